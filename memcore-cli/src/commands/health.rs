@@ -1,0 +1,163 @@
+//! Looking after memcore itself: status, doctor, log, pause, reindex and stop.
+
+use memcore::embed::ModelState;
+use memcore::hosts::HOSTS;
+use memcore::install::{self, Setup};
+use memcore::service::{self, inbox};
+use memcore::text::counted;
+use memcore::{Client, Error, ErrorKind, Health, Home, Memory, Result, time};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::arguments::Options;
+use crate::output::{self, say};
+use crate::session::Session;
+
+#[derive(Serialize)]
+struct Status {
+    version: &'static str,
+    home: std::path::PathBuf,
+    paused: bool,
+    excluded: bool,
+    /// Events that are not captured yet, and files of the inbox that could not be read.
+    waiting: usize,
+    unreadable: usize,
+    #[serde(flatten)]
+    health: Health,
+}
+
+/// The health once it is known whether the model works, or as it is after a short wait.
+async fn settled(memory: &Client) -> Result<Health> {
+    memory.call::<()>("load-model", &()).await?;
+    memory.status().await
+}
+
+fn model(health: &Health) -> String {
+    let name = health.model.as_deref().unwrap_or("none");
+    match &health.embedder {
+        ModelState::Ready => format!("{name}, ready"),
+        ModelState::Idle | ModelState::Loading => format!("{name}, loading; search uses keywords until it is ready"),
+        ModelState::Fetching { file, done, .. } => format!("{name}, fetching {file} ({} MB so far); search uses keywords until it is ready", done >> 20),
+        ModelState::Unavailable { reason } => format!("unavailable, so search uses keywords alone: {reason}"),
+    }
+}
+
+pub async fn status(session: &Session) -> Result<()> {
+    let (place, health) = (&session.place, settled(&session.memory()?).await?);
+    let ((waiting, unreadable), home) = (inbox::count(&place.home), place.home.path().to_owned());
+    let status = Status { version: memcore::VERSION, home, paused: place.main.is_paused(), excluded: place.excluded, waiting, unreadable, health };
+    session.print(&status, |status| {
+        let (health, mut lines) = (&status.health, Vec::new());
+        let project = health.project.as_ref().map(|project| format!("{}, {}", project.name, counted(project.records, "record")));
+        let capture = if status.paused { "paused; `memcore resume` ends that" } else if status.excluded { "off: this folder is excluded" } else { "on" };
+        lines.push(("Data", format!("{}, {}", status.home.display(), counted(health.records, "record"))));
+        lines.push(("Project", project.unwrap_or("nothing is stored for it yet".into())));
+        lines.push(("Capture", capture.into()));
+        lines.push(("Model", model(health)));
+        lines.extend((health.unembedded > 0).then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))));
+        lines.extend((waiting + unreadable > 0).then(|| ("Inbox", format!("{waiting} waiting, {unreadable} unreadable"))));
+        lines.extend(health.fault.clone().map(|fault| ("Fault", fault)));
+        lines.iter().map(|(name, value)| format!("{name:<10}{value}")).collect::<Vec<_>>().join("\n")
+    })
+}
+
+pub async fn doctor(options: Options) -> Result<()> {
+    let (json, mut checks) = (options.json, Vec::<(&str, Result<String>)>::new());
+    match Session::new(options) {
+        Ok(session) => {
+            checks.push(("Settings", Ok("readable".into())));
+            let store = store(&session).await;
+            if store.is_ok() {
+                let health = settled(&session.memory()?).await?;
+                let fails = matches!(health.embedder, ModelState::Unavailable { .. }) && health.model.is_some();
+                checks.push(("Model", if fails { Err(ErrorKind::Model.error(model(&health))) } else { Ok(model(&health)) }));
+            }
+            checks.insert(1, ("Store", store));
+        }
+        Err(error) => checks.push(("Settings", Err(error))),
+    }
+    let for_user = Setup::new(&install::keep_programs(true)?)?;
+    let setups = [Setup { project: Some(memcore::project::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() }, for_user];
+    for host in HOSTS {
+        match setups.iter().rev().find(|setup| install::is_installed(&host.edits(setup))) {
+            Some(setup) => checks.push((host.title, install::check(host, setup).await.map(Into::into))),
+            None if host.is_present() => checks.push((host.title, install::plan(&host.edits(&setups[1]), true).map(|_| format!("not set up; `memcore install {}` does that", host.name)))),
+            None => {}
+        }
+    }
+    if json {
+        let entry = |(name, result): &(&str, Result<String>)| json!({"check": name, "ok": result.is_ok(), "detail": result.clone().unwrap_or_else(|error| error.explained())});
+        output::raw(checks.iter().map(entry).collect::<serde_json::Value>());
+    }
+    for (name, result) in checks.iter().filter(|_| !json) {
+        match result {
+            Ok(detail) => say(format!("ok    {name}: {detail}")),
+            Err(Error { message, hint, .. }) => say(format!("FAIL  {name}: {message}{}", hint.as_ref().map_or(String::new(), |hint| format!("\n      fix: {hint}")))),
+        }
+    }
+    match checks.iter().filter(|(_, result)| result.is_err()).count() {
+        0 => Ok(()),
+        failed => Err(ErrorKind::Invalid.error(format!("{} failed", counted(failed, "check")))),
+    }
+}
+
+/// Reads every record, which is the only proof that each can be read.
+async fn store(session: &Session) -> Result<String> {
+    let (memory, home) = (session.every_project()?, &session.place.home);
+    let read = async { memory.list(memcore::Listing { limit: Some(1), ..Default::default() }).await.and(memory.status().await) };
+    match (read.await, inbox::count(home)) {
+        (Err(error), _) if error.kind == ErrorKind::Damaged => {
+            let survey = service::server_command(home, None).arg("salvage").output()?;
+            Err(error.hint(String::from_utf8_lossy(&survey.stdout).trim()))
+        }
+        (Err(error), _) => Err(error),
+        (Ok(Health { fault: Some(fault), .. }), _) => Err(ErrorKind::Storage.error(fault)),
+        (Ok(_), (_, unreadable @ 1..)) => {
+            Err(ErrorKind::Invalid.error(format!("{} could not be read", counted(unreadable, "event"))).hint(format!("look at the .bad files in {}, and delete them", home.join("inbox").display())))
+        }
+        (Ok(health), _) => Ok(format!("{} in {}", counted(health.records, "record"), home.path().display())),
+    }
+}
+
+pub async fn log(session: &Session, limit: usize) -> Result<()> {
+    // Any call has the service capture what waits. Without one, the log still says why.
+    let _ = session.memory()?.status().await;
+    let entries = service::log::read(&session.place.home, &session.scope, limit)?;
+    session.print_each(&entries, "No events were seen here yet. `memcore doctor` checks the hooks.", |entry| {
+        let ids = if entry.ids.is_empty() { String::new() } else { format!(" ({})", memcore::numbers(&entry.ids)) };
+        format!("{}  {:<8}  {}: {}{ids}", time::local(entry.at), entry.session, entry.event, entry.outcome)
+    })
+}
+
+pub fn pause(options: &Options, paused: bool) -> Result<()> {
+    if !paused && memcore::hosts::in_agent_shell() {
+        return Err(ErrorKind::Denied.error("an agent cannot end the user's pause").hint("run this in a terminal of your own"));
+    }
+    Home::main()?.set_paused(paused)?;
+    let said = if paused { "Paused: nothing is recorded or recalled until `memcore resume`." } else { "Recording again." };
+    say(if options.json { json!({"paused": paused}).to_string() } else { said.into() });
+    Ok(())
+}
+
+pub async fn reindex(session: &Session) -> Result<()> {
+    let home = session.place.home.prepare()?;
+    Client::stop(home).await?;
+    if !service::server_command(home, None).arg("reindex").status()?.success() {
+        return Err(ErrorKind::Storage.error("the vectors were left as they are"));
+    }
+    let memory = session.memory()?;
+    if memory.status().await?.model.is_some() {
+        session.patiently(memory.flush()).await?;
+    }
+    session.print(&memory.status().await?, |health| format!("Reindexed {}. Model: {}", counted(health.records, "record"), model(health)))
+}
+
+pub async fn stop(options: Options) -> Result<()> {
+    let (main, mut stopped) = (Home::main()?, false);
+    let own = main.config().map(|config| config.stores).unwrap_or_default();
+    for home in own.iter().map(|store| store.directory(&main)).chain([Ok(main.clone())]) {
+        stopped |= Client::stop(&home?).await?;
+    }
+    say(if options.json { json!({"stopped": stopped}).to_string() } else if stopped { "Stopped.".into() } else { "The service is not running.".into() });
+    Ok(())
+}

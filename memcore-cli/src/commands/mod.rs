@@ -1,0 +1,54 @@
+//! The commands, by subject.
+
+mod demo;
+mod health;
+pub mod import;
+pub mod install;
+pub mod projects;
+pub mod records;
+
+use clap::CommandFactory;
+use memcore::{Memory, Result, transfer};
+
+use crate::arguments::{Arguments, Command};
+use crate::output;
+use crate::session::Session;
+
+pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
+    // These must work when the settings do not.
+    match command {
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Arguments::command(), "memcore", &mut output::Stdout);
+            return Ok(());
+        }
+        Command::Demo => return demo::play(),
+        Command::Doctor => return health::doctor(options).await,
+        Command::Stop => return health::stop(options).await,
+        Command::Pause | Command::Resume => return health::pause(&options, matches!(command, Command::Pause)),
+        Command::Uninstall(uninstall) => return uninstall.run(&options).await,
+        _ => {}
+    }
+    let session = &Session::new(options)?;
+    match command {
+        Command::Remember(remember) => remember.run(session).await,
+        Command::Recall(recall) => recall.run(session).await,
+        Command::List(list) => list.run(session).await,
+        Command::Get { ids } => session.print(&session.memory()?.get(ids).await?, |records| records.iter().map(output::whole).collect::<Vec<_>>().join("\n\n")),
+        Command::Timeline(around) => around.run(session).await,
+        Command::Update(change) => change.run(session).await,
+        Command::Forget(erase) => erase.run(session).await,
+        Command::Context { prompt } => records::context(session, prompt).await,
+        Command::Import(import) => import.run(session).await,
+        Command::Export => {
+            let own = session.memory()?.with_scope(memcore::Scope { global: false, ..session.scope.clone() });
+            transfer::write(&own, &mut std::io::BufWriter::new(output::Stdout)).await.map(drop)
+        }
+        Command::Install(install) => install.run(session).await,
+        Command::Status => health::status(session).await,
+        Command::Log { limit } => health::log(session, limit).await,
+        Command::Project(command) => command.run(session).await,
+        Command::Flush => session.patiently(session.memory()?.flush()).await,
+        Command::Reindex => health::reindex(session).await,
+        Command::Hook { .. } | Command::Completions { .. } | Command::Demo | Command::Doctor | Command::Stop | Command::Pause | Command::Resume | Command::Uninstall(_) => Ok(()),
+    }
+}

@@ -1,0 +1,290 @@
+//! The everyday commands on records.
+
+use std::io::Read;
+
+use clap::Args;
+use jiff::Timestamp;
+use memcore::context::{Block, ContextRequest};
+use memcore::{Draft, ErrorKind, Filter, Forget, Hit, Id, Kind, Listing, Memory, Query, Result, Status, Supersede, Timeline, Update, limits, text, time};
+use serde_json::Value;
+
+use crate::arguments::{Filters, field, future, id};
+use crate::output;
+use crate::session::Session;
+
+/// The words of a command line as one text. A lone `-` is standard input.
+fn joined(words: &[String]) -> Result<String> {
+    if words != ["-"] {
+        return Ok(words.join(" "));
+    }
+    let text = std::io::read_to_string(std::io::stdin().take(limits::TEXT as u64 + 8)).map_err(memcore::Error::io("standard input".as_ref()))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
+}
+
+#[derive(Args)]
+pub struct Remember {
+    /// What to remember; `-` reads standard input
+    #[arg(required = true)]
+    text: Vec<String>,
+    /// rule, decision, note or todo [default: note]
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// It holds in every project
+    #[arg(long)]
+    global: bool,
+    /// The record that it supersedes
+    #[arg(long, value_name = "ID", value_parser = id)]
+    replaces: Option<Id>,
+    /// One line that stands for it
+    #[arg(long)]
+    title: Option<String>,
+    /// Tags, such as gotcha
+    #[arg(long, value_name = "T,T", value_delimiter = ',')]
+    tag: Vec<String>,
+    /// A file that it is about; an agent is told when it opens that file
+    #[arg(long, value_name = "PATH")]
+    file: Vec<String>,
+    /// Your own name for it; writing the name again updates the record
+    #[arg(long)]
+    key: Option<String>,
+    /// A field of its metadata
+    #[arg(long, value_name = "NAME=VALUE", value_parser = field)]
+    meta: Vec<(String, Value)>,
+    /// When it stops holding: a date, or a time ahead such as 14d
+    #[arg(long, value_name = "TIME", value_parser = future)]
+    expires: Option<Timestamp>,
+    /// It leads the brief and never fades
+    #[arg(long)]
+    pin: bool,
+}
+
+/// Paths as typed in the working directory, relative to the project's root where they exist.
+fn in_project(session: &Session, files: Vec<String>) -> Vec<String> {
+    let inside = |file: &str| session.place.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
+    files.into_iter().map(|file| inside(&file).unwrap_or(file)).collect()
+}
+
+impl Remember {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        if !self.global {
+            session.refuse_if_excluded()?;
+        }
+        let Self { text, kind, global, replaces, title, tag: tags, file, key, meta, expires: expires_at, pin: pinned } = self;
+        let (text, files, metadata) = (joined(&text)?, in_project(session, file), meta.into_iter().collect());
+        let draft = Draft { text, kind, global, replaces, title, tags, files, key, metadata, expires_at, pinned, ..Draft::default() };
+        session.print(&session.memory()?.remember(draft).await?, ToString::to_string)
+    }
+}
+
+#[derive(Args)]
+pub struct Recall {
+    /// What to look for, in any language; `-` reads standard input
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// The most hits
+    #[arg(long, short = 'n', default_value_t = 10)]
+    limit: usize,
+    /// The moment that "last week" and ages count from; it filters nothing
+    #[arg(long, value_name = "TIME", value_parser = time::parse)]
+    now: Option<Timestamp>,
+    /// Show each hit's signals, and why near misses were left out
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Recall {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Self { query, limit, now, explain, filters } = self;
+        let query = Query { text: joined(&query)?, limit: Some(limit), filter: filters.into(), now, explain, ..Query::default() };
+        let hits = session.patiently(session.memory()?.recall(query)).await?;
+        let line = |hit: &Hit| output::line(&hit.record, &hit.excerpt(340), session.scope.all) + &if explain { explanation(hit) } else { String::new() };
+        session.print_each(&hits, "Nothing matches.", line)
+    }
+}
+
+fn explanation(hit: &Hit) -> String {
+    let mut signals: Vec<_> = hit.signals.iter().filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05).collect();
+    signals.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let signals: Vec<_> = signals.iter().map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " "))).collect();
+    let left_out = hit.left_out.as_ref().map_or(String::new(), |why| format!("\n    left out: {why}"));
+    format!("{left_out}\n    score {:.1}, relevance {:.2}: {}", hit.score, hit.relevance, signals.join(", "))
+}
+
+#[derive(Args)]
+pub struct List {
+    /// The most records [default: 50 on a terminal, and otherwise all]
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// How many to skip
+    #[arg(long, default_value_t = 0)]
+    offset: usize,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl List {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let page = (std::io::IsTerminal::is_terminal(&std::io::stdout()) && !session.options.json).then_some(50);
+        let records = session.memory()?.list(Listing { filter: self.filters.into(), limit: self.limit.or(page), offset: self.offset }).await?;
+        session.print_each(&records, "No records.", |record| session.line(record))?;
+        if self.limit.is_none() && page == Some(records.len()) {
+            eprintln!("(see more with --offset {})", self.offset + records.len());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Around {
+    #[arg(value_parser = id)]
+    id: Id,
+    /// How many earlier records [default: 5]
+    #[arg(long)]
+    before: Option<usize>,
+    /// How many later records [default: 5]
+    #[arg(long)]
+    after: Option<usize>,
+}
+
+impl Around {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Self { id, before, after } = self;
+        let records = session.memory()?.timeline(Timeline { id, before, after }).await?;
+        session.print_each(&records, "", |record| format!("{} {}", if record.id == id { ">" } else { " " }, session.line(record)))
+    }
+}
+
+#[derive(Args)]
+pub struct Change {
+    #[arg(value_parser = id)]
+    id: Id,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+#[derive(Args)]
+#[group(required = true)]
+struct Fields {
+    /// A new wording; the old one stays in its history
+    #[arg(long)]
+    text: Option<String>,
+    /// A new title; an empty one removes it
+    #[arg(long)]
+    title: Option<String>,
+    /// rule, decision, note or todo
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// All of its tags
+    #[arg(long, value_name = "T,T", value_delimiter = ',')]
+    tag: Option<Vec<String>>,
+    /// All of its files
+    #[arg(long, value_name = "PATH")]
+    file: Option<Vec<String>>,
+    /// A field of its metadata; null removes it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = field)]
+    meta: Option<Vec<(String, Value)>>,
+    /// active (which undoes superseding), archived or done
+    #[arg(long)]
+    status: Option<Status>,
+    /// The record that replaces it
+    #[arg(long, value_name = "ID", value_parser = id)]
+    superseded_by: Option<Id>,
+    /// It leads the brief and never fades
+    #[arg(long, conflicts_with = "unpin")]
+    pin: bool,
+    /// Undo --pin
+    #[arg(long)]
+    unpin: bool,
+    /// When it stops holding: a date, or a time ahead such as 14d
+    #[arg(long, value_name = "TIME", value_parser = future)]
+    expires: Option<Timestamp>,
+    /// Remove its expiry
+    #[arg(long, conflicts_with = "expires")]
+    never_expires: bool,
+    /// You have read it, and it holds
+    #[arg(long)]
+    confirm: bool,
+}
+
+impl Change {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Fields { text, title, kind, tag, file, meta, status, superseded_by, pin, unpin, expires: expires_at, never_expires, confirm } = self.fields;
+        let (id, memory, pinned) = (self.id, session.memory()?, (pin || unpin).then_some(pin));
+        let (files, metadata) = (file.map(|files| in_project(session, files)), meta.map(FromIterator::from_iter));
+        let tags = tag.map(|tags| tags.into_iter().filter(|tag| !tag.is_empty()).collect());
+        let mut written = memory.update(Update { id, text, title, kind, tags, files, metadata, status, pinned, expires_at, never_expires, confirm, quote: None }).await?;
+        if let Some(by) = superseded_by {
+            (written.record, written.outcome) = (memory.supersede(Supersede { id, by, quote: None }).await?, memcore::Outcome::Updated);
+        }
+        session.print(&written, ToString::to_string)
+    }
+}
+
+#[derive(Args)]
+pub struct Erase {
+    /// The records; or choose them with --query or the filters, and be asked first
+    #[arg(value_name = "ID", value_parser = id, conflicts_with_all = ["query", "Filters"])]
+    ids: Vec<Id>,
+    /// The records that have every word of this
+    #[arg(long)]
+    query: Option<String>,
+    /// Only show what would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Erase {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let (memory, named) = (session.memory()?, !self.ids.is_empty());
+        let ids = if named { self.ids } else { chosen(session, self.query, self.filters).await? };
+        if (self.dry_run || !named) && !ids.is_empty() {
+            let plan = memory.forget(Forget { dry_run: true, ..ids.clone().into() }).await?;
+            let going: Vec<_> = plan.erased.iter().chain(&plan.hidden).copied().collect();
+            for record in session.every_project()?.get(going.iter().take(40).copied().collect()).await? {
+                eprintln!("{}", text::printable(&session.line(&record)));
+            }
+            let count = text::counted(going.len(), "record");
+            if self.dry_run {
+                return session.print(&plan, |_| format!("This would erase {count}."));
+            }
+            output::confirm(&format!("Erase {count}, for good?"), self.yes)?;
+        }
+        session.print(&memory.forget(ids.into()).await?, ToString::to_string)
+    }
+}
+
+/// The project's records, of any status, that pass the filters and have every word of the query.
+/// Erasing is for good, so what is only close in meaning is not taken.
+async fn chosen(session: &Session, query: Option<String>, filters: Filters) -> Result<Vec<Id>> {
+    let words = text::terms(query.as_deref().unwrap_or_default());
+    if words.is_empty() && (query.is_some() || filters == Filters::default()) {
+        return Err(ErrorKind::Invalid.error("say what to forget").hint("give ids, --query, --session or --older-than"));
+    }
+    let mut filter = Filter::from(filters);
+    if filter.statuses.is_empty() {
+        filter.statuses = Status::ALL.into();
+    }
+    let own = session.memory()?.with_scope(memcore::Scope { global: query.is_some(), ..session.scope.clone() });
+    let has_words = |record: &&memcore::Record| {
+        let own = text::terms(&record.content());
+        words.iter().all(|word| own.binary_search(word).is_ok())
+    };
+    Ok(own.list(filter.into()).await?.iter().filter(has_words).map(|record| record.id).collect())
+}
+
+pub async fn context(session: &Session, prompt: Option<String>) -> Result<()> {
+    let request = ContextRequest { text: prompt.unwrap_or_default(), ..session.place.config.context.request() };
+    let excluded = Block { reason: "this folder is excluded".into(), ..Block::default() };
+    let block = if session.is_excluded() { excluded } else { session.patiently(session.memory()?.context(request)).await? };
+    if block.text.is_empty() && !session.options.json {
+        eprintln!("({})", block.reason);
+    }
+    session.print(&block, |block| block.text.clone())
+}

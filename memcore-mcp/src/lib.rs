@@ -1,0 +1,91 @@
+//! memcore's server program: MCP on stdio, and the service that every client shares.
+
+mod api;
+mod listener;
+mod logging;
+mod service;
+mod stdio;
+mod tools;
+
+use clap::{Parser, Subcommand};
+use memcore::{Home, Result};
+
+/// memcore's MCP server and background service.
+#[derive(Parser)]
+#[command(name = "memcore-mcp", version)]
+struct Arguments {
+    /// Speak MCP on standard input and output (the default)
+    #[arg(long)]
+    stdio: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the service of the data directory; clients start it when they need it
+    Serve,
+    /// Drop the store's vectors and adopt the model that config.toml names; `memcore reindex` runs this
+    #[command(hide = true)]
+    Reindex,
+    /// Say what can be saved from a damaged store
+    Salvage {
+        /// Print those records, for `memcore import`
+        #[arg(long)]
+        export: bool,
+    },
+}
+
+/// Runs the program with this process's arguments, and returns its exit code.
+pub fn main() -> u8 {
+    match run(Arguments::parse()) {
+        Ok(()) => 0,
+        Err(error) => {
+            eprintln!("memcore-mcp: {}", error.explained());
+            1
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let runtime = match arguments.command {
+        None => tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        Some(_) => memcore::runtime()?,
+    };
+    let result = runtime.block_on(async {
+        match arguments.command {
+            None => stdio::serve().await,
+            Some(Command::Serve) => service::serve(Home::main()?).await,
+            Some(Command::Reindex) => service::reindex(Home::main()?).await,
+            Some(Command::Salvage { export }) => salvage(&Home::main()?, export).await,
+        }
+    });
+    // A read of standard input, or a batch of embedding, must not hold the exit up.
+    runtime.shutdown_background();
+    result
+}
+
+async fn salvage(home: &Home, export: bool) -> Result<()> {
+    use std::io::Write;
+    let (salvage, mut output) = (memcore::store::LanceStore::salvage(&home.store()).await?, std::io::stdout().lock());
+    if export {
+        return salvage.records.iter().try_for_each(|record| Ok(writeln!(output, "{}", serde_json::to_string(record)?)?));
+    }
+    let lost = if salvage.lost.is_empty() { String::new() } else { format!(" Unreadable: {}.", salvage.lost.join("; ")) };
+    let (saved, store) = (memcore::text::counted(salvage.records.len(), "record"), home.store());
+    Ok(writeln!(
+        output,
+        "{saved} can be saved.{lost} Restore a backup if you have one. Otherwise run `memcore-mcp salvage --export > saved.jsonl` \
+         and `memcore stop`, move {} aside, and run `memcore import saved.jsonl`",
+        store.display()
+    )?)
+}
+
+/// Returns when the process is asked to end.
+async fn signal() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}

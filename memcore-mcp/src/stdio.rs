@@ -1,0 +1,38 @@
+//! MCP on standard input and output, for one agent in one folder.
+
+use std::sync::Arc;
+
+use memcore::home::user_home;
+use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Result, Scope};
+use rmcp::ServiceExt;
+
+use crate::tools::Tools;
+
+/// Serves until the client leaves. The service is first needed by a tool call, so the handshake waits for nothing.
+pub async fn serve() -> Result<()> {
+    let running = match Tools::new(Arc::new(|_| memory())).serve(rmcp::transport::stdio()).await {
+        Ok(running) => running,
+        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(error) => return Err(ErrorKind::Invalid.error(error)),
+    };
+    tokio::select! {
+        quit = running.waiting() => Ok(quit.map(drop)?),
+        () = crate::signal() => Ok(()),
+    }
+}
+
+/// The memory of the folder that the agent works in. The settings are read anew for each call.
+fn memory() -> Result<Arc<dyn Memory>> {
+    let place = Place::of(&memcore::hosts::server_folder()?)?;
+    if place.excluded || place.main.is_paused() {
+        let why = if place.excluded { "this project is excluded from memcore" } else { "memcore is paused" };
+        return Err(ErrorKind::Denied.error(why).hint("this is the user's choice; go on without memory"));
+    }
+    let mut scope = Scope { agent: true, ..place.scope() };
+    // A desktop client starts its servers in the root or the home folder, which are no project.
+    let root = &place.folder.root;
+    if scope.folder().is_some() && !place.folder.is_marked() && dunce::canonicalize(user_home()).unwrap_or_default().starts_with(root) {
+        scope.project = ProjectRef::default();
+    }
+    Ok(Arc::new(Client::local(&place.home)?.with_scope(scope)))
+}

@@ -1,0 +1,107 @@
+//! Reducing an event to what may be kept. A hook does this before the event touches the disk, and the
+//! engine does it again for events that reach it directly.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Event, What, command};
+use crate::privacy::{self, PRIVATE_SPAN, Removed, Unclosed};
+use crate::project::Folder;
+use crate::{limits, text, time};
+
+/// Bytes of a message that are kept.
+const MESSAGE: usize = 256 << 10;
+
+/// What a session has marked as private so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Secrecy {
+    /// When each turn with a wholly private prompt began, and when the next turn did.
+    spans: Vec<(Timestamp, Option<Timestamp>)>,
+    /// The ids of such turns.
+    turns: Vec<String>,
+    /// Something was private, so the host's own summaries of the session may repeat it.
+    ever: bool,
+}
+
+impl Secrecy {
+    /// Removes from `event` all that is private or not worth keeping. An error says why the whole
+    /// event is dropped.
+    pub fn screen(&mut self, event: &mut Event, folder: Option<&Folder>) -> Result<(), &'static str> {
+        const IN_PRIVATE_TURN: &str = "dropped: its turn is private";
+        event.session.truncate(event.session.floor_char_boundary(limits::LABEL));
+        let at = event.at.unwrap_or_else(time::now);
+        match &mut event.what {
+            What::Start => {}
+            What::End { title } => {
+                *title = title.take().filter(|_| !self.ever).map(|mut title| {
+                    self.clean(&mut title);
+                    text::line(&title, 160)
+                });
+            }
+            What::Prompt { text } => {
+                let had_private = self.clean(text);
+                let wholly = had_private && !text.contains(char::is_alphanumeric);
+                // What the host sends by itself continues the turn before it.
+                if !wholly && !super::is_machine_written(text) {
+                    self.spans.iter_mut().filter(|span| span.0 <= at && span.1.is_none_or(|end| at < end)).for_each(|span| span.1 = Some(at));
+                }
+                if wholly || self.hides(at, event.turn.as_ref()) {
+                    self.hide(at, event.turn.as_ref());
+                    return Err("dropped with its whole turn: the prompt is private");
+                }
+            }
+            _ if self.hides(at, event.turn.as_ref()) => return Err(IN_PRIVATE_TURN),
+            What::Compaction { .. } if self.ever => return Err("dropped: it may repeat the session's private text"),
+            What::Answer { text } | What::Compaction { text } => drop(self.clean(text)),
+            What::Read { path } | What::Edit { path } => {
+                let inside = folder.map(|folder| folder.relative(Path::new(path)));
+                *path = inside.map_or(Some(std::mem::take(path)), |inside| inside).ok_or("dropped: the file is outside the project")?;
+                self.clean(path);
+                *path = text::head(path, limits::LABEL).into();
+            }
+            What::Command { command, output, failed } => {
+                // A secret is recognised whole, so this comes before anything is cut.
+                self.clean(command);
+                privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
+                *output = command::telling_part(output);
+                self.clean(output);
+                event.what = command::reduce(command, output, *failed, folder).ok_or("dropped: it is memcore's own command")?;
+            }
+            What::Commit { subject, hash } => {
+                self.clean(subject);
+                *subject = text::line(subject, 200);
+                hash.take_if(|hash| hash.len() > 64 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the turn that goes on at this time, or has this id, private.
+    pub(crate) fn hide(&mut self, at: Timestamp, turn: Option<&String>) {
+        self.spans.extend((!self.hides(at, None)).then_some((at, None)));
+        self.turns.extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
+        self.ever = true;
+    }
+
+    fn hides(&self, at: Timestamp, turn: Option<&String>) -> bool {
+        turn.is_some_and(|turn| self.turns.contains(turn)) || self.spans.iter().any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
+    }
+
+    /// Removes private spans, secrets and memcore's own blocks. True if there was a private span.
+    fn clean(&mut self, text: &mut String) -> bool {
+        let mut removed = Removed::new();
+        privacy::drop_private(text, Unclosed::HidesTheRest, &mut removed);
+        crate::context::strip_blocks(text);
+        // A secret that the first cut splits falls to the second.
+        text.truncate(text.floor_char_boundary(MESSAGE + 8192));
+        let whole = text.len() <= MESSAGE;
+        privacy::redact(text, &mut removed);
+        let end = if whole { MESSAGE } else { text.len().saturating_sub(8192).min(MESSAGE) };
+        *text = text::head(text, end).trim().into();
+        self.ever |= removed.contains(PRIVATE_SPAN);
+        removed.contains(PRIVATE_SPAN)
+    }
+}

@@ -1,0 +1,122 @@
+//! Turning text into vectors.
+
+#[cfg(feature = "onnx")]
+mod onnx;
+mod vectors;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "onnx")]
+pub use self::onnx::{OnnxEmbedder, release_memory};
+pub use self::vectors::Vectors;
+use crate::{Kind, Record, Result, Source, text};
+
+/// The model that is used unless the settings name another.
+pub const DEFAULT_MODEL: &str = "ibm-granite/granite-embedding-97m-multilingual-r2";
+
+/// Bytes in one embedded piece of a record: about 120 tokens, in English or Chinese.
+pub(crate) const CHUNK_BYTES: usize = 512;
+
+/// Turns text into vectors whose cosine says how alike two texts are.
+///
+/// # Promises
+///
+/// - One vector comes back for each text, in order, all of one length and all finite.
+/// - Two embedders with the same [`name`](Self::name) give comparable vectors.
+/// - Neither method blocks the async runtime, and queries do not wait behind records.
+/// - A failure is an error, not a panic. The engine then works on keywords, and tries again later.
+#[async_trait]
+pub trait Embedder: Send + Sync {
+    /// Names the vectors' space. A store records it, and refuses any other.
+    fn name(&self) -> &str;
+
+    /// Embeds pieces of records.
+    async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>>;
+
+    /// Embeds a query.
+    async fn embed_query(&self, text: String) -> Result<Vec<f32>> {
+        Ok(self.embed(vec![text]).await?.pop().unwrap_or_default())
+    }
+
+    /// Gets ready, which may mean a download. Embedding does this by itself when it must.
+    async fn load(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it can answer at once.
+    fn state(&self) -> ModelState {
+        ModelState::Ready
+    }
+
+    /// Whether `text` is made of words that it knows. Gibberish is near everything by chance, so
+    /// other text must be closer to be a hit.
+    fn knows(&self, _text: &str) -> bool {
+        true
+    }
+
+    /// What its cosines mean.
+    fn scale(&self) -> Scale {
+        Scale::default()
+    }
+}
+
+/// Where a model's cosines lie. Thresholds are set between the two, so they suit any model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scale {
+    /// The usual cosine of two unrelated texts.
+    pub unrelated: f32,
+    /// The usual cosine of a question and its answer.
+    pub related: f32,
+}
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self { unrelated: 0.05, related: 0.5 }
+    }
+}
+
+impl Scale {
+    /// `cosine` on a scale where unrelated texts are 0 and related ones 1.
+    pub fn closeness(self, cosine: f32) -> f32 {
+        (cosine - self.unrelated) / (self.related - self.unrelated)
+    }
+}
+
+/// Whether an [`Embedder`] can answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum ModelState {
+    /// Nothing has needed it yet.
+    #[default]
+    Idle,
+    /// A file is being fetched.
+    Fetching {
+        /// Which one.
+        file: String,
+        /// Bytes so far.
+        done: u64,
+        /// Bytes in all, or 0 if that is not known.
+        total: u64,
+    },
+    /// Its files are being read.
+    Loading,
+    /// It answers at once.
+    Ready,
+    /// There is none, so search uses keywords.
+    Unavailable {
+        /// Why.
+        reason: String,
+    },
+}
+
+/// The pieces of a record that get a vector: all of a short one, and an even spread of a long one.
+/// An assistant's answers are long and say the gist first, so they get fewer.
+pub(crate) fn pieces(record: &Record) -> Vec<String> {
+    let most = if record.kind == Kind::Turn && record.source == Source::Assistant { 2 } else { 8 };
+    let content = record.content();
+    let all: Vec<_> = text::chunks(&content, CHUNK_BYTES).collect();
+    let count = all.len().min(most);
+    (0..count).map(|at| all[at * all.len() / count].to_owned()).collect()
+}

@@ -1,0 +1,77 @@
+//! Putting an engine together.
+
+use std::sync::Arc;
+
+use super::{Core, Engine, background};
+use crate::embed::Embedder;
+use crate::retrieve::{HybridRetriever, Retriever};
+use crate::store::Store;
+use crate::{Result, Scope};
+
+/// A Tokio runtime that suits an engine, for programs that have none. Lance's calls go deep.
+pub fn runtime() -> Result<tokio::runtime::Runtime> {
+    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
+    Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(workers).thread_stack_size(8 << 20).enable_all().build()?)
+}
+
+/// The parts of an [`Engine`]. Each can be replaced.
+#[must_use]
+pub struct Builder {
+    store: Arc<dyn Store>,
+    embedder: Option<Arc<dyn Embedder>>,
+    retriever: Arc<dyn Retriever>,
+    reindex: bool,
+}
+
+impl Engine {
+    /// Starts on an engine over `store`, with the default retriever and no embedder.
+    pub fn builder(store: impl Store + 'static) -> Builder {
+        Builder { store: Arc::new(store), embedder: None, retriever: Arc::new(HybridRetriever::default()), reindex: false }
+    }
+
+    /// Opens the memory in a data directory, making it if need be, with the model that its
+    /// `config.toml` names. The handle is bound to the project `default`.
+    #[cfg(all(feature = "lance", feature = "onnx"))]
+    pub async fn open(folder: impl AsRef<std::path::Path>) -> Result<Self> {
+        let home = crate::Home::at(folder.as_ref())?;
+        let store = crate::store::LanceStore::open(home.prepare()?.store()).await?;
+        Self::builder(store).model(&home.config()?.model.name, None).open().await
+    }
+}
+
+impl Builder {
+    /// Uses this embedder.
+    pub fn embedder(self, embedder: impl Embedder + 'static) -> Self {
+        Self { embedder: Some(Arc::new(embedder)), ..self }
+    }
+
+    /// Uses the ONNX model of this hub name or folder; `none` is no model. `runtime` is a folder
+    /// that may hold the ONNX Runtime library.
+    #[cfg(feature = "onnx")]
+    pub fn model(self, name: &str, runtime: Option<std::path::PathBuf>) -> Self {
+        if name.eq_ignore_ascii_case("none") {
+            return Self { embedder: None, ..self };
+        }
+        self.embedder(crate::embed::OnnxEmbedder::new(name, crate::home::cache(), runtime))
+    }
+
+    /// Uses this retriever.
+    pub fn retriever(self, retriever: impl Retriever + 'static) -> Self {
+        Self { retriever: Arc::new(retriever), ..self }
+    }
+
+    /// Whether to drop the store's vectors, and compute them anew with this embedder.
+    pub fn reindex(self, reindex: bool) -> Self {
+        Self { reindex, ..self }
+    }
+
+    /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio runtime.
+    pub async fn open(self) -> Result<Engine> {
+        let Self { store, embedder, retriever, reindex } = self;
+        let (catalog, following, embedding, lease, work, fault) = Default::default();
+        let core = Arc::new(Core { store, embedder, retriever, catalog, following, embedding, lease, work, fault });
+        core.adopt_store(reindex).await?;
+        tokio::spawn(background::run(Arc::downgrade(&core), core.work.clone()));
+        Ok(Engine { core, scope: Scope::default() })
+    }
+}

@@ -1,0 +1,84 @@
+//! Importing records from elsewhere.
+
+use std::collections::HashMap;
+
+use super::write::Stored;
+use super::{Transaction, check, forget};
+use crate::store::{ProjectId, Row};
+use crate::transfer::Entry;
+use crate::{ErrorKind, Id, Import, Imported, Outcome, ProjectRef, Result, Source};
+
+/// A new record's references, by the ids of the input.
+struct Links {
+    id: Id,
+    superseded_by: Option<Id>,
+    derived_from: Vec<Id>,
+}
+
+impl Transaction<'_> {
+    pub async fn import(&mut self, Import { records, keep_projects }: Import) -> Result<Imported> {
+        let (mut report, mut links) = (Imported::default(), Vec::new());
+        let mut projects = HashMap::<Option<String>, ProjectId>::new();
+        let any_forgotten = self.has_tombstones().await?;
+        for (number, mut entry) in (1..).zip(records) {
+            let name = entry.past.project.take().filter(|_| keep_projects);
+            let project = match projects.get(&name) {
+                _ if entry.draft.global && (self.scope.global || self.scope.all) && !self.scope.agent => self.globals().await?,
+                Some(&project) => project,
+                None => {
+                    let project = self.project(&name.clone().map_or(self.scope.project.clone(), ProjectRef::Name)).await?;
+                    *projects.entry(name).or_insert(project)
+                }
+            };
+            let result = self.import_one(project, entry, any_forgotten, &mut report).await;
+            links.extend(result.map_err(|error| error.at(format!("record {number}")))?);
+        }
+        for Links { id, superseded_by, derived_from } in links {
+            let Some(mut row) = self.get(id).as_deref().cloned() else { continue };
+            let mapped = |old: Id| report.ids.get(&old).copied();
+            row.record.superseded_by = superseded_by.and_then(mapped);
+            row.record.derived_from = derived_from.into_iter().filter_map(mapped).collect();
+            self.put(row);
+        }
+        Ok(report)
+    }
+
+    async fn import_one(&mut self, project: ProjectId, entry: Entry, any_forgotten: bool, report: &mut Imported) -> Result<Option<Links>> {
+        let Entry { mut draft, past } = entry;
+        let (old_id, superseded_by, dated) = (past.id, past.superseded_by, draft.created_at.is_some());
+        let derived_from = std::mem::take(&mut draft.derived_from);
+        let vectors = self.own_vectors(draft.vector.take()).await?;
+        let mut record = draft.into_record(self.now);
+        past.restore(&mut record);
+        if self.scope.agent {
+            (record.source, record.confirmed_at) = (record.source.max(Source::Assistant), None);
+        }
+        report.redacted += usize::from(!check::admit(&mut record, self.scope)?.is_empty());
+        let old = record.key.as_deref().and_then(|key| self.by_key(project, key));
+        let tombstone = || forget::tombstone(project, &record.text, dated.then_some(record.created_at));
+        if any_forgotten && old.is_none() && self.is_buried(&tombstone()).await? {
+            report.forgotten += 1;
+            return Ok(None);
+        }
+        let row = Row { project, record, vectors, trace: None };
+        let Stored { row, outcome, .. } = match old {
+            Some(old) if self.scope.agent && old.record.source == Source::User => {
+                return Err(ErrorKind::Denied.error(format!("its key belongs to the user's record #{}", old.record.id)));
+            }
+            // The record has moved on from this wording, so this is an old copy of it.
+            Some(old) if old.record.history.iter().any(|revision| revision.text == row.record.text) => {
+                Stored { outcome: Outcome::Unchanged, ..Stored::new(old) }
+            }
+            Some(old) => self.rewrite(&old, row, dated),
+            None => Stored::new(self.add(row)),
+        };
+        *match outcome {
+            Outcome::Created => &mut report.created,
+            Outcome::Unchanged => &mut report.unchanged,
+            Outcome::Updated | Outcome::Strengthened => &mut report.updated,
+        } += 1;
+        report.ids.extend(old_id.map(|old| (old, row.record.id)));
+        let linked = outcome == Outcome::Created && (superseded_by.is_some() || !derived_from.is_empty());
+        Ok(linked.then_some(Links { id: row.record.id, superseded_by, derived_from }))
+    }
+}

@@ -1,0 +1,216 @@
+//! A write in the making: reads that see it, and one commit.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::catalog::Tally;
+use super::{Core, keys};
+use crate::embed::Vectors;
+use crate::project::{Project, Registry};
+use crate::record::Revision;
+use crate::store::{Batch, Head, ProjectId, Row, Writer};
+use crate::{ErrorKind, Id, Kind, Record, Result, Scope, time};
+
+/// Earlier wordings that a record keeps.
+const REVISIONS: usize = 20;
+
+/// Holds the store's one writer, so the catalog is current and stays so until the commit.
+/// Rows can be read and written only in projects that are loaded.
+pub struct Transaction<'a> {
+    pub core: &'a Core,
+    pub scope: &'a Scope,
+    pub now: Timestamp,
+    pub projects: Arc<Registry>,
+    /// The length of vectors, once this write has checked it against the store.
+    pub dimensions: Option<usize>,
+    writer: Box<dyn Writer>,
+    head: Head,
+    last_id: Id,
+    batch: Batch,
+    keys: BTreeMap<(ProjectId, String), Id>,
+    /// The rules, decisions and todos among the batch's rows.
+    lasting: Vec<Id>,
+}
+
+impl<'a> Transaction<'a> {
+    /// Starts a write for `scope`, with the projects in it loaded.
+    pub async fn begin(core: &'a Core, scope: &'a Scope) -> Result<Self> {
+        if scope.member.as_ref().is_some_and(|member| !member.write) {
+            return Err(ErrorKind::Denied.error("this token may only read"));
+        }
+        // Loading can be slow, so it comes before other writers are shut out.
+        core.view(scope).await?;
+        Self::bare(core, scope).await
+    }
+
+    /// Starts a write of the engine's own, which loads nothing and is not checked against the scope.
+    pub async fn bare(core: &'a Core, scope: &'a Scope) -> Result<Self> {
+        let writer = core.store.writer().await?;
+        core.catch_up().await?;
+        let catalog = core.catalog.read();
+        let (head, projects) = (catalog.head, catalog.projects.clone());
+        let (batch, keys, lasting) = Default::default();
+        Ok(Self { core, scope, now: time::now(), projects, dimensions: None, writer, head, last_id: head.last_id, batch, keys, lasting })
+    }
+
+    pub fn get(&self, id: Id) -> Option<Arc<Row>> {
+        self.batch.rows.get(&id).cloned().unwrap_or_else(|| self.core.catalog.read().rows.get(&id).cloned())
+    }
+
+    pub fn by_key(&self, project: ProjectId, key: &str) -> Option<Arc<Row>> {
+        let stored = || self.core.catalog.read().shelves.get(&project)?.keys.get(key).copied();
+        self.get(self.keys.get(&(project, key.to_owned())).copied().or_else(stored)?)
+    }
+
+    /// Up to `most` stored rows whose key starts with `prefix`, and as many new ones.
+    pub fn by_key_prefix(&self, project: ProjectId, prefix: &str, most: usize) -> Vec<Arc<Row>> {
+        let (first, last) = (prefix.to_owned(), format!("{prefix}{}", char::MAX));
+        let new = self.keys.range((project, first.clone())..(project, last.clone()));
+        let mut ids: Vec<Id> = new.map(|(_, &id)| id).take(most).collect();
+        if let Some(shelf) = self.core.catalog.read().shelves.get(&project) {
+            ids.extend(shelf.keys.range(first..last).map(|(_, &id)| id).take(most));
+        }
+        self.rows(ids)
+    }
+
+    /// The rules, decisions and todos of these projects that hold.
+    pub fn lasting(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
+        let mut ids = self.lasting.clone();
+        let kinds = [Kind::Rule, Kind::Decision, Kind::Todo];
+        ids.extend(self.core.catalog.read().newest(projects, &kinds, ..).map(|row| row.record.id));
+        let mut rows = self.rows(ids);
+        rows.retain(|row| projects.contains(&row.project) && row.record.holds(self.now));
+        rows
+    }
+
+    /// Every row of these projects, as they were before this write.
+    pub fn stored(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
+        self.core.catalog.read().newest(projects, &[], ..).cloned().collect()
+    }
+
+    fn rows(&self, mut ids: Vec<Id>) -> Vec<Arc<Row>> {
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().filter_map(|id| self.get(id)).collect()
+    }
+
+    /// Adds a row under the next id.
+    pub fn add(&mut self, mut row: Row) -> Arc<Row> {
+        self.last_id += 1;
+        row.record.id = self.last_id;
+        if let Some(member) = self.scope.owner() {
+            row.record.owner = Some(member.into());
+        }
+        self.put(row)
+    }
+
+    /// Writes a row under the id that it has.
+    pub fn put(&mut self, row: Row) -> Arc<Row> {
+        let (id, row) = (row.record.id, Arc::new(row));
+        self.keys.extend(row.record.key.clone().map(|key| ((row.project, key), id)));
+        self.lasting.extend((row.record.kind.stands() || row.record.kind == Kind::Todo).then_some(id));
+        self.batch.rows.insert(id, Some(row.clone()));
+        row
+    }
+
+    /// Writes a changed copy of `old`, unless nothing changes. New contents need new vectors.
+    pub fn edit(&mut self, old: &Arc<Row>, change: impl FnOnce(&mut Row)) -> Arc<Row> {
+        let mut row = Row::clone(old);
+        change(&mut row);
+        if row == **old {
+            return old.clone();
+        }
+        if row.vectors == old.vectors && row.record.content() != old.record.content() {
+            row.vectors = Vectors::default();
+        }
+        if row.record.updated_at == old.record.updated_at {
+            row.record.updated_at = self.now;
+        }
+        self.put(row)
+    }
+
+    /// Gives `record` a new text, and keeps the old one in its history.
+    pub fn reword(record: &mut Record, text: String, now: Timestamp) {
+        if record.text != text {
+            record.history.push(Revision { text: std::mem::replace(&mut record.text, text), until: now });
+            record.history.drain(..record.history.len().saturating_sub(REVISIONS));
+        }
+    }
+
+    /// Erases a row. Every earlier version of what this write changes then leaves the disk too.
+    pub fn erase(&mut self, id: Id) {
+        self.batch.rows.insert(id, None);
+        self.batch.scrub = true;
+    }
+
+    pub async fn state<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        match self.batch.state.get(key) {
+            Some(value) => Ok(value.as_deref().map(serde_json::from_str).transpose()?),
+            None => self.core.state(key).await,
+        }
+    }
+
+    pub fn set(&mut self, key: String, value: &impl Serialize) -> Result<()> {
+        self.batch.state.insert(key, Some(serde_json::to_string(value)?));
+        Ok(())
+    }
+
+    pub fn unset(&mut self, key: String) {
+        self.batch.state.insert(key, None);
+    }
+
+    pub fn put_project(&mut self, project: Project) -> Result<()> {
+        self.set(keys::of(keys::PROJECT, project.id), &project)?;
+        Arc::make_mut(&mut self.projects).put(project);
+        Ok(())
+    }
+
+    pub fn remove_project(&mut self, id: ProjectId) {
+        self.unset(keys::of(keys::PROJECT, id));
+        Arc::make_mut(&mut self.projects).remove(id);
+    }
+
+    /// The row's record as callers see it: with its project's name.
+    pub fn record(&self, row: &Row) -> Record {
+        Record { project: self.projects.get(row.project).map(|project| project.name.clone()), ..row.record.clone() }
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if self.batch.rows.is_empty() && self.batch.state.is_empty() {
+            return Ok(());
+        }
+        for (project, tally) in self.tallies() {
+            let key = keys::of(keys::TALLY, project);
+            if tally.records == 0 { self.unset(key) } else { self.set(key, &tally)? }
+        }
+        let (core, batch) = (self.core, Arc::new(self.batch));
+        let head = self.writer.commit(batch.clone()).await?;
+        {
+            let _following = core.following.lock().await;
+            // Otherwise a reader has already fetched this commit from the store.
+            if core.catalog.read().head == self.head {
+                let renamed = batch.state.keys().any(|key| key.starts_with(keys::PROJECT));
+                core.apply(head, &batch.rows, renamed.then(|| Arc::unwrap_or_clone(self.projects))).await?;
+            }
+        }
+        core.work.notify_one();
+        if batch.scrub { core.store.maintain(false).await } else { Ok(()) }
+    }
+
+    /// The counts of each project that this write touches, as they will be.
+    fn tallies(&self) -> BTreeMap<ProjectId, Tally> {
+        let (catalog, mut tallies) = (self.core.catalog.read(), BTreeMap::new());
+        for (id, new) in &self.batch.rows {
+            for (row, sign) in [(catalog.rows.get(id), -1), (new.as_ref(), 1)] {
+                let Some(row) = row else { continue };
+                let now = || catalog.shelves.get(&row.project).map(|shelf| shelf.tally).unwrap_or_default();
+                tallies.entry(row.project).or_insert_with(now).count(row, sign);
+            }
+        }
+        tallies
+    }
+}

@@ -1,0 +1,120 @@
+//! The projects of a store, and how a folder finds its own.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Folder;
+use crate::store::{GLOBAL, ProjectId};
+
+/// A project as it is stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Project {
+    pub id: ProjectId,
+    /// Unique, and for display. Empty for the holder of a team member's global records.
+    pub name: String,
+    /// The team member whose global records it holds.
+    pub member: Option<String>,
+    pub remotes: BTreeSet<String>,
+    /// Each anchor that it was seen at, with its stamp then.
+    pub anchors: BTreeMap<PathBuf, Option<String>>,
+    pub root_commit: Option<String>,
+}
+
+impl Project {
+    /// Notes the marks of `folder`. False if they were all known.
+    pub fn learn(&mut self, folder: &Folder) -> bool {
+        let new_remote = folder.remote.as_ref().is_some_and(|remote| self.remotes.insert(remote.clone()));
+        self.anchors.insert(folder.anchor.clone(), folder.stamp.clone()).as_ref() != Some(&folder.stamp) || new_remote
+    }
+
+    fn has_no_folder(&self) -> bool {
+        self.anchors.is_empty() && self.remotes.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Registry {
+    projects: BTreeMap<ProjectId, Project>,
+    names: HashMap<String, ProjectId>,
+}
+
+impl Registry {
+    pub fn put(&mut self, project: Project) {
+        self.remove(project.id);
+        if project.member.is_none() {
+            self.names.insert(project.name.clone(), project.id);
+        }
+        self.projects.insert(project.id, project);
+    }
+
+    pub fn remove(&mut self, id: ProjectId) {
+        if let Some(old) = self.projects.remove(&id).filter(|old| self.names.get(&old.name) == Some(&id)) {
+            self.names.remove(&old.name);
+        }
+    }
+
+    pub fn get(&self, id: ProjectId) -> Option<&Project> {
+        self.projects.get(&id).filter(|project| project.member.is_none())
+    }
+
+    /// Every project that has a name.
+    pub fn all(&self) -> impl Iterator<Item = &Project> {
+        self.projects.values().filter(|project| project.member.is_none())
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Project> {
+        self.projects.get(self.names.get(name)?)
+    }
+
+    /// Where the global records of a team member, or of the one local user, are.
+    pub fn globals(&self, member: Option<&str>) -> Option<ProjectId> {
+        let Some(member) = member else { return Some(GLOBAL) };
+        self.projects.values().find(|project| project.member.as_deref() == Some(member)).map(|project| project.id)
+    }
+
+    /// The project that `folder` surely belongs to: by its remote, or by being the very same folder.
+    pub fn known(&self, folder: &Folder) -> Option<&Project> {
+        let by_remote = |project: &&Project| {
+            let cloned = |remote: &String| project.anchors.contains_key(std::path::Path::new(remote));
+            folder.remote.as_ref().is_some_and(|remote| project.remotes.contains(remote) || cloned(remote))
+                || project.remotes.contains(&*folder.anchor.to_string_lossy())
+        };
+        self.same_folder(folder).filter(by_remote).or_else(|| self.all().find(by_remote)).or_else(|| self.same_folder(folder))
+    }
+
+    /// The project that this very folder was seen in, here or before a move.
+    pub fn same_folder(&self, folder: &Folder) -> Option<&Project> {
+        let same = |(anchor, stamp): (&PathBuf, &Option<String>)| {
+            stamp.is_some() && *stamp == folder.stamp && (*anchor == folder.anchor || !anchor.exists())
+        };
+        self.all().find(|project| project.anchors.iter().any(same))
+    }
+
+    /// The project of a folder that is not [`known`](Self::known): one that was at this path and is
+    /// not plainly another repository, one whose folder is gone and had this first commit, or one
+    /// that has this name and no folder yet.
+    pub fn likely(&self, folder: &Folder, root_commit: Option<&str>) -> Option<&Project> {
+        let same_history = |project: &Project| root_commit.is_some() && project.root_commit.as_deref() == root_commit;
+        let was_here = |project: &&Project| {
+            let other_history = root_commit.is_some() && project.root_commit.is_some();
+            let other_remote = folder.remote.is_some() && !project.remotes.is_empty();
+            // `git init` moves the anchor from the root into it.
+            let anchors = [&folder.anchor, &folder.root, &folder.root.join(".git")];
+            anchors.iter().any(|anchor| project.anchors.contains_key(*anchor))
+                && (same_history(project) || !other_history && !other_remote)
+        };
+        let moved = |project: &&Project| same_history(project) && !project.anchors.keys().any(|anchor| anchor.exists());
+        let namesake = || self.named(&folder.names()[0]).filter(|project| project.has_no_folder());
+        self.all().filter(was_here).last().or_else(|| self.all().find(moved)).or_else(namesake)
+    }
+
+    /// A name for the new project of `folder` that no other has.
+    pub fn free_name(&self, folder: &Folder) -> String {
+        let [plain, qualified] = folder.names();
+        let numbered = (2..).map(|number| format!("{plain}-{number}"));
+        [plain.clone(), qualified].into_iter().chain(numbered).find(|name| self.named(name).is_none()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,365 @@
+//! A record, and the draft that one is made from.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, text, time};
+
+/// A record's number. It is never reused.
+pub type Id = u64;
+
+/// The caller's own fields on a record.
+pub type Metadata = serde_json::Map<String, serde_json::Value>;
+
+/// An enum whose values are written as one word, and read in any letter case.
+macro_rules! word_enum {
+    ($(#[$meta:meta])* $name:ident, $noun:literal { $($(#[$each:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "lowercase", try_from = "String")]
+        #[schemars(!try_from, inline)]
+        pub enum $name { $($(#[$each])* $variant,)+ }
+
+        impl $name {
+            /// Every value.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The word for this value.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)+ }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(word: &str) -> Result<Self, Error> {
+                let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(word.trim()));
+                found.copied().ok_or_else(|| {
+                    let words = [$($word),+].join(", ");
+                    ErrorKind::Invalid.error(format!("{word:?} is not a {}: use one of {words}", $noun))
+                })
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = Error;
+
+            fn try_from(word: String) -> Result<Self, Error> {
+                word.parse()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.pad(self.as_str())
+            }
+        }
+    };
+}
+
+word_enum! {
+    /// What sort of thing a record is.
+    Kind, "kind" {
+        /// A standing instruction or preference.
+        Rule = "rule",
+        /// A choice that was made.
+        Decision = "decision",
+        /// Any other fact.
+        #[default]
+        Note = "note",
+        /// Work still to do.
+        Todo = "todo",
+        /// A message, verbatim.
+        Turn = "turn",
+        /// What one turn did.
+        Episode = "episode",
+        /// What one session did.
+        Summary = "summary",
+    }
+}
+
+word_enum! {
+    /// Whose word a record is.
+    Source, "source" {
+        /// A person said it.
+        #[default]
+        User = "user",
+        /// A model said it.
+        Assistant = "assistant",
+        /// It comes from tool calls.
+        Tool = "tool",
+    }
+}
+
+word_enum! {
+    /// Whether a record still holds.
+    Status, "status" {
+        /// It holds.
+        #[default]
+        Active = "active",
+        /// Another record replaced it.
+        Superseded = "superseded",
+        /// It was put aside.
+        Archived = "archived",
+        /// A todo that is finished.
+        Done = "done",
+    }
+}
+
+impl Kind {
+    /// Whether it stands until something replaces it: a rule or a decision.
+    pub fn stands(self) -> bool {
+        matches!(self, Self::Rule | Self::Decision)
+    }
+
+    /// Whether it tells what happened in a session: a turn, an episode or a summary.
+    pub fn is_history(self) -> bool {
+        matches!(self, Self::Turn | Self::Episode | Self::Summary)
+    }
+}
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// An earlier wording of a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    /// What it said.
+    pub text: String,
+    /// When it was reworded.
+    #[schemars(with = "String")]
+    pub until: Timestamp,
+}
+
+/// One memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Record {
+    /// Its number, shown as `#342`.
+    pub id: Id,
+    /// Its project's name. A record without one is global: its owner sees it in every project.
+    pub project: Option<String>,
+    /// The team member who wrote it.
+    pub owner: Option<String>,
+    /// What sort of thing it is.
+    pub kind: Kind,
+    /// Whose word it is.
+    pub source: Source,
+    /// The person who said it.
+    pub speaker: Option<String>,
+    /// What it says.
+    pub text: String,
+    /// One line that stands for it.
+    pub title: Option<String>,
+    /// Types (`bugfix`) and concepts (`gotcha`).
+    pub tags: Vec<String>,
+    /// The files it is about, relative to the project's root.
+    pub files: Vec<String>,
+    /// The session it comes from.
+    pub session: Option<String>,
+    /// The caller's own fields.
+    pub metadata: Metadata,
+    /// The caller's own name for it, unique in the project.
+    pub key: Option<String>,
+    /// When it was said or done.
+    #[schemars(with = "String")]
+    pub created_at: Timestamp,
+    /// When it last changed.
+    #[schemars(with = "String")]
+    pub updated_at: Timestamp,
+    /// When it stops holding.
+    #[schemars(with = "Option<String>")]
+    pub expires_at: Option<Timestamp>,
+    /// Whether it still holds.
+    pub status: Status,
+    /// The record that replaced it.
+    pub superseded_by: Option<Id>,
+    /// Whether it leads the brief and never fades.
+    pub pinned: bool,
+    /// The records it was drawn from. Forgetting one of them erases this one too.
+    pub derived_from: Vec<Id>,
+    /// How many times it was said again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeats: u32,
+    /// A rule from old history: searchable, but not injected until it is said again or confirmed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub candidate: bool,
+    /// When a person last confirmed it.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub confirmed_at: Option<Timestamp>,
+    /// When it will be erased, after an agent forgot it. Making it active again cancels that.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub erase_at: Option<Timestamp>,
+    /// Its earlier wordings, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub history: Vec<Revision>,
+}
+
+impl Record {
+    /// Whether it is active and has not expired by `now`.
+    pub fn holds(&self, now: Timestamp) -> bool {
+        self.status == Status::Active && self.expires_at.is_none_or(|end| end > now)
+    }
+
+    /// Its title, or else its text, on one line of at most `bytes`.
+    pub fn headline(&self, bytes: usize) -> String {
+        text::line(self.title.as_ref().unwrap_or(&self.text), bytes)
+    }
+
+    /// Its title and text together, as they are searched.
+    pub fn content(&self) -> std::borrow::Cow<'_, str> {
+        match &self.title {
+            Some(title) if !self.text.starts_with(title) => format!("{title}\n{}", self.text).into(),
+            _ => self.text.as_str().into(),
+        }
+    }
+
+    /// Whether it has this tag, in any letter case.
+    pub fn tagged(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| text::same_letters(own, tag))
+    }
+
+    /// The fields that are set, other than those of its [label](Self::label) and text, for people to read.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let when = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
+        let facts = [
+            ("project", self.project.clone().unwrap_or("(global)".into())),
+            ("author", self.owner.clone().unwrap_or_default()),
+            ("created", when(Some(self.created_at))),
+            ("expires", when(self.expires_at)),
+            ("to be erased", when(self.erase_at)),
+            ("pinned", if self.pinned { "yes".into() } else { String::new() }),
+            ("said again", if self.repeats > 0 { text::counted(self.repeats as usize, "time") } else { String::new() }),
+            ("tags", self.tags.join(", ")),
+            ("files", self.files.join(", ")),
+            ("session", self.session.clone().unwrap_or_default()),
+            ("drawn from", crate::numbers(&self.derived_from)),
+            ("metadata", self.metadata.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")),
+        ];
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+
+    /// Its id, kind, source and age, and its status unless it holds: `#12 rule · user · 3d ago`.
+    pub fn label(&self, now: Timestamp) -> String {
+        let who = self.speaker.as_deref().map_or(self.source.to_string(), |name| {
+            format!("{} ({})", self.source, text::line(name, 40))
+        });
+        let mut label = format!("#{} {} · {who} · {}", self.id, self.kind, time::age(self.created_at, now));
+        match (self.status, self.superseded_by) {
+            (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
+            (Status::Active, _) if !self.holds(now) => label += " · expired",
+            (Status::Active, _) if self.candidate => label += " · unconfirmed",
+            (Status::Active, _) => {}
+            (status, _) => label += &format!(" · {status}"),
+        }
+        label
+    }
+}
+
+/// A record to write. Only `text` is required; the fields mean what they do in [`Record`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Draft {
+    /// What it says.
+    pub text: String,
+    /// What sort of thing it is: a note unless given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: Option<Kind>,
+    /// Whose word it is: the user's unless given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<Source>,
+    /// The person who said it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub speaker: Option<String>,
+    /// One line that stands for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: Option<String>,
+    /// Types and concepts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    /// The files it is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Vec<String>,
+    /// The session it comes from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    /// The caller's own fields.
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata: Metadata,
+    /// Writing a key again updates that record; writing it unchanged does nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    /// When it was said or done: now unless given.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub created_at: Option<Timestamp>,
+    /// When it stops holding.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub expires_at: Option<Timestamp>,
+    /// Whether it leads the brief and never fades.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pinned: bool,
+    /// The records it was drawn from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub derived_from: Vec<Id>,
+    /// Whether it holds in every project.
+    #[serde(skip_serializing_if = "is_default")]
+    pub global: bool,
+    /// The record that it supersedes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaces: Option<Id>,
+    /// For an agent: the user's own words, which make this the user's record.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quote: Option<String>,
+    /// Its embedding, if the caller has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vector: Option<Vec<f32>>,
+}
+
+impl Draft {
+    /// A draft of this kind.
+    pub fn new(kind: Kind, text: impl Into<String>) -> Self {
+        Self { kind: Some(kind), text: text.into(), ..Self::default() }
+    }
+
+    /// The record that it describes, without an id.
+    pub(crate) fn into_record(self, now: Timestamp) -> Record {
+        let created_at = self.created_at.unwrap_or(now);
+        Record {
+            kind: self.kind.unwrap_or_default(),
+            source: self.source.unwrap_or_default(),
+            speaker: self.speaker,
+            text: self.text,
+            title: self.title,
+            tags: self.tags,
+            files: self.files,
+            session: self.session,
+            metadata: self.metadata,
+            key: self.key,
+            created_at,
+            updated_at: created_at,
+            expires_at: self.expires_at,
+            pinned: self.pinned,
+            derived_from: self.derived_from,
+            ..Record::default()
+        }
+    }
+}
+
+impl From<&str> for Draft {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}

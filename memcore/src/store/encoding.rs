@@ -1,0 +1,67 @@
+//! A row as the columns that every durable store keeps.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{ProjectId, Row};
+use crate::embed::Vectors;
+use crate::{Error, ErrorKind, Id, Record, Result};
+
+/// The version of the stored format. A store of a higher one is refused, untouched.
+pub const FORMAT: u32 = 1;
+
+/// Refuses a store that a newer release wrote.
+pub fn check_format(found: u32) -> Result<()> {
+    if found > FORMAT {
+        let message = format!("the store has format {found}, and this release reads up to {FORMAT}");
+        return Err(ErrorKind::Incompatible.error(message).hint("upgrade memcore"));
+    }
+    Ok(())
+}
+
+/// The error for stored files that cannot be read.
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    let error = ErrorKind::Damaged.error(format!("the store is damaged: {cause}"));
+    error.hint("`memcore doctor` says what can be saved")
+}
+
+/// The record's fields, other than its id and text, as JSON without the empty ones.
+pub fn fields(record: &Record) -> Result<String> {
+    let mut fields = serde_json::to_value(record)?;
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|name, value| match value {
+            Value::Null | Value::Bool(false) => false,
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(entries) => !entries.is_empty(),
+            _ => name != "id" && name != "text",
+        });
+    }
+    Ok(fields.to_string())
+}
+
+/// The row's trace as JSON, or nothing.
+pub fn trace(row: &Row) -> Result<String> {
+    Ok(row.trace.as_ref().map(serde_json::to_string).transpose()?.unwrap_or_default())
+}
+
+/// The stored columns of one row.
+pub struct Columns<'a> {
+    pub id: Id,
+    pub project: ProjectId,
+    pub text: &'a str,
+    pub fields: &'a str,
+    pub trace: &'a str,
+    pub vectors: &'a [u8],
+}
+
+impl Columns<'_> {
+    pub fn decode(self) -> Result<Arc<Row>> {
+        let unreadable = |error| damaged(format!("record #{}: {error}", self.id));
+        let mut record: Record = serde_json::from_str(self.fields).map_err(unreadable)?;
+        (record.id, record.text) = (self.id, self.text.into());
+        let trace = (!self.trace.is_empty()).then(|| serde_json::from_str(self.trace));
+        let trace = trace.transpose().map_err(unreadable)?;
+        Ok(Arc::new(Row { project: self.project, record, vectors: Vectors::from_bytes(self.vectors), trace }))
+    }
+}
