@@ -1,11 +1,13 @@
 //! The command line, as plain data.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
 use memcore::{Filter, Id, Kind, Source, Status, time};
 use serde_json::Value;
 
-use crate::commands::{import, install, projects, records};
+use crate::commands::{asking, import, install, projects, records, team, tend};
 
 /// Long-term memory for coding agents.
 #[derive(Parser)]
@@ -59,7 +61,54 @@ pub enum Command {
     /// Import records, agents' transcripts, Markdown notes or claude-mem's data
     Import(import::Import),
     /// Print every record
-    Export,
+    Export(tend::Export),
+    /// Open the viewer in a browser
+    Ui {
+        /// Only print its address
+        #[arg(long)]
+        no_open: bool,
+    },
+    /// Go through likely conflicts, near copies and unconfirmed records, one key each
+    Review {
+        /// Only list them
+        #[arg(long)]
+        list: bool,
+    },
+    /// Edit the project's rules, decisions and todos in $EDITOR
+    Edit,
+    /// Show a record's earlier wordings, and what replaced it
+    History {
+        #[arg(value_parser = id)]
+        id: Id,
+    },
+    /// Keep the project's rules in a marked block of CLAUDE.md or AGENTS.md
+    Publish { file: PathBuf },
+    /// Answer a question from the memory
+    Ask(asking::Ask),
+    /// Save filters under names, for agents to ask for
+    #[command(subcommand)]
+    Topic(asking::TopicCommand),
+    /// Have a language model distil what waits, or set one up
+    #[command(alias = "distill")]
+    Distil(asking::DistilCommand),
+    /// Save the whole store to one file
+    Backup {
+        /// [default: ~/memcore-DATE.backup]
+        file: Option<PathBuf>,
+    },
+    /// Make the store what a backup holds
+    Restore {
+        file: PathBuf,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Share a project through a team server
+    #[command(subcommand)]
+    Remote(team::RemoteCommand),
+    /// Manage a team server's tokens
+    #[command(subcommand)]
+    Token(team::TokenCommand),
     /// Set memcore up in your agents
     Install(install::Install),
     /// Take memcore out of your agents
@@ -161,6 +210,18 @@ pub struct Filters {
 
 impl From<Filters> for Filter {
     fn from(Filters { kind, tag, source, speaker, session, file, since, until, meta, status }: Filters) -> Self {
-        Self { kinds: kind, tags: tag, source, speaker, session, file, since, until, metadata: meta.into_iter().collect(), statuses: status, key: None }
+        Self {
+            kinds: kind,
+            tags: tag,
+            source,
+            speaker,
+            session,
+            file,
+            since,
+            until,
+            metadata: meta.into_iter().collect(),
+            statuses: status,
+            key: None,
+        }
     }
 }

@@ -83,6 +83,7 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
 
 /// A bar on stderr, if that is a terminal. `counter` is an indicatif template for the figures.
 pub fn progress(total: u64, counter: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{msg}} {{bar:30}} {counter} {{eta}}")).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style = ProgressStyle::with_template(&format!("{{msg}} {{bar:30}} {counter} {{eta}}"))
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(total).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -38,13 +38,18 @@ impl Session {
     }
 
     pub fn refuse_if_excluded(&self) -> Result<()> {
-        let error = || ErrorKind::Denied.error("this folder is excluded from memcore").hint("name a project with --project, or change `exclude` in config.toml");
+        let error = || {
+            ErrorKind::Denied
+                .error("this folder is excluded from memcore")
+                .hint("name a project with --project, or change `exclude` in config.toml")
+        };
         if self.is_excluded() { Err(error()) } else { Ok(()) }
     }
 
     /// Refuses what only the user may do.
     pub fn refuse_if_agent(&self, what: &str) -> Result<()> {
-        let error = || ErrorKind::Denied.error(format!("an agent cannot {what}")).hint("run this in a terminal of your own");
+        let error =
+            || ErrorKind::Denied.error(format!("an agent cannot {what}")).hint("run this in a terminal of your own");
         if self.scope.agent { Err(error()) } else { Ok(()) }
     }
 
@@ -78,8 +83,15 @@ impl Session {
                 tokio::time::sleep(Duration::from_millis(300)).await;
                 let Ok(health) = memory.status().await else { continue };
                 let (now, done, total, counter) = match health.embedder {
-                    ModelState::Fetching { file, done, total } => (format!("Fetching {file}"), done, total, "{bytes}/{total_bytes}"),
-                    ModelState::Ready if health.unembedded > 100 => ("Embedding".into(), (health.records - health.unembedded) as u64, health.records as u64, "{pos}/{len}"),
+                    ModelState::Fetching { file, done, total } => {
+                        (format!("Fetching {file}"), done, total, "{bytes}/{total_bytes}")
+                    }
+                    ModelState::Ready if health.unembedded > 100 => (
+                        "Embedding".into(),
+                        (health.records - health.unembedded) as u64,
+                        health.records as u64,
+                        "{pos}/{len}",
+                    ),
                     _ => continue,
                 };
                 if stage != now {

@@ -1,18 +1,9 @@
-//! `POST /v1/<operation>`: reading a call and writing its reply, for every kind of listener.
+//! `POST /v1/<operation>`: reading a body and writing a reply, for every kind of listener.
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use memcore::service::Envelope;
-use memcore::{Call, Error, ErrorKind, Result, Scope};
+use memcore::{Error, ErrorKind, Result};
 use serde::Serialize;
-use serde_json::value::RawValue;
-
-/// The caller's scope and its call. An operation whose request has only optional fields may go without one.
-pub fn read(operation: &str, body: &[u8]) -> Result<(Scope, Call)> {
-    let envelope: Envelope<&RawValue> = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })?;
-    let request = envelope.request.map_or("{}", RawValue::get);
-    Ok((envelope.scope, Call::read(operation, &mut serde_json::Deserializer::from_str(request))?))
-}
 
 /// A reply as JSON, or an error as JSON with the status that fits its kind.
 pub fn respond(result: Result<impl Serialize>) -> Response {

@@ -1,11 +1,17 @@
 //! memcore's server program: MCP on stdio, and the service that every client shares.
 
+mod admin;
 mod api;
+mod chores;
 mod listener;
 mod logging;
 mod service;
 mod stdio;
+mod team;
 mod tools;
+mod viewer;
+
+use std::io::Write;
 
 use clap::{Parser, Subcommand};
 use memcore::{Home, Result};
@@ -24,10 +30,16 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the service of the data directory; clients start it when they need it
-    Serve,
+    Serve {
+        /// Also be a team server at this address, such as 127.0.0.1:7420
+        #[arg(long, value_name = "ADDR")]
+        http: Option<std::net::SocketAddr>,
+    },
     /// Drop the store's vectors and adopt the model that config.toml names; `memcore reindex` runs this
     #[command(hide = true)]
     Reindex,
+    /// Print the OpenAPI description of the HTTP API
+    Openapi,
     /// Say what can be saved from a damaged store
     Salvage {
         /// Print those records, for `memcore import`
@@ -55,8 +67,9 @@ fn run(arguments: Arguments) -> Result<()> {
     let result = runtime.block_on(async {
         match arguments.command {
             None => stdio::serve().await,
-            Some(Command::Serve) => service::serve(Home::main()?).await,
+            Some(Command::Serve { http }) => service::serve(Home::main()?, http).await,
             Some(Command::Reindex) => service::reindex(Home::main()?).await,
+            Some(Command::Openapi) => Ok(writeln!(std::io::stdout(), "{:#}", team::openapi::description())?),
             Some(Command::Salvage { export }) => salvage(&Home::main()?, export).await,
         }
     });
@@ -66,12 +79,15 @@ fn run(arguments: Arguments) -> Result<()> {
 }
 
 async fn salvage(home: &Home, export: bool) -> Result<()> {
-    use std::io::Write;
     let (salvage, mut output) = (memcore::store::LanceStore::salvage(&home.store()).await?, std::io::stdout().lock());
     if export {
-        return salvage.records.iter().try_for_each(|record| Ok(writeln!(output, "{}", serde_json::to_string(record)?)?));
+        return salvage
+            .records
+            .iter()
+            .try_for_each(|record| Ok(writeln!(output, "{}", serde_json::to_string(record)?)?));
     }
-    let lost = if salvage.lost.is_empty() { String::new() } else { format!(" Unreadable: {}.", salvage.lost.join("; ")) };
+    let lost =
+        if salvage.lost.is_empty() { String::new() } else { format!(" Unreadable: {}.", salvage.lost.join("; ")) };
     let (saved, store) = (memcore::text::counted(salvage.records.len(), "record"), home.store());
     Ok(writeln!(
         output,

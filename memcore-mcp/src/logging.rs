@@ -21,6 +21,7 @@ pub fn start(path: PathBuf, level: &str) {
         }
     };
     let own = Targets::new().with_target("memcore", level.parse().unwrap_or(Level::WARN));
-    let _ = tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(open)).with(own).try_init();
+    let _ =
+        tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(open)).with(own).try_init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("panicked at {:?}", panic.location())));
 }

@@ -1,5 +1,6 @@
 //! The one service of a data directory: it captures the inbox, and answers on a private socket.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,32 +10,33 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::post;
 use memcore::context::Moment;
-use memcore::embed::ModelState;
 use memcore::files::{self, Lock};
 use memcore::service::{FAULT, LOCK, LOG, VERSION_HEADER, inbox};
-use memcore::store::LanceStore;
-use memcore::{Call, Engine, Error, ErrorKind, Home, Memory, Reply, Result, Scope, limits};
-use tokio::sync::{Mutex, watch};
+use memcore::store::{LanceStore, PostgresStore};
+use memcore::{Call, Client, Config, Engine, Error, ErrorKind, Home, Reply, Result, Scope, limits};
+use tokio::sync::{Mutex, OnceCell, watch};
 
-use crate::{api, listener, logging};
+use crate::chores::Chores;
+use crate::{admin, api, listener, logging, team};
 
-/// How long a hook's request waits for the inbox before it is answered from what is stored.
-const INBOX_PATIENCE: Duration = Duration::from_millis(300);
-/// How long `status` and `doctor` wait to learn whether the model works.
-const MODEL_PATIENCE: Duration = Duration::from_secs(6);
+/// How long a hook's request, and any other, waits for the inbox or a team server before it is
+/// answered from what is stored.
+const HOOK_PATIENCE: Duration = Duration::from_millis(200);
+const SYNC_PATIENCE: Duration = Duration::from_millis(1500);
 /// How long requests under way may take once the service is stopping.
 const GRACE: Duration = Duration::from_secs(10);
-/// How often it looks whether it is idle, or its directory is gone.
-const TICK: Duration = Duration::from_secs(2);
 
 pub struct Service {
     pub engine: Engine,
     pub home: Home,
     /// The data directory that has the user's settings.
     pub main: Home,
+    pub chores: Chores,
+    /// The viewer's address, once it was asked for.
+    pub viewer: OnceCell<String>,
+    /// Cloned by each request or chore under way.
+    pub busy: Arc<()>,
     draining: Mutex<()>,
-    /// Cloned by each request under way.
-    busy: Arc<()>,
     last_request: std::sync::Mutex<Instant>,
     stopping: watch::Sender<bool>,
 }
@@ -43,10 +45,19 @@ fn main_home(home: &Home) -> Result<Home> {
     std::env::var_os("MEMCORE_MAIN_HOME").map_or_else(|| Ok(home.clone()), |main| Home::at(main.as_ref()))
 }
 
-/// The engine of `home`. A folder's own data directory has the user's model unless it names one.
+/// A folder's own data directory has the user's settings, unless it has its own.
+fn settings(home: &Home) -> Result<Config> {
+    if home.join("config.toml").exists() { home.config() } else { main_home(home)?.config() }
+}
+
 async fn open(home: &Home, reindex: bool) -> Result<Engine> {
-    let config = if home.join("config.toml").exists() { home.config()? } else { main_home(home)?.config()? };
-    Engine::builder(LanceStore::open(home.store()).await?).model(&config.model.name, None).reindex(reindex).open().await
+    let database = home.config()?.server.database;
+    let builder = if database.is_empty() {
+        Engine::builder(LanceStore::open(home.store()).await?)
+    } else {
+        Engine::builder(PostgresStore::connect(&database).await?)
+    };
+    builder.model(&settings(home)?.model.name, None).reindex(reindex).open().await
 }
 
 pub async fn reindex(home: Home) -> Result<()> {
@@ -54,69 +65,95 @@ pub async fn reindex(home: Home) -> Result<()> {
 }
 
 /// Runs the service until it is stopped or idle. If one runs already, that is no error.
-pub async fn serve(home: Home) -> Result<()> {
+/// With `http` it is a team server too: it takes over from a service that runs, and is never idle.
+pub async fn serve(home: Home, http: Option<SocketAddr>) -> Result<()> {
     let path = home.prepare()?.join(LOCK);
+    if http.is_some() {
+        Client::stop(&home).await?;
+    }
     // A client that looks whether a service runs holds the lock for an instant.
-    let Ok(lock) = tokio::time::timeout(Duration::from_millis(50), Lock::exclusive(&path)).await else { return Ok(()) };
-    let _lock = lock?;
-    let result = run(&home).await;
-    if let Err(error) = &result {
+    let _lock = match tokio::time::timeout(Duration::from_millis(50), Lock::exclusive(&path)).await {
+        Ok(lock) => lock?,
+        Err(_) if http.is_none() => return Ok(()),
+        Err(_) => return Err(ErrorKind::Unavailable.error("another service has taken the data directory")),
+    };
+    run(&home, http).await.inspect_err(|error| {
         tracing::error!("{error}");
         note_fault(&home, Some(error));
-    }
-    result
+    })
 }
 
-fn note_fault(home: &Home, fault: Option<&Error>) {
+pub fn note_fault(home: &Home, fault: Option<&Error>) {
     let (path, json) = (home.join(FAULT), fault.and_then(|fault| serde_json::to_vec(fault).ok()));
     if home.path().exists() && std::fs::read(&path).ok() != json {
         let _ = json.map_or_else(|| files::remove(&path), |json| files::replace(&path, &json));
     }
 }
 
-async fn run(home: &Home) -> Result<()> {
-    let main = main_home(home)?;
-    let config = main.config()?.overridden()?;
+async fn run(home: &Home, http: Option<SocketAddr>) -> Result<()> {
+    let (main, config) = (main_home(home)?, settings(home)?.overridden()?);
     logging::start(home.join(LOG), &config.service.log);
     let (engine, socket) = (open(home, false).await?, memcore::service::socket(home)?);
+    let (chores, viewer, draining, busy, stopping) = Default::default();
+    let service = Arc::new(Service {
+        engine,
+        home: home.clone(),
+        main,
+        chores,
+        viewer,
+        busy,
+        draining,
+        last_request: Instant::now().into(),
+        stopping,
+    });
+    let team = match http {
+        Some(address) => Some(team::start(service.clone(), address, config.server).await?),
+        None => None,
+    };
     let listener = listener::Local::bind(&socket).map_err(Error::io(&socket))?;
     inbox::retry_bad(home)?;
     note_fault(home, None);
-    let (draining, busy, stopping) = Default::default();
-    let service = Arc::new(Service { engine, home: home.clone(), main, draining, busy, last_request: Instant::now().into(), stopping });
-    let routes = Router::new().route("/v1/{operation}", post(handle)).with_state(service.clone());
-    let stopped = |service: Arc<Service>| async move { drop(service.stopping.subscribe().wait_for(|&stopping| stopping).await) };
-    let serving = tokio::spawn(axum::serve(listener, routes).with_graceful_shutdown(stopped(service.clone())).into_future());
+    service.follow_settings().await;
+    let routes = Router::new().route("/{group}/{operation}", post(handle)).with_state(service.clone());
+    let serving =
+        tokio::spawn(axum::serve(listener, routes).with_graceful_shutdown(service.clone().stopped()).into_future());
     service.wake();
     tokio::select! {
-        () = service.watch(Duration::from_secs(config.service.idle_seconds)) => {}
-        () = stopped(service.clone()) => {}
+        () = service.watch(if http.is_some() { Duration::MAX } else { Duration::from_secs(config.service.idle_seconds) }) => {}
+        () = service.clone().stopped() => {}
         () = crate::signal() => {}
     }
     service.stopping.send_replace(true);
-    let _ = tokio::time::timeout(GRACE, serving).await;
+    for task in [serving].into_iter().chain(team) {
+        let _ = tokio::time::timeout(GRACE, task).await;
+    }
     if home.join(LOCK).exists() {
-        service.drain().await?;
+        service.capture().await?;
         // A long journal would slow the next start.
         service.engine.tidy(false).await?;
     }
     Ok(())
 }
 
-async fn handle(State(service): State<Arc<Service>>, Path(operation): Path<String>, request: Request) -> Response {
+async fn handle(
+    State(service): State<Arc<Service>>,
+    Path((group, operation)): Path<(String, String)>,
+    request: Request,
+) -> Response {
     let release = |version: &str| version.split('.').map(|number| number.parse().unwrap_or(0)).collect::<Vec<u32>>();
     let client = request.headers().get(VERSION_HEADER).and_then(|version| version.to_str().ok());
     if client.is_some_and(|client| release(client) > release(memcore::VERSION)) {
-        let error = ErrorKind::Incompatible.error(format!("the service is release {}, and older than its client", memcore::VERSION));
+        let error = ErrorKind::Incompatible
+            .error(format!("the service is release {}, and older than its client", memcore::VERSION));
         return api::refuse(StatusCode::UPGRADE_REQUIRED, error.hint("install memcore and memcore-mcp together"));
     }
-    let _busy = service.attend();
-    match operation.as_str() {
-        "nudge" => service.wake(),
-        "load-model" => drop(tokio::time::timeout(MODEL_PATIENCE, service.engine.load_model()).await),
-        "stop" => drop(service.stopping.send_replace(true)),
+    let (_busy, body) = (service.attend(), api::body(request, limits::REQUEST));
+    match (group.as_str(), operation.as_str()) {
+        ("admin", "nudge") => service.wake(),
+        ("admin", "stop") => drop(service.stopping.send_replace(true)),
+        ("admin", _) => return api::respond(async { admin::answer(&service, &operation, &body.await?).await }.await),
         _ => {
-            let call = api::body(request, limits::REQUEST).await.and_then(|body| api::read(&operation, &body));
+            let call = body.await.and_then(|body| Call::read(&operation, &body));
             return api::respond(async { service.answer(call?).await }.await);
         }
     }
@@ -124,84 +161,91 @@ async fn handle(State(service): State<Arc<Service>>, Path(operation): Path<Strin
 }
 
 impl Service {
+    pub fn settings(&self) -> Result<Config> {
+        settings(&self.home)
+    }
+
+    /// Returns when the service begins to stop.
+    pub async fn stopped(self: Arc<Self>) {
+        let _ = self.stopping.subscribe().wait_for(|&stopping| stopping).await;
+    }
+
     /// Keeps the service from going idle while the result is held, and for a while after.
     pub fn attend(&self) -> Arc<()> {
         self.last_request.lock().into_iter().for_each(|mut last| *last = Instant::now());
         self.busy.clone()
     }
 
+    pub fn last_request(&self) -> Instant {
+        self.last_request.lock().map_or(Instant::now(), |last| *last)
+    }
+
     /// Captures the inbox in the background.
     fn wake(self: &Arc<Self>) {
-        tokio::spawn(self.clone().drain_and_report());
+        let service = self.clone();
+        tokio::spawn(async move { service.capture().await });
     }
 
-    async fn drain(&self) -> Result<()> {
-        let _draining = self.draining.lock().await;
-        inbox::drain(&self.home, &self.main, &self.engine).await
-    }
-
-    async fn drain_and_report(self: Arc<Self>) -> Result<()> {
-        self.drain().await.inspect_err(|error| {
-            tracing::warn!("events wait in the inbox: {error}");
-            note_fault(&self.home, Some(error));
-        })
+    /// Captures the events that wait. That goes on even if the caller gives up.
+    pub async fn capture(self: &Arc<Self>) -> Result<()> {
+        if inbox::is_empty(&self.home) {
+            return Ok(());
+        }
+        let service = self.clone();
+        let drain = async move {
+            let _draining = service.draining.lock().await;
+            service.follow_settings().await;
+            inbox::drain(&service.home, &service.main, &service.engine)
+                .await
+                .inspect_err(|error| note_fault(&service.home, Some(error)))
+        };
+        tokio::spawn(drain).await?
     }
 
     /// Makes a call, after the events that came before it.
     pub async fn answer(self: &Arc<Self>, (scope, call): (Scope, Call)) -> Result<Reply> {
-        let memory = self.engine.with_scope(scope);
-        let drained = async { if inbox::is_empty(&self.home) { Ok(()) } else { tokio::spawn(self.clone().drain_and_report()).await? } };
+        let (memory, from_hook) =
+            (self.engine.with_scope(scope), matches!(&call, Call::context(request) if request.patience.is_some()));
+        let starts = from_hook
+            && matches!(&call, Call::context(request) if matches!(request.moment, Some(Moment::Start | Moment::BriefAndPrompt)));
+        let wrote = matches!(
+            call,
+            Call::remember(_) | Call::remember_many(_) | Call::update(_) | Call::supersede(_) | Call::forget(_)
+        );
         match &call {
-            Call::context(request) if request.patience.is_some() => drop(tokio::time::timeout(INBOX_PATIENCE, drained).await),
-            Call::flush() => drained.await?,
-            Call::forget(_) | Call::change_project(_) => drained.await.and_then(|()| inbox::discard_bad(&self.home))?,
-            _ => drop(drained.await),
+            _ if from_hook => drop(tokio::join!(
+                tokio::time::timeout(HOOK_PATIENCE, self.capture()),
+                self.sync_briefly(false, if starts { HOOK_PATIENCE } else { Duration::ZERO })
+            )),
+            Call::flush() => {
+                self.capture().await?;
+                self.follow_settings().await;
+                self.clone().distil().await;
+                self.clone().sync(None).await?;
+            }
+            Call::forget(_) | Call::change_project(_) => {
+                self.capture().await.and_then(|()| inbox::discard_bad(&self.home))?
+            }
+            Call::status() | Call::ask(_) | Call::distil(_) => {
+                drop(tokio::join!(self.capture(), self.follow_settings()))
+            }
+            _ => drop(tokio::join!(self.capture(), self.sync_briefly(false, SYNC_PATIENCE))),
         }
-        let starts = matches!(&call, Call::context(request) if matches!(request.moment, Some(Moment::Start | Moment::BriefAndPrompt)) && request.session.is_some());
         // A task of its own finishes a load that the hook gives up on, so that the next hook finds it done.
         let reply = tokio::spawn(async move {
             let reply = call.on(&memory).await;
-            if starts {
+            if from_hook {
                 tokio::spawn(async move { memory.warm().await });
             }
             reply
         });
-        reply.await?
-    }
-
-    /// Returns when the service has been idle for `patience`, or its directory is gone.
-    async fn watch(self: &Arc<Self>, patience: Duration) {
-        let identity = || self.home.join(LOCK).metadata().ok().map(|lock| lock.created().ok());
-        let (own, mut trimmed) = (identity(), Instant::now());
-        loop {
-            tokio::time::sleep(TICK.min(patience)).await;
-            if identity() != own {
-                return;
-            }
-            // A hook whose nudge was lost has left its event.
-            if self.clone().drain_and_report().await.is_ok() {
-                note_fault(&self.home, self.fault().await.as_ref());
-            }
-            let last = self.last_request.lock().map_or(Instant::now(), |last| *last);
-            if trimmed < last + TICK * 2 {
-                memcore::embed::release_memory();
-                trimmed = Instant::now();
-            }
-            if last.elapsed() >= patience && Arc::strong_count(&self.busy) == 1 && !self.engine.is_busy().await.unwrap_or(false) {
-                return;
-            }
+        let mut reply = reply.await??;
+        if let Reply::status(health) = &mut reply {
+            health.fault = health.fault.take().or(self.settings_fault().await.map(|fault| fault.explained()));
         }
-    }
-
-    /// What keeps going wrong, for a hook to tell the user.
-    async fn fault(&self) -> Option<Error> {
-        let health = self.engine.status().await.ok()?;
-        match (health.fault, health.embedder) {
-            (Some(fault), _) => Some(ErrorKind::Storage.error(fault)),
-            (_, ModelState::Unavailable { .. }) if health.model.is_some() => {
-                Some(ErrorKind::Model.error("the embedding model is unavailable, so search uses keywords alone").hint("`memcore status` says why"))
-            }
-            _ => None,
+        if wrote {
+            self.sync_briefly(true, SYNC_PATIENCE).await;
         }
+        Ok(reply)
     }
 }

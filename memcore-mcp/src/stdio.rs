@@ -31,7 +31,10 @@ fn memory() -> Result<Arc<dyn Memory>> {
     let mut scope = Scope { agent: true, ..place.scope() };
     // A desktop client starts its servers in the root or the home folder, which are no project.
     let root = &place.folder.root;
-    if scope.folder().is_some() && !place.folder.is_marked() && dunce::canonicalize(user_home()).unwrap_or_default().starts_with(root) {
+    if scope.folder().is_some()
+        && !place.folder.is_marked()
+        && dunce::canonicalize(user_home()).unwrap_or_default().starts_with(root)
+    {
         scope.project = ProjectRef::default();
     }
     Ok(Arc::new(Client::local(&place.home)?.with_scope(scope)))

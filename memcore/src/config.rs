@@ -39,6 +39,12 @@ pub struct Config {
     pub model: Model,
     /// The background service.
     pub service: Service,
+    /// The language model that distils sessions.
+    pub distiller: Distiller,
+    /// How much history is kept.
+    pub retention: Retention,
+    /// A team server.
+    pub server: Server,
     /// Folders that have a data directory of their own.
     pub stores: Vec<OwnStore>,
 }
@@ -83,6 +89,56 @@ section! {
     }
 }
 
+section! {
+    /// The language model that distils sessions.
+    Distiller {
+        /// One of [`PROVIDERS`](crate::distil::PROVIDERS), or empty for none.
+        provider: String = String::new(),
+        /// Its address, if not the provider's usual one.
+        url: String = String::new(),
+        /// The model, if not the provider's usual one.
+        model: String = String::new(),
+        /// The most calls in a day.
+        daily_calls: u64 = 50,
+        /// The longest that a call may take.
+        timeout_seconds: u64 = 120,
+        /// The language to write in, if not the user's own.
+        language: String = String::new(),
+        /// Instructions in place of the usual ones; `{language}` and `{schema}` are filled in.
+        prompt: String = String::new(),
+        /// The program that the provider `claude` runs.
+        program: String = "claude".into(),
+    }
+}
+
+impl Distiller {
+    pub(crate) fn language(&self) -> &str {
+        if self.language.is_empty() { "the language that the user writes in" } else { &self.language }
+    }
+}
+
+section! {
+    /// How much history is kept. 0 is no limit.
+    Retention {
+        /// Days after which turns, episodes and summaries are erased.
+        days: u32 = 0,
+        /// About how large all records may be before the oldest history is erased.
+        megabytes: u32 = 0,
+    }
+}
+
+section! {
+    /// A team server.
+    Server {
+        /// A PostgreSQL URL to keep the records at, in place of the data directory.
+        database: String = String::new(),
+        /// Requests that one token may make in a second. Twice as many may come at once.
+        requests_per_second: u32 = 200,
+        /// The largest request.
+        request_megabytes: usize = 16,
+    }
+}
+
 /// Folders that have a data directory of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -105,7 +161,9 @@ impl Config {
     pub fn parse(toml: &str) -> Result<Self> {
         let mut config: Self = toml::from_str(toml).map_err(|error| {
             let line = error.span().map_or(1, |span| toml[..span.start].matches('\n').count() + 1);
-            ErrorKind::Invalid.error(format!("line {line}: {}", error.message())).hint("correct it; docs/settings.md lists the settings")
+            ErrorKind::Invalid
+                .error(format!("line {line}: {}", error.message()))
+                .hint("correct it; docs/settings.md lists the settings")
         })?;
         config.model.name = expanded(&config.model.name).to_string_lossy().into();
         Ok(config)
@@ -115,7 +173,10 @@ impl Config {
     pub fn overridden(mut self) -> Result<Self> {
         fn set<T: FromStr>(setting: &mut T, name: &str) -> Result<()> {
             if let Some(value) = variable(name) {
-                *setting = value.trim().parse().map_err(|_| ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number")))?;
+                *setting = value
+                    .trim()
+                    .parse()
+                    .map_err(|_| ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number")))?;
             }
             Ok(())
         }
@@ -132,7 +193,12 @@ impl Config {
 impl Context {
     /// A request for the brief, under these settings.
     pub fn request(&self) -> ContextRequest {
-        ContextRequest { budget: Some(self.budget), limit: Some(self.memories), threshold: Some(self.threshold), ..ContextRequest::default() }
+        ContextRequest {
+            budget: Some(self.budget),
+            limit: Some(self.memories),
+            threshold: Some(self.threshold),
+            ..ContextRequest::default()
+        }
     }
 }
 
@@ -154,13 +220,15 @@ fn matches(pattern: &str, path: &Path) -> Result<bool> {
     }
     let pattern = Path::new("**").join(expanded(pattern));
     let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).case_insensitive(true).build();
-    let glob = glob.map_err(|error| ErrorKind::Invalid.error(error).hint("correct it in config.toml"))?.compile_matcher();
+    let glob =
+        glob.map_err(|error| ErrorKind::Invalid.error(error).hint("correct it in config.toml"))?.compile_matcher();
     Ok(path.ancestors().any(|above| glob.is_match(above)))
 }
 
 /// Whether any of `patterns` covers work in `path`, which lies in `folder`.
 pub(crate) fn covers(patterns: &[String], folder: &Folder, path: &Path) -> Result<bool> {
-    let inside = folder.root.join(if patterns.is_empty() { String::new() } else { folder.relative(path).unwrap_or_default() });
+    let inside =
+        folder.root.join(if patterns.is_empty() { String::new() } else { folder.relative(path).unwrap_or_default() });
     let paths = [&inside, folder.main_tree(), path];
     itertools::iproduct!(patterns, paths).try_fold(false, |any, (pattern, path)| Ok(any || matches(pattern, path)?))
 }
@@ -171,7 +239,15 @@ mod tests {
 
     #[test]
     fn a_pattern_covers_a_folder_and_all_below_it() {
-        for (pattern, expected) in [("/w/clients", true), ("/w/*/acme/**", true), ("acme", true), ("ac*", true), ("/w/client", false), ("/clients", false), ("*-secret", false)] {
+        for (pattern, expected) in [
+            ("/w/clients", true),
+            ("/w/*/acme/**", true),
+            ("acme", true),
+            ("ac*", true),
+            ("/w/client", false),
+            ("/clients", false),
+            ("*-secret", false),
+        ] {
             assert_eq!(matches(pattern, Path::new("/w/clients/acme/api")).unwrap(), expected, "{pattern}");
         }
     }

@@ -91,9 +91,7 @@ impl From<std::io::Error> for Error {
         match error.kind() {
             NotFound => ErrorKind::NotFound.error(error),
             InvalidData => ErrorKind::Invalid.error(error),
-            StorageFull | QuotaExceeded => {
-                ErrorKind::Storage.error(error).hint("free some disk space, then try again")
-            }
+            StorageFull | QuotaExceeded => ErrorKind::Storage.error(error).hint("free some disk space, then try again"),
             _ => ErrorKind::Storage.error(error),
         }
     }

@@ -69,9 +69,10 @@ impl Filter {
             && self.until.is_none_or(|until| record.created_at < until)
             && same(&self.session, &record.session)
             && same(&self.key, &record.key)
-            && self.speaker.as_ref().is_none_or(|name| {
-                record.speaker.as_ref().is_some_and(|own| text::same_letters(own, name))
-            })
+            && self
+                .speaker
+                .as_ref()
+                .is_none_or(|name| record.speaker.as_ref().is_some_and(|own| text::same_letters(own, name)))
             && self.tags.iter().all(|tag| record.tagged(tag))
             && self.file.as_ref().is_none_or(|file| record.files.iter().any(|own| names(own, file)))
             && self.metadata.iter().all(|(name, value)| record.metadata.get(name) == Some(value))

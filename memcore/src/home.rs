@@ -79,19 +79,61 @@ impl Home {
     /// Sets one setting in `config.toml`, such as `["context", "budget"]`. Comments stay.
     pub fn set(&self, name: &[&str], value: serde_json::Value) -> Result<()> {
         let path = self.prepare()?.join("config.toml");
-        let edited = crate::install::edited(&text::read_file(&path)?.unwrap_or_default(), &[&crate::install::Edit::key(&path, name, value)], true)?;
+        let edited = crate::install::edited(
+            &text::read_file(&path)?.unwrap_or_default(),
+            &[&crate::install::Edit::key(&path, name, value)],
+            true,
+        )?;
         Config::parse(&edited)?;
         files::replace(&path, edited.as_bytes())
     }
 
+    /// A key or token that is kept in the `keys` folder. A file that others can read is refused.
+    pub fn key(&self, name: &str) -> Result<Option<String>> {
+        let path = self.join("keys").join(name);
+        #[cfg(unix)]
+        if path.metadata().is_ok_and(|file| std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o077 != 0) {
+            return Err(ErrorKind::Denied
+                .error(format!("others can read {}", path.display()))
+                .hint("run chmod 600 on it"));
+        }
+        Ok(text::read_file(&path)?.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()))
+    }
+
+    /// Keeps a key or token in a private file.
+    pub fn set_key(&self, name: &str, key: &str) -> Result<()> {
+        files::replace(&self.prepare()?.join("keys").join(name), key.trim().as_bytes())
+    }
+
     /// Erases everything that memcore keeps in it, and then the directory if nothing else is there.
     pub fn purge(&self) -> Result<()> {
-        const OWN: [&str; 12] = ["store", "inbox", "private", "bin", "keys", "config.toml", "paused", "imported.json", "events.log", "service.", "hook.fault", "prompt."];
+        const OWN: [&str; 11] = [
+            "store",
+            "inbox",
+            "private",
+            "bin",
+            "keys",
+            "config.toml",
+            "paused",
+            "imported.json",
+            "events.log",
+            "service.",
+            "hook.fault",
+        ];
         for entry in self.0.read_dir().into_iter().flatten() {
             let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))?;
             let is_own = |own: &&str| name == *own || own.contains('.') && name.starts_with(own);
-            if OWN.iter().any(is_own) && (name != "bin" || path.join("memcore-mcp").with_extension(std::env::consts::EXE_EXTENSION).exists() && path.read_dir()?.count() <= 3) {
-                if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }.map_err(Error::io(&path))?;
+            if OWN.iter().any(is_own)
+                && (name != "bin"
+                    || path.join("memcore-mcp").with_extension(std::env::consts::EXE_EXTENSION).exists()
+                        && path.read_dir()?.flatten().all(|file| {
+                            ["memcore", "onnxruntime"]
+                                .iter()
+                                .any(|own| file.file_name().to_string_lossy().contains(own))
+                        }))
+            {
+                if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
+                    .map_err(Error::io(&path))?;
             }
         }
         let _ = std::fs::remove_dir(&self.0);
@@ -140,7 +182,13 @@ impl Place {
                 home = store.directory(&main)?;
             }
         }
-        Ok(Self { excluded: crate::config::covers(&config.capture.exclude, &folder, path)?, folder, main, home, config })
+        Ok(Self {
+            excluded: crate::config::covers(&config.capture.exclude, &folder, path)?,
+            folder,
+            main,
+            home,
+            config,
+        })
     }
 
     /// What an agent that works here sees. `MEMCORE_PROJECT` names another project.

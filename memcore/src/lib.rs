@@ -19,6 +19,7 @@
 pub mod capture;
 pub mod config;
 pub mod context;
+pub mod distil;
 pub mod embed;
 mod engine;
 mod error;
@@ -39,11 +40,14 @@ mod scope;
 pub mod service;
 pub mod sources;
 pub mod store;
+pub mod team;
+pub mod tend;
 pub mod text;
 pub mod time;
 pub mod transfer;
 
 pub use self::config::Config;
+pub use self::distil::Distiller;
 pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};
 pub use self::error::{Error, ErrorKind, Result};

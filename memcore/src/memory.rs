@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemars::{Schema, SchemaGenerator};
-use serde::Deserializer;
+use serde_json::value::RawValue;
 
 use crate::capture::{Event, Observed};
 use crate::context::{Block, ContextRequest};
+use crate::distil::{Answer, Distil, Estimate};
 use crate::reply::*;
 use crate::request::*;
+use crate::service::Envelope;
+use crate::tend::{Activity, Concern, Pack, Topic, TopicChange};
 use crate::{Draft, ErrorKind, Id, Record, Result, Scope};
 
 /// An operation's name, description and JSON Schemas.
@@ -22,6 +25,12 @@ pub struct Operation {
     pub request: fn(&mut SchemaGenerator) -> Schema,
     /// What it gives.
     pub reply: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// Reads a request. Tracking the place of an error is slow, so that is done only once there is one.
+fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    let located = |_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    serde_json::from_str(json).or_else(located).map_err(|error| ErrorKind::Invalid.error(error))
 }
 
 macro_rules! operations {
@@ -70,12 +79,12 @@ macro_rules! operations {
         pub enum Reply { $($name($reply),)+ }
 
         impl Call {
-            /// Reads the request of the operation called `name`.
-            pub fn read<'de, D: Deserializer<'de>>(name: &str, request: D) -> Result<Self> {
+            /// Reads the [`Envelope`] of the operation called `name`. A request of optional fields may be left out.
+            pub fn read(name: &str, body: &[u8]) -> Result<(Scope, Self)> {
+                let Envelope::<&RawValue> { scope, request } = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })?;
+                let request = request.map_or("{}", RawValue::get);
                 match name {
-                    $(stringify!($name) => Ok(Self::$name($(
-                        serde_path_to_error::deserialize::<_, $request>(request).map_err(|error| ErrorKind::Invalid.error(error))?
-                    )?)),)+
+                    $(stringify!($name) => Ok((scope, Self::$name($(parse::<$request>(request)?)?))),)+
                     _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),
                 }
             }
@@ -134,6 +143,20 @@ operations! {
     fn observe(events: Vec<Event>) -> Vec<Observed>;
     /// What to tell an agent at some moment, within a budget. It may be nothing.
     fn context(request: ContextRequest) -> Block;
+    /// The records on a topic or a question, packed into a budget for an agent to read.
+    fn pack(pack: Pack) -> Block;
+    /// Has the distiller's model answer a question from the records, or without one gives the records.
+    fn ask(question: Pack) -> Answer;
+    /// The project's saved filters.
+    fn topics() -> Vec<Topic>;
+    /// Saves or removes a topic.
+    fn change_topic(change: TopicChange) -> ();
+    /// What needs a person: likely conflicts, near copies, and records that nobody has confirmed.
+    fn review() -> Vec<Concern>;
+    /// Makes what waits for the distiller due now, or says what that would take.
+    fn distil(distil: Distil) -> Estimate;
+    /// What was recorded, injected and spent lately.
+    fn activity() -> Activity;
     /// How much is stored, and whether the model works.
     fn status() -> Health;
     /// The projects in scope.

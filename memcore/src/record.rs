@@ -22,7 +22,7 @@ macro_rules! word_enum {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "lowercase", try_from = "String")]
-        #[schemars(!try_from, inline)]
+        #[schemars(!try_from)]
         pub enum $name { $($(#[$each])* $variant,)+ }
 
         impl $name {
@@ -142,6 +142,7 @@ pub struct Revision {
 /// One memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(!default)]
 #[non_exhaustive]
 pub struct Record {
     /// Its number, shown as `#342`.
@@ -188,10 +189,10 @@ pub struct Record {
     /// The records it was drawn from. Forgetting one of them erases this one too.
     pub derived_from: Vec<Id>,
     /// How many times it was said again.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: u32,
     /// A rule from old history: searchable, but not injected until it is said again or confirmed.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub candidate: bool,
     /// When a person last confirmed it.
     #[serde(skip_serializing_if = "is_default")]
@@ -201,8 +202,11 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<String>")]
     pub erase_at: Option<Timestamp>,
-    /// Its earlier wordings, oldest first.
+    /// Its id on the team server that it is shared with.
     #[serde(skip_serializing_if = "is_default")]
+    pub team_id: Option<Id>,
+    /// Its earlier wordings, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub history: Vec<Revision>,
 }
 
@@ -235,7 +239,6 @@ impl Record {
         let when = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
         let facts = [
             ("project", self.project.clone().unwrap_or("(global)".into())),
-            ("author", self.owner.clone().unwrap_or_default()),
             ("created", when(Some(self.created_at))),
             ("expires", when(self.expires_at)),
             ("to be erased", when(self.erase_at)),
@@ -245,17 +248,23 @@ impl Record {
             ("files", self.files.join(", ")),
             ("session", self.session.clone().unwrap_or_default()),
             ("drawn from", crate::numbers(&self.derived_from)),
-            ("metadata", self.metadata.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")),
+            (
+                "metadata",
+                self.metadata.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+            ),
         ];
         facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
 
     /// Its id, kind, source and age, and its status unless it holds: `#12 rule · user · 3d ago`.
     pub fn label(&self, now: Timestamp) -> String {
-        let who = self.speaker.as_deref().map_or(self.source.to_string(), |name| {
-            format!("{} ({})", self.source, text::line(name, 40))
-        });
+        let who = self
+            .speaker
+            .as_deref()
+            .or(self.owner.as_deref())
+            .map_or(self.source.to_string(), |name| format!("{} ({})", self.source, text::line(name, 40)));
         let mut label = format!("#{} {} · {who} · {}", self.id, self.kind, time::age(self.created_at, now));
+        label.extend(self.team_id.map(|id| format!(" · team:{id}")));
         match (self.status, self.superseded_by) {
             (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
             (Status::Active, _) if !self.holds(now) => label += " · expired",
@@ -325,7 +334,7 @@ pub struct Draft {
     pub quote: Option<String>,
     /// Its embedding, if the caller has one.
     #[serde(skip_serializing_if = "is_default")]
-    pub vector: Option<Vec<f32>>,
+    pub vector: Option<crate::embed::Floats>,
 }
 
 impl Draft {

@@ -50,7 +50,12 @@ impl fmt::Display for Written {
             Outcome::Strengthened => "Said before, and now stronger:",
         };
         let reach = if record.project.is_none() { " (global)" } else { "" };
-        write!(out, "{verb} {}{reach}: {}", record.label(record.updated_at.max(crate::time::now())), record.headline(160))?;
+        write!(
+            out,
+            "{verb} {}{reach}: {}",
+            record.label(record.updated_at.max(crate::time::now())),
+            record.headline(160)
+        )?;
         if !self.superseded.is_empty() {
             write!(out, "\nIt supersedes {}.", numbers(&self.superseded))?;
         }
@@ -107,8 +112,15 @@ pub struct Forgotten {
 
 impl fmt::Display for Forgotten {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let parts = [("Erased", &self.erased, ""), ("Cut the text from", &self.scrubbed, ""), ("Hid", &self.hidden, ", to be erased in a week")];
-        let said = parts.iter().filter(|(_, ids, _)| !ids.is_empty()).map(|(verb, ids, more)| format!("{verb} {}{more}.", numbers(ids)));
+        let parts = [
+            ("Erased", &self.erased, ""),
+            ("Cut the text from", &self.scrubbed, ""),
+            ("Hid", &self.hidden, ", to be erased in a week"),
+        ];
+        let said = parts
+            .iter()
+            .filter(|(_, ids, _)| !ids.is_empty())
+            .map(|(verb, ids, more)| format!("{verb} {}{more}.", numbers(ids)));
         out.write_str(&said.reduce(|all, next| all + " " + &next).unwrap_or("Nothing to forget.".into()))
     }
 }
@@ -137,6 +149,8 @@ pub struct ProjectInfo {
     pub name: String,
     /// How many records it has.
     pub records: usize,
+    /// Changes whenever one of its records does.
+    pub revision: String,
     /// The folders that it was seen in.
     pub folders: Vec<PathBuf>,
     /// Its remotes, as `host/path`.
@@ -156,6 +170,8 @@ pub struct Health {
     pub model: Option<String>,
     /// Whether it can answer, and why not.
     pub embedder: ModelState,
+    /// How distillation is going, if it is on.
+    pub distiller: Option<crate::distil::DistillerHealth>,
     /// The last failure of the work in the background, until that work succeeds.
     pub fault: Option<String>,
 }

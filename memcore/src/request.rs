@@ -23,7 +23,7 @@ pub struct Query {
     /// Whether to give each hit's signals, and to add near misses with why they were left out.
     pub explain: bool,
     /// The query's embedding, if the caller has one.
-    pub vector: Option<Vec<f32>>,
+    pub vector: Option<crate::embed::Floats>,
     /// Milliseconds to wait for the model to load before using keywords alone: no limit unless given.
     pub patience: Option<u64>,
 }

@@ -20,8 +20,18 @@ pub fn now() -> Timestamp {
 /// in words. A time without a zone is local. `01/02/2026` could be two days, and is refused.
 pub fn parse(text: &str) -> Result<Timestamp> {
     const FORMATS: [&str; 12] = [
-        "%Y/%m/%d %H:%M:%S", "%Y/%m/%d %H:%M", "%Y/%m/%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d",
-        "%Y.%m.%d", "%Y年%m月%d日", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y",
+        "%Y/%m/%d %H:%M:%S",
+        "%Y/%m/%d %H:%M",
+        "%Y/%m/%d",
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%d",
+        "%Y.%m.%d",
+        "%Y年%m月%d日",
+        "%d %B %Y",
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%B %d, %Y",
+        "%b %d, %Y",
     ];
     let text = text.trim();
     let zoned = text.strip_suffix(" UTC").map_or_else(|| text.to_owned(), |bare| format!("{bare}Z"));
@@ -31,13 +41,13 @@ pub fn parse(text: &str) -> Result<Timestamp> {
         // A year of two digits would be read as the first century, or be a day.
         time.filter(|time| time.year() >= 1000)?.to_zoned_datetime(TimeZone::system()).ok()
     };
-    let time = zoned.parse().ok().or_else(|| {
-        local().or_else(|| jiff::fmt::rfc2822::parse(text).ok()).map(|time| time.timestamp())
-    });
+    let time = zoned
+        .parse()
+        .ok()
+        .or_else(|| local().or_else(|| jiff::fmt::rfc2822::parse(text).ok()).map(|time| time.timestamp()));
     time.ok_or_else(|| {
-        ErrorKind::Invalid.error(format!(
-            "{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"
-        ))
+        ErrorKind::Invalid
+            .error(format!("{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"))
     })
 }
 
@@ -49,7 +59,8 @@ pub fn zone(name: &str) -> Result<TimeZone> {
 /// This process's time zone, in a form that [`zone`] reads.
 pub(crate) fn own_zone() -> String {
     let zone = TimeZone::system();
-    zone.iana_name().map_or_else(|| Timestamp::now().to_zoned_datetime(zone.clone()).strftime("%:z").to_string(), Into::into)
+    zone.iana_name()
+        .map_or_else(|| Timestamp::now().to_zoned_datetime(zone.clone()).strftime("%:z").to_string(), Into::into)
 }
 
 /// Deserialises an optional time with [`parse`].

@@ -64,11 +64,15 @@ impl TryFrom<Metadata> for Entry {
             let known = name.trim().to_ascii_lowercase();
             match known.as_str() {
                 "project" if value.is_null() => global = true,
+                // It would be wrong in another store, which has its own links.
+                "team_id" => {}
                 _ if value.is_null() => {}
                 "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats" | "candidate"
                 | "confirmed_at" | "erase_at" | "history" => drop(past.insert(known, value)),
-                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session" | "metadata" | "key"
-                | "created_at" | "expires_at" | "pinned" | "derived_from" | "global" | "vector" => drop(draft.insert(known, value)),
+                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session" | "metadata"
+                | "key" | "created_at" | "expires_at" | "pinned" | "derived_from" | "global" | "vector" => {
+                    drop(draft.insert(known, value))
+                }
                 _ => drop(unknown.insert(name, value)),
             }
         }
@@ -111,13 +115,19 @@ pub(crate) fn lines(mut input: impl BufRead) -> impl Iterator<Item = (usize, Res
             Ok(0) => None,
             Ok(length) if length > limits::LINE => {
                 let refused = limits::check("bytes in a line", length, limits::LINE).map(|()| Vec::new());
-                Some(if line.ends_with(b"\n") { refused } else { input.skip_until(b'\n').map_err(Error::from).and(refused) })
+                Some(if line.ends_with(b"\n") {
+                    refused
+                } else {
+                    input.skip_until(b'\n').map_err(Error::from).and(refused)
+                })
             }
             Ok(_) => Some(Ok(line.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec).unwrap_or(line))),
             Err(error) => Some(Err(error.into())),
         }
     };
-    (1..).zip(std::iter::from_fn(read)).filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()))
+    (1..)
+        .zip(std::iter::from_fn(read))
+        .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()))
 }
 
 /// Reads JSON Lines of records, or one JSON array of them. An error names its line.
@@ -132,11 +142,17 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
         return Ok(serde_json::from_reader(input.take(limits::REQUEST as u64))?);
     }
     let entry = |line: Vec<u8>| {
-        let fields: Metadata = serde_json::from_str(std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?)
-            .map_err(|error| ErrorKind::Invalid.error(format!("not a JSON object ({})", error.to_string().replace("line 1 ", ""))))?;
+        let fields: Metadata =
+            serde_json::from_str(std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?)
+                .map_err(|error| {
+                    ErrorKind::Invalid
+                        .error(format!("not a JSON object ({})", error.to_string().replace("line 1 ", "")))
+                })?;
         Entry::try_from(fields)
     };
-    lines(input).map(|(number, line)| line.and_then(entry).map_err(|error| error.at(format!("line {number}")))).collect()
+    lines(input)
+        .map(|(number, line)| line.and_then(entry).map_err(|error| error.at(format!("line {number}"))))
+        .collect()
 }
 
 /// Writes every record in scope as JSON Lines, and returns how many.

@@ -22,13 +22,14 @@ struct Status {
     /// Events that are not captured yet, and files of the inbox that could not be read.
     waiting: usize,
     unreadable: usize,
+    remotes: Vec<memcore::team::RemoteInfo>,
     #[serde(flatten)]
     health: Health,
 }
 
 /// The health once it is known whether the model works, or as it is after a short wait.
 async fn settled(memory: &Client) -> Result<Health> {
-    memory.call::<()>("load-model", &()).await?;
+    memory.admin::<bool>("load-model", &()).await?;
     memory.status().await
 }
 
@@ -37,27 +38,66 @@ fn model(health: &Health) -> String {
     match &health.embedder {
         ModelState::Ready => format!("{name}, ready"),
         ModelState::Idle | ModelState::Loading => format!("{name}, loading; search uses keywords until it is ready"),
-        ModelState::Fetching { file, done, .. } => format!("{name}, fetching {file} ({} MB so far); search uses keywords until it is ready", done >> 20),
+        ModelState::Fetching { file, done, .. } => {
+            format!("{name}, fetching {file} ({} MB so far); search uses keywords until it is ready", done >> 20)
+        }
         ModelState::Unavailable { reason } => format!("unavailable, so search uses keywords alone: {reason}"),
     }
+}
+
+fn distiller(health: &memcore::distil::DistillerHealth) -> String {
+    let success = health.last_success.map_or("none yet".into(), |at| time::age(at, time::now()));
+    let (provider, calls, cap, tokens) =
+        (&health.provider, health.today.calls, health.daily_calls, health.today.tokens);
+    let mut line = format!(
+        "{provider}; today {calls} of {cap} calls and {tokens} tokens; backlog {}; last success: {success}",
+        counted(health.backlog, "record")
+    );
+    line.extend(health.last_error.iter().map(|error| format!("; last error: {error}")));
+    line.extend((health.set_aside > 0).then(|| format!("; {} set aside until `memcore distil`", health.set_aside)));
+    line
 }
 
 pub async fn status(session: &Session) -> Result<()> {
     let (place, health) = (&session.place, settled(&session.memory()?).await?);
     let ((waiting, unreadable), home) = (inbox::count(&place.home), place.home.path().to_owned());
-    let status = Status { version: memcore::VERSION, home, paused: place.main.is_paused(), excluded: place.excluded, waiting, unreadable, health };
+    let remotes = session.memory()?.admin("remotes", &()).await?;
+    let status = Status {
+        version: memcore::VERSION,
+        home,
+        paused: place.main.is_paused(),
+        excluded: place.excluded,
+        waiting,
+        unreadable,
+        remotes,
+        health,
+    };
     session.print(&status, |status| {
         let (health, mut lines) = (&status.health, Vec::new());
-        let project = health.project.as_ref().map(|project| format!("{}, {}", project.name, counted(project.records, "record")));
-        let capture = if status.paused { "paused; `memcore resume` ends that" } else if status.excluded { "off: this folder is excluded" } else { "on" };
+        let project =
+            health.project.as_ref().map(|project| format!("{}, {}", project.name, counted(project.records, "record")));
+        let capture = if status.paused {
+            "paused; `memcore resume` ends that"
+        } else if status.excluded {
+            "off: this folder is excluded"
+        } else {
+            "on"
+        };
         lines.push(("Data", format!("{}, {}", status.home.display(), counted(health.records, "record"))));
         lines.push(("Project", project.unwrap_or("nothing is stored for it yet".into())));
         lines.push(("Capture", capture.into()));
         lines.push(("Model", model(health)));
-        lines.extend((health.unembedded > 0).then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))));
-        lines.extend((waiting + unreadable > 0).then(|| ("Inbox", format!("{waiting} waiting, {unreadable} unreadable"))));
+        lines.extend(
+            (health.unembedded > 0)
+                .then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))),
+        );
+        lines.extend(
+            (waiting + unreadable > 0).then(|| ("Inbox", format!("{waiting} waiting, {unreadable} unreadable"))),
+        );
+        lines.push(("Distiller", health.distiller.as_ref().map_or("off".into(), distiller)));
+        lines.extend(status.remotes.iter().map(|remote| ("Team", super::team::remote_line(remote))));
         lines.extend(health.fault.clone().map(|fault| ("Fault", fault)));
-        lines.iter().map(|(name, value)| format!("{name:<10}{value}")).collect::<Vec<_>>().join("\n")
+        lines.iter().map(|(name, value)| format!("{name:<11}{value}")).collect::<Vec<_>>().join("\n")
     })
 }
 
@@ -70,18 +110,28 @@ pub async fn doctor(options: Options) -> Result<()> {
             if store.is_ok() {
                 let health = settled(&session.memory()?).await?;
                 let fails = matches!(health.embedder, ModelState::Unavailable { .. }) && health.model.is_some();
-                checks.push(("Model", if fails { Err(ErrorKind::Model.error(model(&health))) } else { Ok(model(&health)) }));
+                checks.push((
+                    "Model",
+                    if fails { Err(ErrorKind::Model.error(model(&health))) } else { Ok(model(&health)) },
+                ));
             }
             checks.insert(1, ("Store", store));
         }
         Err(error) => checks.push(("Settings", Err(error))),
     }
     let for_user = Setup::new(&install::keep_programs(true)?)?;
-    let setups = [Setup { project: Some(memcore::project::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() }, for_user];
+    let setups = [
+        Setup { project: Some(memcore::project::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() },
+        for_user,
+    ];
     for host in HOSTS {
         match setups.iter().rev().find(|setup| install::is_installed(&host.edits(setup))) {
             Some(setup) => checks.push((host.title, install::check(host, setup).await.map(Into::into))),
-            None if host.is_present() => checks.push((host.title, install::plan(&host.edits(&setups[1]), true).map(|_| format!("not set up; `memcore install {}` does that", host.name)))),
+            None if host.is_present() => checks.push((
+                host.title,
+                install::plan(&host.edits(&setups[1]), true)
+                    .map(|_| format!("not set up; `memcore install {}` does that", host.name)),
+            )),
             None => {}
         }
     }
@@ -92,7 +142,10 @@ pub async fn doctor(options: Options) -> Result<()> {
     for (name, result) in checks.iter().filter(|_| !json) {
         match result {
             Ok(detail) => say(format!("ok    {name}: {detail}")),
-            Err(Error { message, hint, .. }) => say(format!("FAIL  {name}: {message}{}", hint.as_ref().map_or(String::new(), |hint| format!("\n      fix: {hint}")))),
+            Err(Error { message, hint, .. }) => say(format!(
+                "FAIL  {name}: {message}{}",
+                hint.as_ref().map_or(String::new(), |hint| format!("\n      fix: {hint}"))
+            )),
         }
     }
     match checks.iter().filter(|(_, result)| result.is_err()).count() {
@@ -104,7 +157,9 @@ pub async fn doctor(options: Options) -> Result<()> {
 /// Reads every record, which is the only proof that each can be read.
 async fn store(session: &Session) -> Result<String> {
     let (memory, home) = (session.every_project()?, &session.place.home);
-    let read = async { memory.list(memcore::Listing { limit: Some(1), ..Default::default() }).await.and(memory.status().await) };
+    let read = async {
+        memory.list(memcore::Listing { limit: Some(1), ..Default::default() }).await.and(memory.status().await)
+    };
     match (read.await, inbox::count(home)) {
         (Err(error), _) if error.kind == ErrorKind::Damaged => {
             let survey = service::server_command(home, None).arg("salvage").output()?;
@@ -112,9 +167,9 @@ async fn store(session: &Session) -> Result<String> {
         }
         (Err(error), _) => Err(error),
         (Ok(Health { fault: Some(fault), .. }), _) => Err(ErrorKind::Storage.error(fault)),
-        (Ok(_), (_, unreadable @ 1..)) => {
-            Err(ErrorKind::Invalid.error(format!("{} could not be read", counted(unreadable, "event"))).hint(format!("look at the .bad files in {}, and delete them", home.join("inbox").display())))
-        }
+        (Ok(_), (_, unreadable @ 1..)) => Err(ErrorKind::Invalid
+            .error(format!("{} could not be read", counted(unreadable, "event")))
+            .hint(format!("look at the .bad files in {}, and delete them", home.join("inbox").display()))),
         (Ok(health), _) => Ok(format!("{} in {}", counted(health.records, "record"), home.path().display())),
     }
 }
@@ -131,10 +186,13 @@ pub async fn log(session: &Session, limit: usize) -> Result<()> {
 
 pub fn pause(options: &Options, paused: bool) -> Result<()> {
     if !paused && memcore::hosts::in_agent_shell() {
-        return Err(ErrorKind::Denied.error("an agent cannot end the user's pause").hint("run this in a terminal of your own"));
+        return Err(ErrorKind::Denied
+            .error("an agent cannot end the user's pause")
+            .hint("run this in a terminal of your own"));
     }
     Home::main()?.set_paused(paused)?;
-    let said = if paused { "Paused: nothing is recorded or recalled until `memcore resume`." } else { "Recording again." };
+    let said =
+        if paused { "Paused: nothing is recorded or recalled until `memcore resume`." } else { "Recording again." };
     say(if options.json { json!({"paused": paused}).to_string() } else { said.into() });
     Ok(())
 }
@@ -149,7 +207,9 @@ pub async fn reindex(session: &Session) -> Result<()> {
     if memory.status().await?.model.is_some() {
         session.patiently(memory.flush()).await?;
     }
-    session.print(&memory.status().await?, |health| format!("Reindexed {}. Model: {}", counted(health.records, "record"), model(health)))
+    session.print(&memory.status().await?, |health| {
+        format!("Reindexed {}. Model: {}", counted(health.records, "record"), model(health))
+    })
 }
 
 pub async fn stop(options: Options) -> Result<()> {
@@ -158,6 +218,12 @@ pub async fn stop(options: Options) -> Result<()> {
     for home in own.iter().map(|store| store.directory(&main)).chain([Ok(main.clone())]) {
         stopped |= Client::stop(&home?).await?;
     }
-    say(if options.json { json!({"stopped": stopped}).to_string() } else if stopped { "Stopped.".into() } else { "The service is not running.".into() });
+    say(if options.json {
+        json!({"stopped": stopped}).to_string()
+    } else if stopped {
+        "Stopped.".into()
+    } else {
+        "The service is not running.".into()
+    });
     Ok(())
 }

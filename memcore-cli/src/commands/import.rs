@@ -26,13 +26,17 @@ pub struct Import {
 
 impl Import {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Some(source) = self.source else { return history(session, found(HOSTS.iter().filter_map(|host| host.history()))?).await };
+        let Some(source) = self.source else {
+            return history(session, found(HOSTS.iter().filter_map(|host| host.history()))?).await;
+        };
         let name = source.to_string_lossy();
         if name == "claude-mem" {
             return from_claude_mem(session, &self.path.unwrap_or_else(claude_mem::usual_folder)).await;
         }
         if self.path.is_some() {
-            return Err(ErrorKind::Invalid.error("import takes one source").hint("name the folder that holds the files"));
+            return Err(ErrorKind::Invalid
+                .error("import takes one source")
+                .hint("name the folder that holds the files"));
         }
         match Host::named(&name).ok().filter(|_| !source.exists()) {
             _ if name == "-" => piped(session).await,
@@ -44,7 +48,9 @@ impl Import {
 
 /// The transcripts in these folders.
 pub fn found(folders: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Transcript>> {
-    folders.into_iter().try_fold(Vec::new(), |all, folder| Ok(all.into_iter().chain(transcripts::find(&folder)?).collect()))
+    folders
+        .into_iter()
+        .try_fold(Vec::new(), |all, folder| Ok(all.into_iter().chain(transcripts::find(&folder)?).collect()))
 }
 
 async fn piped(session: &Session) -> Result<()> {
@@ -52,7 +58,9 @@ async fn piped(session: &Session) -> Result<()> {
     if !transcripts::starts_like_one(input.fill_buf()?) {
         return records(session, transfer::read(input)?).await;
     }
-    Err(ErrorKind::Invalid.error("this is an agent's transcript, which is not read from a pipe").hint("give the file's path instead"))
+    Err(ErrorKind::Invalid
+        .error("this is an agent's transcript, which is not read from a pipe")
+        .hint("give the file's path instead"))
 }
 
 async fn from_path(session: &Session, path: &Path) -> Result<()> {
@@ -61,7 +69,9 @@ async fn from_path(session: &Session, path: &Path) -> Result<()> {
         from_claude_mem(session, path).await
     } else if path.is_dir() {
         match found([path.into()])? {
-            transcripts if transcripts.is_empty() && !markdown::find(path).is_empty() => notes(session, &markdown::find(path)).await,
+            transcripts if transcripts.is_empty() && !markdown::find(path).is_empty() => {
+                notes(session, &markdown::find(path)).await
+            }
             transcripts => history(session, transcripts).await,
         }
     } else if markdown::recognises(path) {
@@ -86,21 +96,32 @@ fn tally(first: String, more: &[(usize, &str)]) -> String {
 
 async fn records(session: &Session, records: Vec<Entry>) -> Result<()> {
     session.refuse_if_excluded()?;
-    let imported = session.memory()?.import(memcore::Import { records, keep_projects: session.options.project.is_none() }).await?;
+    let imported =
+        session.memory()?.import(memcore::Import { records, keep_projects: session.options.project.is_none() }).await?;
     session.print(&imported, summary)
 }
 
 fn summary(done: &memcore::Imported) -> String {
-    let more = [(done.updated, "updated"), (done.unchanged, "already there"), (done.forgotten, "left out as forgotten"), (done.redacted, "redacted")];
+    let more = [
+        (done.updated, "updated"),
+        (done.unchanged, "already there"),
+        (done.forgotten, "left out as forgotten"),
+        (done.redacted, "redacted"),
+    ];
     tally(format!("Imported {}", counted(done.created, "new record")), &more)
 }
 
 pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<()> {
     if transcripts.is_empty() {
-        return Err(ErrorKind::NotFound.error("no transcripts of Claude Code, Codex or Gemini CLI were found").hint("name a file or a folder to import"));
+        return Err(ErrorKind::NotFound
+            .error("no transcripts of Claude Code, Codex or Gemini CLI were found")
+            .hint("name a file or a folder to import"));
     }
-    let bar = output::progress(transcripts.iter().map(|transcript| transcript.bytes).sum(), "{bytes}/{total_bytes}").with_message("Importing");
-    let report = transcripts::import(transcripts, &session.place, session.options.project.as_deref(), |bytes| bar.inc(bytes)).await?;
+    let bar = output::progress(transcripts.iter().map(|transcript| transcript.bytes).sum(), "{bytes}/{total_bytes}")
+        .with_message("Importing");
+    let report =
+        transcripts::import(transcripts, &session.place, session.options.project.as_deref(), |bytes| bar.inc(bytes))
+            .await?;
     drop(bar);
     session.print(&report, |done| {
         let more = [
@@ -110,7 +131,9 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
             (done.unknown_lines, "lines of unknown kinds skipped"),
             (done.torn_lines, "torn lines skipped"),
         ];
-        let [transcripts, records, projects] = [(done.transcripts, "transcript"), (done.records, "record"), (done.projects.len(), "project")].map(|(count, noun)| counted(count, noun));
+        let [transcripts, records, projects] =
+            [(done.transcripts, "transcript"), (done.records, "record"), (done.projects.len(), "project")]
+                .map(|(count, noun)| counted(count, noun));
         tally(format!("Read {transcripts} into {records} in {projects}"), &more)
     })
 }
@@ -119,8 +142,12 @@ pub async fn from_claude_mem(session: &Session, path: &Path) -> Result<()> {
     session.refuse_if_agent("import claude-mem's data as the user's")?;
     let report = claude_mem::import(path, &session.place, session.options.project.as_deref()).await?;
     session.print(&report, |report| {
-        let read = [(report.observations, "observation"), (report.summaries, "session summary"), (report.prompts, "prompt")];
-        let mut lines = vec![format!("Read {}.", read.map(|(count, noun)| counted(count, noun).replace("ys", "ies")).join(", ")), summary(&report.imported)];
+        let read =
+            [(report.observations, "observation"), (report.summaries, "session summary"), (report.prompts, "prompt")];
+        let mut lines = vec![
+            format!("Read {}.", read.map(|(count, noun)| counted(count, noun).replace("ys", "ies")).join(", ")),
+            summary(&report.imported),
+        ];
         lines.extend(report.projects.iter().map(|project| format!("  {project}")));
         lines.extend(report.advice.iter().cloned());
         lines.join("\n")

@@ -40,7 +40,8 @@ struct Target {
 
 impl Target {
     fn setup(&self, programs: &std::path::Path) -> Result<Setup> {
-        let project = (self.scope == Scope::Project).then(std::env::current_dir).transpose()?.map(|here| Folder::of(&here).root);
+        let project =
+            (self.scope == Scope::Project).then(std::env::current_dir).transpose()?.map(|here| Folder::of(&here).root);
         Ok(Setup { project, ..Setup::new(programs)? })
     }
 
@@ -49,14 +50,18 @@ impl Target {
         let (mut failure, mut report) = (None::<Error>, Vec::new());
         for host in hosts {
             let planned = install::plan(&host.edits(setup), add);
-            let changes = match planned.and_then(|changes| changes.iter().filter(|_| !self.dry_run).try_for_each(Change::apply).map(|()| changes)) {
+            let changes = match planned.and_then(|changes| {
+                changes.iter().filter(|_| !self.dry_run).try_for_each(Change::apply).map(|()| changes)
+            }) {
                 Ok(changes) => changes,
                 Err(error) => {
                     failure.replace(error.at(host.title)).iter().for_each(|earlier| eprintln!("error: {earlier}"));
                     continue;
                 }
             };
-            report.push(json!({"host": host.name, "changed": changes.iter().map(|change| &change.file).collect::<Vec<_>>()}));
+            report.push(
+                json!({"host": host.name, "changed": changes.iter().map(|change| &change.file).collect::<Vec<_>>()}),
+            );
             if !options.json {
                 self.describe(host, &changes, add);
             }
@@ -80,8 +85,13 @@ impl Target {
             say(format!("  {}", change.file.display()));
             let [before, after] = [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());
             let (sign, longer, shorter) = if add { ("+", after, before) } else { ("-", before, after) };
-            let ours = longer.lines().filter(|line| self.dry_run && line.contains("memcore") && !shorter.contains(line.trim_end_matches(',')));
-            ours.map(str::trim).collect::<std::collections::BTreeSet<_>>().iter().for_each(|line| say(format!("    {sign} {line}")));
+            let ours = longer.lines().filter(|line| {
+                self.dry_run && line.contains("memcore") && !shorter.contains(line.trim_end_matches(','))
+            });
+            ours.map(str::trim)
+                .collect::<std::collections::BTreeSet<_>>()
+                .iter()
+                .for_each(|line| say(format!("    {sign} {line}")));
         }
         host.afterwards.filter(|_| add).iter().for_each(|step| say(format!("  Next: {step}.")));
     }
@@ -104,14 +114,21 @@ impl Install {
             output::raw(format!("{:#}", json!({"mcpServers": {"memcore": setup.server(json!({}))}})));
             return Ok(());
         }
-        let hosts: Vec<_> = HOSTS.into_iter().filter(|host| target.host.map_or_else(|| host.is_present(), |name| name == host.name)).collect();
+        let hosts: Vec<_> = HOSTS
+            .into_iter()
+            .filter(|host| target.host.map_or_else(|| host.is_present(), |name| name == host.name))
+            .collect();
         if hosts.is_empty() {
-            return Err(ErrorKind::NotFound.error("no agent was found on this machine").hint("name one, as in `memcore install claude-code`, or see `memcore install --print`"));
+            return Err(ErrorKind::NotFound
+                .error("no agent was found on this machine")
+                .hint("name one, as in `memcore install claude-code`, or see `memcore install --print`"));
         }
         let asks = !target.yes && !target.dry_run;
         let titles = hosts.iter().map(|host| host.title).collect::<Vec<_>>().join(", ");
         if asks && !ask(&format!("Add memcore's hooks and MCP server to {titles}?"), true)? {
-            return Err(ErrorKind::Denied.error("nothing was changed").hint("pass --yes to go ahead without being asked"));
+            return Err(ErrorKind::Denied
+                .error("nothing was changed")
+                .hint("pass --yes to go ahead without being asked"));
         }
         setup.approve = !asks || ask("Let agents search and read the memory without asking you each time?", true)?;
         target.apply(&hosts, &setup, true, &session.options)?;
@@ -120,6 +137,7 @@ impl Install {
         }
         offer_history(session, &hosts, asks).await?;
         offer_claude_mem(session, asks).await?;
+        offer_distiller(session, asks)?;
         say("Done. Start a new session; `memcore doctor` checks the setup.");
         Ok(())
     }
@@ -129,9 +147,23 @@ async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result
     let transcripts = import::found(hosts.iter().filter_map(|host| host.history()))?;
     let found = counted(transcripts.len(), "earlier transcript");
     match transcripts.is_empty() {
-        false if asks && ask(&format!("Import {found}, so that the memory is useful at once?"), true)? => import::history(session, transcripts).await?,
+        false if asks && ask(&format!("Import {found}, so that the memory is useful at once?"), true)? => {
+            import::history(session, transcripts).await?
+        }
         false => say(format!("Found {found}; `memcore import` reads them.")),
         true => {}
+    }
+    Ok(())
+}
+
+/// The distiller stays off unless the user says yes, which `--yes` does not.
+fn offer_distiller(session: &Session, asks: bool) -> Result<()> {
+    let settings = memcore::config::Distiller { provider: "claude".into(), ..session.place.config.distiller.clone() };
+    if asks && session.place.config.distiller.provider.is_empty() {
+        eprintln!("A language model can distil sessions into short notes. {}", super::asking::disclosure(&settings)?);
+        if ask("Turn that on? (`memcore distil setup` has other providers.)", false)? {
+            super::asking::turn_on(&session.place.main, &settings)?;
+        }
     }
     Ok(())
 }
@@ -139,7 +171,9 @@ async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result
 async fn offer_claude_mem(session: &Session, asks: bool) -> Result<()> {
     let folder = claude_mem::usual_folder();
     match claude_mem::recognises(&folder) {
-        true if asks && ask("Import what claude-mem has stored?", true)? => import::from_claude_mem(session, &folder).await?,
+        true if asks && ask("Import what claude-mem has stored?", true)? => {
+            import::from_claude_mem(session, &folder).await?
+        }
         true => say("Found claude-mem's data; `memcore import claude-mem` reads it."),
         false => {}
     }
@@ -160,11 +194,18 @@ impl Uninstall {
     pub async fn run(self, options: &Options) -> Result<()> {
         let (target, home) = (self.target, Home::main()?);
         let setup = Setup { approve: true, ..target.setup(&install::keep_programs(true).unwrap_or_default())? };
-        let concerned = |host: &&Host| target.host.map_or_else(|| install::plan(&host.edits(&setup), false).map_or(true, |changes| !changes.is_empty()), |name| name == host.name);
+        let concerned = |host: &&Host| {
+            target.host.map_or_else(
+                || install::plan(&host.edits(&setup), false).map_or(true, |changes| !changes.is_empty()),
+                |name| name == host.name,
+            )
+        };
         let hosts: Vec<_> = HOSTS.into_iter().filter(concerned).collect();
         if self.purge && !target.dry_run {
             if memcore::hosts::in_agent_shell() {
-                return Err(ErrorKind::Denied.error("an agent cannot erase the memory").hint("run this in a terminal of your own"));
+                return Err(ErrorKind::Denied
+                    .error("an agent cannot erase the memory")
+                    .hint("run this in a terminal of your own"));
             }
             output::confirm(&format!("Erase every memory in {}, for good?", home.path().display()), target.yes)?;
         }
@@ -177,7 +218,11 @@ impl Uninstall {
             home.purge()?;
         }
         if !options.json {
-            say(if self.purge { "The data is erased.".into() } else { format!("The data stays in {}; --purge erases it.", home.path().display()) });
+            say(if self.purge {
+                "The data is erased.".into()
+            } else {
+                format!("The data stays in {}; --purge erases it.", home.path().display())
+            });
         }
         Ok(())
     }

@@ -35,10 +35,15 @@ impl Command {
         let (done, change) = match self {
             Self::List => return session.print_each(&memory.projects().await?, "No projects yet.", line),
             Self::Rename { name, to } => (format!("Renamed {name} to {to}."), ProjectChange::Rename { name, to }),
-            Self::Merge { name, into, .. } => (format!("Merged {name} into {into}."), ProjectChange::Merge { name, into }),
+            Self::Merge { name, into, .. } => {
+                (format!("Merged {name} into {into}."), ProjectChange::Merge { name, into })
+            }
             Self::Forget { name, yes } => {
                 if let Some(project) = memory.projects().await?.iter().find(|project| project.name == name) {
-                    output::confirm(&format!("Erase {name} and its {}, for good?", text::counted(project.records, "record")), yes)?;
+                    output::confirm(
+                        &format!("Erase {name} and its {}, for good?", text::counted(project.records, "record")),
+                        yes,
+                    )?;
                 }
                 (format!("Erased {name}."), ProjectChange::Forget { name })
             }
@@ -49,6 +54,14 @@ impl Command {
 }
 
 fn line(project: &ProjectInfo) -> String {
-    let places = project.folders.iter().map(|folder| folder.display().to_string()).chain(project.remotes.iter().cloned());
-    format!("{:<24} {:>14}  {}", project.name, text::counted(project.records, "record"), places.collect::<Vec<_>>().join(", ")).trim_end().into()
+    let places =
+        project.folders.iter().map(|folder| folder.display().to_string()).chain(project.remotes.iter().cloned());
+    format!(
+        "{:<24} {:>14}  {}",
+        project.name,
+        text::counted(project.records, "record"),
+        places.collect::<Vec<_>>().join(", ")
+    )
+    .trim_end()
+    .into()
 }

@@ -5,7 +5,10 @@ use std::io::Read;
 use clap::Args;
 use jiff::Timestamp;
 use memcore::context::{Block, ContextRequest};
-use memcore::{Draft, ErrorKind, Filter, Forget, Hit, Id, Kind, Listing, Memory, Query, Result, Status, Supersede, Timeline, Update, limits, text, time};
+use memcore::{
+    Draft, ErrorKind, Filter, Forget, Hit, Id, Kind, Listing, Memory, Query, Result, Status, Supersede, Timeline,
+    Update, limits, text, time,
+};
 use serde_json::Value;
 
 use crate::arguments::{Filters, field, future, id};
@@ -17,7 +20,8 @@ fn joined(words: &[String]) -> Result<String> {
     if words != ["-"] {
         return Ok(words.join(" "));
     }
-    let text = std::io::read_to_string(std::io::stdin().take(limits::TEXT as u64 + 8)).map_err(memcore::Error::io("standard input".as_ref()))?;
+    let text = std::io::read_to_string(std::io::stdin().take(limits::TEXT as u64 + 8))
+        .map_err(memcore::Error::io("standard input".as_ref()))?;
     Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
@@ -60,7 +64,8 @@ pub struct Remember {
 
 /// Paths as typed in the working directory, relative to the project's root where they exist.
 fn in_project(session: &Session, files: Vec<String>) -> Vec<String> {
-    let inside = |file: &str| session.place.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
+    let inside =
+        |file: &str| session.place.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
     files.into_iter().map(|file| inside(&file).unwrap_or(file)).collect()
 }
 
@@ -69,9 +74,23 @@ impl Remember {
         if !self.global {
             session.refuse_if_excluded()?;
         }
-        let Self { text, kind, global, replaces, title, tag: tags, file, key, meta, expires: expires_at, pin: pinned } = self;
+        let Self { text, kind, global, replaces, title, tag: tags, file, key, meta, expires: expires_at, pin: pinned } =
+            self;
         let (text, files, metadata) = (joined(&text)?, in_project(session, file), meta.into_iter().collect());
-        let draft = Draft { text, kind, global, replaces, title, tags, files, key, metadata, expires_at, pinned, ..Draft::default() };
+        let draft = Draft {
+            text,
+            kind,
+            global,
+            replaces,
+            title,
+            tags,
+            files,
+            key,
+            metadata,
+            expires_at,
+            pinned,
+            ..Draft::default()
+        };
         session.print(&session.memory()?.remember(draft).await?, ToString::to_string)
     }
 }
@@ -97,15 +116,26 @@ pub struct Recall {
 impl Recall {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { query, limit, now, explain, filters } = self;
-        let query = Query { text: joined(&query)?, limit: Some(limit), filter: filters.into(), now, explain, ..Query::default() };
+        let query = Query {
+            text: joined(&query)?,
+            limit: Some(limit),
+            filter: filters.into(),
+            now,
+            explain,
+            ..Query::default()
+        };
         let hits = session.patiently(session.memory()?.recall(query)).await?;
-        let line = |hit: &Hit| output::line(&hit.record, &hit.excerpt(340), session.scope.all) + &if explain { explanation(hit) } else { String::new() };
+        let line = |hit: &Hit| {
+            output::line(&hit.record, &hit.excerpt(340), session.scope.all)
+                + &if explain { explanation(hit) } else { String::new() }
+        };
         session.print_each(&hits, "Nothing matches.", line)
     }
 }
 
 fn explanation(hit: &Hit) -> String {
-    let mut signals: Vec<_> = hit.signals.iter().filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05).collect();
+    let mut signals: Vec<_> =
+        hit.signals.iter().filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05).collect();
     signals.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let signals: Vec<_> = signals.iter().map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " "))).collect();
     let left_out = hit.left_out.as_ref().map_or(String::new(), |why| format!("\n    left out: {why}"));
@@ -127,7 +157,10 @@ pub struct List {
 impl List {
     pub async fn run(self, session: &Session) -> Result<()> {
         let page = (std::io::IsTerminal::is_terminal(&std::io::stdout()) && !session.options.json).then_some(50);
-        let records = session.memory()?.list(Listing { filter: self.filters.into(), limit: self.limit.or(page), offset: self.offset }).await?;
+        let records = session
+            .memory()?
+            .list(Listing { filter: self.filters.into(), limit: self.limit.or(page), offset: self.offset })
+            .await?;
         session.print_each(&records, "No records.", |record| session.line(record))?;
         if self.limit.is_none() && page == Some(records.len()) {
             eprintln!("(see more with --offset {})", self.offset + records.len());
@@ -152,7 +185,9 @@ impl Around {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { id, before, after } = self;
         let records = session.memory()?.timeline(Timeline { id, before, after }).await?;
-        session.print_each(&records, "", |record| format!("{} {}", if record.id == id { ">" } else { " " }, session.line(record)))
+        session.print_each(&records, "", |record| {
+            format!("{} {}", if record.id == id { ">" } else { " " }, session.line(record))
+        })
     }
 }
 
@@ -210,13 +245,44 @@ struct Fields {
 
 impl Change {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Fields { text, title, kind, tag, file, meta, status, superseded_by, pin, unpin, expires: expires_at, never_expires, confirm } = self.fields;
+        let Fields {
+            text,
+            title,
+            kind,
+            tag,
+            file,
+            meta,
+            status,
+            superseded_by,
+            pin,
+            unpin,
+            expires: expires_at,
+            never_expires,
+            confirm,
+        } = self.fields;
         let (id, memory, pinned) = (self.id, session.memory()?, (pin || unpin).then_some(pin));
         let (files, metadata) = (file.map(|files| in_project(session, files)), meta.map(FromIterator::from_iter));
         let tags = tag.map(|tags| tags.into_iter().filter(|tag| !tag.is_empty()).collect());
-        let mut written = memory.update(Update { id, text, title, kind, tags, files, metadata, status, pinned, expires_at, never_expires, confirm, quote: None }).await?;
+        let mut written = memory
+            .update(Update {
+                id,
+                text,
+                title,
+                kind,
+                tags,
+                files,
+                metadata,
+                status,
+                pinned,
+                expires_at,
+                never_expires,
+                confirm,
+                quote: None,
+            })
+            .await?;
         if let Some(by) = superseded_by {
-            (written.record, written.outcome) = (memory.supersede(Supersede { id, by, quote: None }).await?, memcore::Outcome::Updated);
+            (written.record, written.outcome) =
+                (memory.supersede(Supersede { id, by, quote: None }).await?, memcore::Outcome::Updated);
         }
         session.print(&written, ToString::to_string)
     }
@@ -265,7 +331,9 @@ impl Erase {
 async fn chosen(session: &Session, query: Option<String>, filters: Filters) -> Result<Vec<Id>> {
     let words = text::terms(query.as_deref().unwrap_or_default());
     if words.is_empty() && (query.is_some() || filters == Filters::default()) {
-        return Err(ErrorKind::Invalid.error("say what to forget").hint("give ids, --query, --session or --older-than"));
+        return Err(ErrorKind::Invalid
+            .error("say what to forget")
+            .hint("give ids, --query, --session or --older-than"));
     }
     let mut filter = Filter::from(filters);
     if filter.statuses.is_empty() {
@@ -282,7 +350,8 @@ async fn chosen(session: &Session, query: Option<String>, filters: Filters) -> R
 pub async fn context(session: &Session, prompt: Option<String>) -> Result<()> {
     let request = ContextRequest { text: prompt.unwrap_or_default(), ..session.place.config.context.request() };
     let excluded = Block { reason: "this folder is excluded".into(), ..Block::default() };
-    let block = if session.is_excluded() { excluded } else { session.patiently(session.memory()?.context(request)).await? };
+    let block =
+        if session.is_excluded() { excluded } else { session.patiently(session.memory()?.context(request)).await? };
     if block.text.is_empty() && !session.options.json {
         eprintln!("({})", block.reason);
     }

@@ -69,21 +69,33 @@ fn tool<T: JsonSchema>(name: &'static str, about: &'static str) -> Tool {
         if let Some(Value::Array(mut choices)) = schema.remove("anyOf").or_else(|| schema.remove("oneOf")) {
             choices.retain(|choice| choice["type"] != "null");
             let first = choices.first().cloned().unwrap_or_default();
-            let words = first.get("oneOf").and_then(Value::as_array).unwrap_or(&choices).iter().map(|choice| choice["const"].clone());
+            let words = first
+                .get("oneOf")
+                .and_then(Value::as_array)
+                .unwrap_or(&choices)
+                .iter()
+                .map(|choice| choice["const"].clone());
             schema.insert("type".into(), "string".into());
             schema.insert("enum".into(), words.collect());
         }
         if let Some(kind) = schema.get("type").and_then(Value::as_array).map(|kinds| kinds[0].clone()) {
             schema.insert("type".into(), kind);
         }
-        ["format", "minimum", "default", "title", "additionalProperties"].into_iter().for_each(|noise| drop(schema.remove(noise)));
+        ["format", "minimum", "default", "title", "additionalProperties"]
+            .into_iter()
+            .for_each(|noise| drop(schema.remove(noise)));
     });
-    let settings = SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let schema = settings.with_transform(simplify).into_generator().into_root_schema_for::<T>();
     let reads = memcore::install::READ_TOOLS.contains(&name);
     let annotations = ToolAnnotations::new().read_only(reads).destructive(name == "forget").open_world(false);
     let tool = Tool::new(name, about, schema.as_object().cloned().unwrap_or_default()).with_annotations(annotations);
-    if ALWAYS_LOADED.contains(&name) { tool.with_meta(MetaObject([("anthropic/alwaysLoad".into(), json!(true))].into_iter().collect())) } else { tool }
+    if ALWAYS_LOADED.contains(&name) {
+        tool.with_meta(MetaObject([("anthropic/alwaysLoad".into(), json!(true))].into_iter().collect()))
+    } else {
+        tool
+    }
 }
 
 impl Tools {
@@ -98,11 +110,19 @@ impl ServerHandler for Tools {
         config.with_server_info(Implementation::new("memcore", memcore::VERSION)).with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(offered()))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
         let result = call(&request.name, request.arguments.unwrap_or_default().into(), (self.0)(&context)).await;
         let text = |text: String| vec![ContentBlock::text(memcore::context::as_data(&text))];
         match result.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))? {

@@ -50,7 +50,8 @@ pub struct Search {
 }
 
 pub fn hit_line(hit: &Hit, with_project: bool) -> String {
-    let project = hit.record.project.as_ref().filter(|_| with_project).map_or(String::new(), |name| format!(" · in {name}"));
+    let project =
+        hit.record.project.as_ref().filter(|_| with_project).map_or(String::new(), |name| format!(" · in {name}"));
     format!("{}{project}: {}", hit.record.label(time::now()), hit.excerpt(300))
 }
 
@@ -60,12 +61,33 @@ pub fn record_line(record: &Record) -> String {
 
 pub async fn search(memory: Arc<dyn Memory>, search: Search) -> Result<String> {
     let Search { query, limit, kind, tag, source, speaker, session, file, since, until, metadata, elsewhere } = search;
-    let (memory, [since, until]) = (elsewhere.of(memory), [since, until].map(|day| day.as_deref().map(time::parse).transpose()));
+    let (memory, [since, until]) =
+        (elsewhere.of(memory), [since, until].map(|day| day.as_deref().map(time::parse).transpose()));
     let (kinds, tags, metadata) = (Vec::from_iter(kind), Vec::from_iter(tag), metadata.unwrap_or_default());
-    let filter = Filter { kinds, tags, source, speaker, session, file, since: since?, until: until?, metadata, ..Filter::default() };
-    let hits = memory.recall(Query { text: query, limit: limit.map(|limit| limit.min(50)), filter, patience: Some(PATIENCE), ..Query::default() }).await?;
+    let filter = Filter {
+        kinds,
+        tags,
+        source,
+        speaker,
+        session,
+        file,
+        since: since?,
+        until: until?,
+        metadata,
+        ..Filter::default()
+    };
+    let hits = memory
+        .recall(Query {
+            text: query,
+            limit: limit.map(|limit| limit.min(50)),
+            filter,
+            patience: Some(PATIENCE),
+            ..Query::default()
+        })
+        .await?;
     if hits.is_empty() {
-        let elsewhere = if memory.scope().all { "" } else { " in this project. Pass project \"*\" to search all projects" };
+        let elsewhere =
+            if memory.scope().all { "" } else { " in this project. Pass project \"*\" to search all projects" };
         return Ok(format!("No memories match{elsewhere}."));
     }
     Ok(hits.iter().map(|hit| hit_line(hit, memory.scope().all)).collect::<Vec<_>>().join("\n"))
@@ -97,10 +119,19 @@ pub struct Get {
 pub async fn get(memory: Arc<dyn Memory>, Get { ids, elsewhere }: Get) -> Result<String> {
     let (share, records) = ((WHOLE / ids.len().max(1)).max(1000), elsewhere.of(memory).get(ids).await?);
     let whole = |record: &Record| {
-        let (content, facts) = (record.content(), record.facts().into_iter().map(|(name, value)| format!("{name}: {}", text::line(&value, 1000))));
-        let cut = (content.len() > share).then(|| format!("[{} more bytes; search finds any part]", content.len() - share));
+        let (content, facts) = (
+            record.content(),
+            record.facts().into_iter().map(|(name, value)| format!("{name}: {}", text::line(&value, 1000))),
+        );
+        let cut =
+            (content.len() > share).then(|| format!("[{} more bytes; search finds any part]", content.len() - share));
         // Indented, so that no line of the text can pass for the head of another record.
-        let body = text::head(&content, share).lines().map(Into::into).chain(cut).chain(facts).map(|line: String| format!("\n  {line}"));
+        let body = text::head(&content, share)
+            .lines()
+            .map(Into::into)
+            .chain(cut)
+            .chain(facts)
+            .map(|line: String| format!("\n  {line}"));
         record.label(time::now()) + &body.collect::<String>()
     };
     Ok(records.iter().map(whole).collect::<Vec<_>>().join("\n"))
@@ -108,13 +139,26 @@ pub async fn get(memory: Arc<dyn Memory>, Get { ids, elsewhere }: Get) -> Result
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Brief {
-    /// Tokens; default 1500
+    /// A saved topic's name
+    topic: Option<String>,
+    question: Option<String>,
+    /// Tokens
     budget: Option<usize>,
     #[serde(flatten)]
     elsewhere: Elsewhere,
 }
 
-pub async fn brief(memory: Arc<dyn Memory>, Brief { budget, elsewhere }: Brief) -> Result<String> {
-    let block = elsewhere.of(memory).context(ContextRequest { budget, ..ContextRequest::default() }).await?;
-    Ok(if block.text.is_empty() { "Nothing is remembered yet.".into() } else { memcore::context::unwrapped(&block.text).into() })
+pub async fn brief(memory: Arc<dyn Memory>, Brief { topic, question, budget, elsewhere }: Brief) -> Result<String> {
+    let memory = elsewhere.of(memory);
+    let block = match (topic, question) {
+        (None, None) => memory.context(ContextRequest { budget, ..ContextRequest::default() }).await?,
+        (topic, question) => {
+            memory.pack(memcore::tend::Pack { topic, question: question.unwrap_or_default(), budget }).await?
+        }
+    };
+    Ok(if block.text.is_empty() {
+        "Nothing is remembered on this.".into()
+    } else {
+        memcore::context::unwrapped(&block.text).into()
+    })
 }

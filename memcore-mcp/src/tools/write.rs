@@ -34,7 +34,9 @@ pub async fn remember(memory: Arc<dyn Memory>, remember: Remember) -> Result<Str
     let Remember { text, kind, quote, replaces, global, tags, files, expires_at } = remember;
     let (tags, files, global) = (tags.unwrap_or_default(), files.unwrap_or_default(), global.unwrap_or_default());
     let expires_at = expires_at.as_deref().map(time::parse).transpose()?;
-    let written = memory.remember(Draft { text, kind, quote, replaces, global, tags, files, expires_at, ..Draft::default() }).await?;
+    let written = memory
+        .remember(Draft { text, kind, quote, replaces, global, tags, files, expires_at, ..Draft::default() })
+        .await?;
     let (record, mut reply) = (&written.record, written.to_string());
     let filter = Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]);
     let query = Query { text: record.text.clone(), filter, limit: Some(4), patience: Some(0), ..Query::default() };
@@ -61,7 +63,10 @@ pub struct Change {
     quote: Option<String>,
 }
 
-pub async fn update(memory: Arc<dyn Memory>, Change { id, text, kind, tags, pinned, status, superseded_by, quote }: Change) -> Result<String> {
+pub async fn update(
+    memory: Arc<dyn Memory>,
+    Change { id, text, kind, tags, pinned, status, superseded_by, quote }: Change,
+) -> Result<String> {
     let update = Update { id, text, kind, tags, pinned, status, quote: quote.clone(), ..Update::default() };
     let written = memory.update(update).await?;
     match superseded_by {
@@ -101,11 +106,22 @@ pub struct Todo {
 
 pub async fn todo(memory: Arc<dyn Memory>, Todo { action, text, id, elsewhere }: Todo) -> Result<String> {
     match (action, text, id) {
-        (Some(Action::Add) | None, Some(text), _) => Ok(memory.remember(Draft::new(Kind::Todo, text)).await?.to_string()),
-        (Some(Action::Done) | None, _, Some(id)) => Ok(memory.update(Update { id, status: Some(Status::Done), ..Update::default() }).await?.to_string()),
+        (Some(Action::Add) | None, Some(text), _) => {
+            Ok(memory.remember(Draft::new(Kind::Todo, text)).await?.to_string())
+        }
+        (Some(Action::Done) | None, _, Some(id)) => {
+            Ok(memory.update(Update { id, status: Some(Status::Done), ..Update::default() }).await?.to_string())
+        }
         (Some(Action::List) | None, ..) => {
-            let todos = elsewhere.of(memory).list(memcore::Listing { limit: Some(100), ..Filter::kinds(&[Kind::Todo]).into() }).await?;
-            Ok(if todos.is_empty() { "No open todos.".into() } else { todos.iter().map(record_line).collect::<Vec<_>>().join("\n") })
+            let todos = elsewhere
+                .of(memory)
+                .list(memcore::Listing { limit: Some(100), ..Filter::kinds(&[Kind::Todo]).into() })
+                .await?;
+            Ok(if todos.is_empty() {
+                "No open todos.".into()
+            } else {
+                todos.iter().map(record_line).collect::<Vec<_>>().join("\n")
+            })
         }
         _ => Err(ErrorKind::Invalid.error("add needs a text, and done needs an id")),
     }

@@ -11,16 +11,53 @@ const ERROR_BYTES: usize = 200;
 
 /// Programs that only look. Their output is file contents, and their failures teach nothing.
 const LOOKERS: [&str; 32] = [
-    "cat", "ls", "grep", "rg", "find", "head", "tail", "sed", "awk", "wc", "pwd", "echo", "printf", "which", "tree", "nl",
-    "cd", "sleep", "true", "test", "[", "diff", "stat", "file", "jq", "sort", "fd", "date", "env", "printenv", "ps", "du",
+    "cat", "ls", "grep", "rg", "find", "head", "tail", "sed", "awk", "wc", "pwd", "echo", "printf", "which", "tree",
+    "nl", "cd", "sleep", "true", "test", "[", "diff", "stat", "file", "jq", "sort", "fd", "date", "env", "printenv",
+    "ps", "du",
 ];
-const GIT_LOOKERS: [&str; 14] =
-    ["status", "diff", "log", "show", "branch", "rev-parse", "blame", "ls-files", "grep", "remote", "add", "fetch", "merge-base", "rev-list"];
+const GIT_LOOKERS: [&str; 14] = [
+    "status",
+    "diff",
+    "log",
+    "show",
+    "branch",
+    "rev-parse",
+    "blame",
+    "ls-files",
+    "grep",
+    "remote",
+    "add",
+    "fetch",
+    "merge-base",
+    "rev-list",
+];
 
 /// Signs of failure, the most telling first. `^` anchors one to the start of a line.
 const SIGNS: [&[&str]; 3] = [
-    &["^panic: ", "panicked at", "^error[", "Error: ", "Exception: ", "^E   ", "^fatal: ", ": error", "^error: ", "^--- FAIL", "^FAILED "],
-    &["command not found", "No such file or directory", "Permission denied", ": undefined", "ERR!", "ERR_", "^npm error", "^ERROR", "^error "],
+    &[
+        "^panic: ",
+        "panicked at",
+        "^error[",
+        "Error: ",
+        "Exception: ",
+        "^E   ",
+        "^fatal: ",
+        ": error",
+        "^error: ",
+        "^--- FAIL",
+        "^FAILED ",
+    ],
+    &[
+        "command not found",
+        "No such file or directory",
+        "Permission denied",
+        ": undefined",
+        "ERR!",
+        "ERR_",
+        "^npm error",
+        "^ERROR",
+        "^error ",
+    ],
     &["^FAIL", "^Traceback", "^make: ***", "test result: FAILED", "^✗", "^✖"],
 ];
 
@@ -45,7 +82,11 @@ fn simple_commands(command: &str) -> impl Iterator<Item = Vec<&str>> {
         }
         quote.is_none() && matches!(c, '|' | ';' | '&' | '\n')
     };
-    let wraps = |word: &&str| word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit()) || ["sudo", "time", "timeout", "(", "{", "do", "done", "then", "fi"].contains(word);
+    let wraps = |word: &&str| {
+        word.contains('=')
+            || word.starts_with(|c: char| c.is_ascii_digit())
+            || ["sudo", "time", "timeout", "(", "{", "do", "done", "then", "fi"].contains(word)
+    };
     let words = move |part| str::split_whitespace(part).skip_while(wraps).collect::<Vec<_>>();
     command.split(separates).map(words).filter(|words| !words.is_empty() && !["for", "if", "#"].contains(&words[0]))
 }
@@ -56,14 +97,19 @@ fn program<'a>(words: &[&'a str]) -> &'a str {
 
 fn only_looks(words: &[&str]) -> bool {
     let (name, has) = (program(words), |wanted: &[&str]| words[1..].iter().take(3).any(|word| wanted.contains(word)));
-    LOOKERS.contains(&name) && !(name == "sed" && has(&["-i"])) || name == "git" && has(&GIT_LOOKERS) || name == "gh" && has(&["view", "list", "diff", "api"])
+    LOOKERS.contains(&name) && !(name == "sed" && has(&["-i"]))
+        || name == "git" && has(&GIT_LOOKERS)
+        || name == "gh" && has(&["view", "list", "diff", "api"])
 }
 
 /// What a command does, without its flags: `cargo test`. `None` if it only looks.
 pub fn purpose(command: &str) -> Option<String> {
     let words = simple_commands(command).filter(|words| !only_looks(words)).last()?;
-    let is_verb = |word: &&&str| word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || ":-_".contains(c));
-    let mut verbs: Vec<_> = words[1..].iter().filter(|word| !word.starts_with('-')).take(2).take_while(is_verb).copied().collect();
+    let is_verb = |word: &&&str| {
+        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || ":-_".contains(c))
+    };
+    let mut verbs: Vec<_> =
+        words[1..].iter().filter(|word| !word.starts_with('-')).take(2).take_while(is_verb).copied().collect();
     if verbs.is_empty() && ["python", "python3", "node", "bash", "sh", "ruby"].contains(&program(&words)) {
         verbs.extend(words.get(1));
     }
@@ -73,14 +119,18 @@ pub fn purpose(command: &str) -> Option<String> {
 
 /// The line of `output` that best says why a command failed.
 fn cause(output: &str) -> Option<&str> {
-    let shows = |line: &str, sign: &str| sign.strip_prefix('^').map_or_else(|| line.contains(sign), |start| line.starts_with(start));
+    let shows = |line: &str, sign: &str| {
+        sign.strip_prefix('^').map_or_else(|| line.contains(sign), |start| line.starts_with(start))
+    };
     SIGNS.iter().find_map(|signs| output.lines().map(str::trim).find(|line| signs.iter().any(|sign| shows(line, sign))))
 }
 
 fn without_colours(output: &str) -> String {
     let mut pieces = output.split("\u{1b}[");
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| text + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest))
+    pieces.fold(first, |text, piece| {
+        text + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest)
+    })
 }
 
 /// The commit that git reports as `[main 1a2b3c4] Subject`, or that `-m` gives when git was quiet.
@@ -89,11 +139,13 @@ fn commit(command: &str, output: &str, failed: Option<bool>) -> Option<What> {
     let reported = output.lines().find_map(|line| {
         let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
         let hash = place.rsplit_once(' ')?.1;
-        (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| (subject.to_owned(), Some(hash.to_owned())))
+        (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .then(|| (subject.to_owned(), Some(hash.to_owned())))
     });
     let given = || {
         let words = shlex::split(command).filter(|_| failed != Some(true) && cause(output).is_none())?;
-        let flag = words.iter().position(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('m'))?;
+        let flag =
+            words.iter().position(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('m'))?;
         Some((words.get(flag + 1)?.lines().find(|line| !line.starts_with("$(cat"))?.to_owned(), None))
     };
     reported.or_else(given).map(|(subject, hash)| What::Commit { subject: text::line(&subject, COMMAND_BYTES), hash })
@@ -124,7 +176,8 @@ pub fn reduce(command: &str, output: &str, failed: Option<bool>, folder: Option<
     let looks = purpose(line).is_none();
     // Some hosts give no exit code, and a pipe hides it.
     let hidden = failed.is_none() || line.contains(['|', ';']);
-    let own_complaint = |line: &&str| !looks || line.starts_with(&format!("{}: ", program(&first))) || line.starts_with("fatal: ");
+    let own_complaint =
+        |line: &&str| !looks || line.starts_with(&format!("{}: ", program(&first))) || line.starts_with("fatal: ");
     let said = |line: &&str| !line.is_empty() && !line.starts_with("Exit code");
     let error = match cause(&output).filter(own_complaint) {
         Some(cause) if failed == Some(true) || hidden => Some(cause),
@@ -166,8 +219,13 @@ mod tests {
 
     #[test]
     fn a_commit_is_read_from_the_output_or_the_message() {
-        let commit = |subject: &str, hash: Option<&str>| Some(What::Commit { subject: subject.into(), hash: hash.map(Into::into) });
-        assert_eq!(reduce("git commit -F m", "[main (root-commit) 1a2b3c4] Add cart", None, None), commit("Add cart", Some("1a2b3c4")));
+        let commit = |subject: &str, hash: Option<&str>| {
+            Some(What::Commit { subject: subject.into(), hash: hash.map(Into::into) })
+        };
+        assert_eq!(
+            reduce("git commit -F m", "[main (root-commit) 1a2b3c4] Add cart", None, None),
+            commit("Add cart", Some("1a2b3c4"))
+        );
         assert_eq!(reduce("git add . && git commit -qm 'Add cart'", "", Some(false), None), commit("Add cart", None));
     }
 

@@ -34,6 +34,9 @@ pub struct Trace {
     /// Its title is the answer's or the host's, not one made up from its contents.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) titled: bool,
+    /// A model has read it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) distilled: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) steps: Vec<Step>,
 }
@@ -77,11 +80,18 @@ impl Trace {
         (self.sealed, self.steps) = (true, Vec::new());
     }
 
+    /// Whether it is an episode that tool calls may still add to.
+    pub(crate) fn is_growing(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
     /// The texts that it holds beside the record's own.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = self.steps.iter().flat_map(|step| match &step.what {
             What::Command { command, output, .. } => [Some(command), Some(output)],
-            What::Read { path: text } | What::Edit { path: text } | What::Commit { subject: text, .. } => [Some(text), None],
+            What::Read { path: text } | What::Edit { path: text } | What::Commit { subject: text, .. } => {
+                [Some(text), None]
+            }
             _ => [None, None],
         });
         texts.flatten().map(String::as_str)
@@ -91,7 +101,10 @@ impl Trace {
     pub(super) fn add(&mut self, step: Step, imported: bool) -> Result<(), &'static str> {
         let known = match &step.id {
             // Without ids from the hooks, a transcript's calls cannot be told from those they saw.
-            Some(_) => self.steps.iter().any(|own| own.id == step.id || imported && !self.imported && own.id.is_none() && !own.carried),
+            Some(_) => self
+                .steps
+                .iter()
+                .any(|own| own.id == step.id || imported && !self.imported && own.id.is_none() && !own.carried),
             None => self.steps.last().is_some_and(|last| last.what == step.what) || self.steps.contains(&step),
         };
         match () {
@@ -107,7 +120,9 @@ impl Trace {
         let failed = self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step, step.command()?.1?)));
         let failures = failed.unique_by(|(at, _, error)| (&purposes[*at], *error)).map(|(at, step, _)| {
             let again = |&later: &usize| purposes[at].is_some() && purposes[later] == purposes[at];
-            let passed = (at + 1..self.steps.len()).filter(again).find(|&later| matches!(self.steps[later].command(), Some((_, None))));
+            let passed = (at + 1..self.steps.len())
+                .filter(again)
+                .find(|&later| matches!(self.steps[later].command(), Some((_, None))));
             Failure { step, remedy: passed.map(|passed| &self.steps[at + 1..=passed]) }
         });
         failures.collect()
@@ -123,10 +138,20 @@ impl Trace {
     pub(super) fn render(&self, record: &mut Record) {
         let own = || self.steps.iter().filter(|step| !step.carried);
         let changed: Vec<_> = own().filter_map(|step| step.path(true)).unique().collect();
-        let read: Vec<_> = own().filter_map(|step| step.path(false)).unique().filter(|path| !changed.contains(path)).collect();
-        let passed: Vec<_> = own().filter_map(Step::command).filter(|(_, error)| error.is_none()).map(|(command, _)| command).collect();
-        let doing: Vec<_> = passed.iter().filter_map(|&command| Some((command::purpose(command)?, command))).unique_by(|(purpose, _)| purpose.clone()).collect();
-        let ran: Vec<_> = if doing.is_empty() { passed.iter().take(3).map(|command| quoted(command)).collect() } else { doing.iter().map(|(_, command)| quoted(command)).collect() };
+        let read: Vec<_> =
+            own().filter_map(|step| step.path(false)).unique().filter(|path| !changed.contains(path)).collect();
+        let passed: Vec<_> =
+            own().filter_map(Step::command).filter(|(_, error)| error.is_none()).map(|(command, _)| command).collect();
+        let doing: Vec<_> = passed
+            .iter()
+            .filter_map(|&command| Some((command::purpose(command)?, command)))
+            .unique_by(|(purpose, _)| purpose.clone())
+            .collect();
+        let ran: Vec<_> = if doing.is_empty() {
+            passed.iter().take(3).map(|command| quoted(command)).collect()
+        } else {
+            doing.iter().map(|(_, command)| quoted(command)).collect()
+        };
         let commits = own().filter_map(|step| match &step.what {
             What::Commit { subject, hash } => Some((subject, hash)),
             _ => None,
@@ -135,15 +160,27 @@ impl Trace {
         let (fixed, open): (Vec<_>, Vec<_>) = self.failures().into_iter().partition(|failure| failure.remedy.is_some());
         let fixed: Vec<_> = fixed.iter().filter_map(Failure::line).take(5).collect();
 
-        let mut lines: Vec<String> = (!changed.is_empty()).then(|| format!("Changed: {}", some(&changed, 25))).into_iter().collect();
-        lines.extend(commits.iter().take(20).map(|(subject, hash)| format!("Committed: {}", hash.iter().chain([*subject]).join(" "))));
+        let mut lines: Vec<String> =
+            (!changed.is_empty()).then(|| format!("Changed: {}", some(&changed, 25))).into_iter().collect();
+        lines.extend(
+            commits
+                .iter()
+                .take(20)
+                .map(|(subject, hash)| format!("Committed: {}", hash.iter().chain([*subject]).join(" "))),
+        );
         lines.extend(fixed.iter().cloned());
         lines.extend(open.iter().filter(|failure| !failure.step.carried).filter_map(Failure::line).take(3));
         lines.extend((!ran.is_empty()).then(|| format!("Ran: {}", some(&ran, 8))));
         lines.extend((!read.is_empty()).then(|| format!("Read: {}", some(&read, 12))));
         record.text = lines.join("\n");
         record.files = changed.iter().chain(&read).take(100).map(ToString::to_string).collect();
-        let kind = if !fixed.is_empty() { "bugfix" } else if changed.is_empty() && commits.is_empty() { "discovery" } else { "change" };
+        let kind = if !fixed.is_empty() {
+            "bugfix"
+        } else if changed.is_empty() && commits.is_empty() {
+            "discovery"
+        } else {
+            "change"
+        };
         record.tags = [kind].into_iter().chain((!fixed.is_empty()).then_some(FIX_TAG)).map(Into::into).collect();
         let title = match &commits[..] {
             [(subject, _)] => subject.to_string(),
@@ -162,7 +199,8 @@ impl Failure<'_> {
         let Some([between @ .., passing]) = self.remedy else { return Some(format!("Failed: {failure}")) };
         let changed: Vec<_> = between.iter().filter_map(|step| step.path(true)).unique().collect();
         let helped = |&(other, error): &(&str, Option<&str>)| error.is_none() && command::purpose(other).is_some();
-        let ran: Vec<_> = between.iter().filter_map(Step::command).filter(helped).map(|(other, _)| quoted(other)).unique().collect();
+        let ran: Vec<_> =
+            between.iter().filter_map(Step::command).filter(helped).map(|(other, _)| quoted(other)).unique().collect();
         let passing = passing.command()?.0;
         let remedies = [
             (!changed.is_empty()).then(|| format!("after changing {}", some(&changed, 4))),
@@ -187,20 +225,54 @@ pub fn some(items: &[impl AsRef<str>], most: usize) -> String {
 /// The first sentence of an answer that says what came of the work.
 pub fn outcome(answer: &str) -> Option<String> {
     const FILLERS: [&str; 24] = [
-        "here's", "here is", "here are", "let me", "now let", "you're right", "you're absolutely", "good ", "great ", "perfect", "summary",
-        "i'll ", "i will ", "sure", "thanks", "all set", "findings", "want me", "以下", "好的", "好问题", "好問題", "总结", "總結",
+        "here's",
+        "here is",
+        "here are",
+        "let me",
+        "now let",
+        "you're right",
+        "you're absolutely",
+        "good ",
+        "great ",
+        "perfect",
+        "summary",
+        "i'll ",
+        "i will ",
+        "sure",
+        "thanks",
+        "all set",
+        "findings",
+        "want me",
+        "以下",
+        "好的",
+        "好问题",
+        "好問題",
+        "总结",
+        "總結",
     ];
-    let prose = answer.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.trim_start().starts_with(['#', '|']));
+    let prose =
+        answer.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.trim_start().starts_with(['#', '|']));
     let plain = prose.flat_map(text::sentences).take(12).map(|sentence| {
-        let linkless = sentence.split("](").enumerate().map(|(at, part)| if at == 0 { part } else { part.split_once(')').map_or(part, |(_, rest)| rest) });
+        let linkless = sentence
+            .split("](")
+            .enumerate()
+            .map(|(at, part)| if at == 0 { part } else { part.split_once(')').map_or(part, |(_, rest)| rest) });
         let plain = linkless.collect::<String>().replace("**", "");
         let plain = if sentence.contains("](") { plain.replace('[', "") } else { plain };
         let plain = plain.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-        ["Done — ", "Done - ", "Done, ", "Yes — "].iter().fold(plain, |plain, start| plain.strip_prefix(start).unwrap_or(plain)).to_owned()
+        ["Done — ", "Done - ", "Done, ", "Yes — "]
+            .iter()
+            .fold(plain, |plain, start| plain.strip_prefix(start).unwrap_or(plain))
+            .to_owned()
     });
     let tells = |sentence: &String| {
         let lowered = sentence.to_lowercase();
-        text::terms(sentence).len() >= 3 && !sentence.ends_with(['?', '？']) && !FILLERS.iter().any(|filler| lowered.starts_with(filler))
+        text::terms(sentence).len() >= 3
+            && !sentence.ends_with(['?', '？'])
+            && !FILLERS.iter().any(|filler| lowered.starts_with(filler))
     };
-    plain.into_iter().find(tells).map(|sentence| text::line(sentence.trim_end_matches([':', '：', '.', '。']), TITLE_BYTES))
+    plain
+        .into_iter()
+        .find(tells)
+        .map(|sentence| text::line(sentence.trim_end_matches([':', '：', '.', '。']), TITLE_BYTES))
 }

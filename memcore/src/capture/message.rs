@@ -3,13 +3,29 @@
 /// Whether a prompt was written by the host, not typed by a person.
 pub fn is_machine_written(prompt: &str) -> bool {
     const STARTS: [&str; 18] = [
-        "<task-notification", "<local-command-", "<bash-", "<system-reminder", "<environment_context", "<user_instructions",
-        "<turn_aborted", "<session_context", "<subagent_notification", "<teammate-message", "<user_shell_command", "<skill",
-        "<codex_internal", "[Request interrupted", "Caveat: The messages below", "This session is being continued",
-        "# AGENTS.md instructions", "Stop hook feedback:",
+        "<task-notification",
+        "<local-command-",
+        "<bash-",
+        "<system-reminder",
+        "<environment_context",
+        "<user_instructions",
+        "<turn_aborted",
+        "<session_context",
+        "<subagent_notification",
+        "<teammate-message",
+        "<user_shell_command",
+        "<skill",
+        "<codex_internal",
+        "[Request interrupted",
+        "Caveat: The messages below",
+        "This session is being continued",
+        "# AGENTS.md instructions",
+        "Stop hook feedback:",
     ];
     let prompt = prompt.trim_start();
-    let is_bare_command = prompt.strip_prefix('/').is_some_and(|name| name.trim_end().chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)));
+    let is_bare_command = prompt
+        .strip_prefix('/')
+        .is_some_and(|name| name.trim_end().chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)));
     is_bare_command || STARTS.iter().any(|start| prompt.starts_with(start))
 }
 
@@ -20,14 +36,45 @@ pub fn is_acknowledgement(message: &str) -> bool {
         understood noted alright all again try so and then now a lot very much to me the will hi hello hey gracias vale sí si \
         danke ja weiter merci oui";
     const PHRASES: [&str; 32] = [
-        "没问题", "沒問題", "辛苦了", "知道了", "就这样", "就這樣", "ありがとうございます", "ありがとう", "お願いします", "続けて", "はい", "了解",
-        "好的", "继续", "繼續", "谢谢", "謝謝", "可以", "收到", "明白", "完成", "不错", "是的", "你好", "好", "嗯", "行", "对", "對", "吧", "了", "请",
+        "没问题",
+        "沒問題",
+        "辛苦了",
+        "知道了",
+        "就这样",
+        "就這樣",
+        "ありがとうございます",
+        "ありがとう",
+        "お願いします",
+        "続けて",
+        "はい",
+        "了解",
+        "好的",
+        "继续",
+        "繼續",
+        "谢谢",
+        "謝謝",
+        "可以",
+        "收到",
+        "明白",
+        "完成",
+        "不错",
+        "是的",
+        "你好",
+        "好",
+        "嗯",
+        "行",
+        "对",
+        "對",
+        "吧",
+        "了",
+        "请",
     ];
     if message.len() > 80 {
         return false;
     }
     let rest = PHRASES.iter().fold(message.to_lowercase(), |rest, phrase| rest.replace(phrase, " "));
-    rest.split(|c: char| !c.is_alphanumeric()).all(|word| word.is_empty() || WORDS.split(' ').any(|known| known == word))
+    rest.split(|c: char| !c.is_alphanumeric())
+        .all(|word| word.is_empty() || WORDS.split(' ').any(|known| known == word))
 }
 
 #[cfg(test)]

@@ -46,6 +46,7 @@ pub async fn observe(write: &mut Transaction<'_>, events: Vec<Event>) -> Result<
         return Err(ErrorKind::Denied.error("an agent cannot report events as the user's"));
     }
     let project = write.project(&scope.project).await?;
+    let distils = write.core.distilling.read().is_some() && scope.member.is_none();
     let mut recorder = Recorder { write, project, open: BTreeMap::new() };
     let (mut sessions, mut outcomes) = (HashMap::<String, (Session, Session)>::new(), Vec::new());
     for mut event in events {
@@ -55,10 +56,16 @@ pub async fn observe(write: &mut Transaction<'_>, events: Vec<Event>) -> Result<
             sessions.insert(key.clone(), (stored.clone(), stored));
         }
         let (_, session) = sessions.entry(key).or_default();
-        outcomes.push(match session.secrecy.screen(&mut event, scope.folder()) {
+        let (name, ends, queued) =
+            (event.session.clone(), matches!(event.what, What::End { .. }), distils && !event.imported);
+        let outcome = match session.secrecy.screen(&mut event, scope.folder()) {
             Ok(()) => recorder.record(session, event).await?,
             Err(reason) => Observed::new([], reason),
-        });
+        };
+        if queued && (ends || !outcome.ids.is_empty()) {
+            crate::distil::enqueue(recorder.write, project, &name, &outcome.ids, ends).await?;
+        }
+        outcomes.push(outcome);
     }
     recorder.render();
     for (key, (_, session)) in sessions.into_iter().filter(|(_, (before, after))| before != after) {
@@ -90,7 +97,10 @@ impl Recorder<'_, '_> {
             What::Compaction { text } => {
                 let text = summary::of_compaction(text);
                 let key = format!("compaction:{}", digest(&[&text]));
-                if text.is_empty() || self.write.by_key(self.project, &key).is_some() || self.write.is_buried(&key).await? {
+                if text.is_empty()
+                    || self.write.by_key(self.project, &key).is_some()
+                    || self.write.is_buried(&key).await?
+                {
                     return Ok(Observed::new([], KNOWN));
                 }
                 let mut row = self.row(&event, Kind::Summary, Source::Assistant, key, turn);
@@ -115,18 +125,41 @@ impl Recorder<'_, '_> {
         let created_at = event.at.unwrap_or(self.write.now);
         let session = Some(event.session.clone()).filter(|session| !session.is_empty());
         let metadata = event.host.iter().map(|host| ("host".to_owned(), host.as_str().into())).collect();
-        let record = Record { kind, source, key: Some(key), session, metadata, created_at, updated_at: created_at, ..Record::default() };
+        let record = Record {
+            kind,
+            source,
+            key: Some(key),
+            session,
+            metadata,
+            created_at,
+            updated_at: created_at,
+            ..Record::default()
+        };
         let trace = Trace { turn, named: event.turn.is_some(), imported: event.imported, ..Trace::default() };
         Row { project: self.project, record, trace: Some(trace.into()), ..Row::default() }
     }
 
     /// Stores a message, or says why not.
-    async fn message(&mut self, event: &Event, text: &str, source: Source, turn: &str) -> Result<Result<Arc<Row>, &'static str>> {
+    async fn message(
+        &mut self,
+        event: &Event,
+        text: &str,
+        source: Source,
+        turn: &str,
+    ) -> Result<Result<Arc<Row>, &'static str>> {
         // Prompts are looked up by their text, and answers by their turn.
-        let key = if source == Source::User { format!("user:{}:{turn}", digest(&[text])) } else { format!("answer:{turn}:{}", digest(&[text])) };
+        let key = if source == Source::User {
+            format!("user:{}:{turn}", digest(&[text]))
+        } else {
+            format!("answer:{turn}:{}", digest(&[text]))
+        };
         // A transcript may word an answer a little differently from the hook that saw it.
         let answers = || self.write.by_key_prefix(self.project, &format!("answer:{turn}:"), 1);
-        let seen_live = || event.imported && source != Source::User && answers().iter().filter_map(|row| trace(row)).any(|trace| !trace.imported);
+        let seen_live = || {
+            event.imported
+                && source != Source::User
+                && answers().iter().filter_map(|row| trace(row)).any(|trace| !trace.imported)
+        };
         Ok(if is_acknowledgement(text) {
             Err("not kept: it is only an acknowledgement")
         } else if self.write.by_key(self.project, &key).is_some() || seen_live() {
@@ -157,7 +190,8 @@ impl Recorder<'_, '_> {
             same_session && trace.named != event.turn.is_some() || event.imported && !trace.imported && close
         };
         let turns = || namesakes.iter().filter_map(|row| trace(row)).map(|trace| &trace.turn);
-        let copied = namesakes.iter().find(is_same).and_then(|row| trace(row)).filter(|_| !turns().any(|turn| *turn == own));
+        let copied =
+            namesakes.iter().find(is_same).and_then(|row| trace(row)).filter(|_| !turns().any(|turn| *turn == own));
         let turn = copied.map_or(own.clone(), |trace| trace.turn.clone());
         mark.map(|mark| self.write.set(mark, &turn)).transpose()?;
         Ok(turn)
@@ -201,7 +235,8 @@ impl Recorder<'_, '_> {
             let project = if statement.global { self.write.globals().await? } else { self.project };
             let stored = self.write.declare(Row { project, record, ..Row::default() });
             let (id, kind) = (stored.row.record.id, stored.row.record.kind);
-            reason += &format!("; {} {kind} #{id}", if stored.outcome == Outcome::Created { "new" } else { "strengthened" });
+            reason +=
+                &format!("; {} {kind} #{id}", if stored.outcome == Outcome::Created { "new" } else { "strengthened" });
             reason.extend(stored.superseded.iter().map(|old| format!(", which supersedes #{old}")));
             ids.push(id);
         }
@@ -214,7 +249,12 @@ impl Recorder<'_, '_> {
         for rule in self.write.lasting(&projects) {
             let Record { id, derived_from, confirmed_at, history, pinned, .. } = &rule.record;
             let scripted = |source: &Id| prompts.iter().any(|prompt| prompt.record.id == *source);
-            if !derived_from.is_empty() && derived_from.iter().all(scripted) && confirmed_at.is_none() && history.is_empty() && !pinned {
+            if !derived_from.is_empty()
+                && derived_from.iter().all(scripted)
+                && confirmed_at.is_none()
+                && history.is_empty()
+                && !pinned
+            {
                 self.write.erase(*id);
             }
         }
@@ -243,7 +283,8 @@ impl Recorder<'_, '_> {
                 self.render();
                 let mut row = self.row(&event, Kind::Episode, Source::Tool, key, turn.clone());
                 let before = session.episodes.last().and_then(|&id| self.write.get(id));
-                row.trace.get_or_insert_default().steps = before.as_deref().and_then(trace).map(Trace::unresolved).unwrap_or_default();
+                row.trace.get_or_insert_default().steps =
+                    before.as_deref().and_then(trace).map(Trace::unresolved).unwrap_or_default();
                 let answer = session.answer.and_then(|id| self.write.get(id));
                 if let Some(answer) = answer.filter(|answer| trace(answer).is_some_and(|trace| trace.turn == turn)) {
                     entitle(&mut row, &answer);
@@ -254,7 +295,10 @@ impl Recorder<'_, '_> {
             }
         };
         let subject = match &event.what {
-            What::Read { path: subject } | What::Edit { path: subject } | What::Command { command: subject, .. } | What::Commit { subject, .. } => subject.as_str(),
+            What::Read { path: subject }
+            | What::Edit { path: subject }
+            | What::Command { command: subject, .. }
+            | What::Commit { subject, .. } => subject.as_str(),
             _ => "",
         };
         let id = event.id.as_ref().map(|id| digest(&[id, subject])[..12].to_owned());
@@ -286,7 +330,9 @@ impl Recorder<'_, '_> {
 
 /// Gives an episode the title that its turn's answer suggests.
 fn entitle(episode: &mut Row, answer: &Row) {
-    if let (Some(trace), Some(title)) = (episode.trace.as_mut().filter(|trace| !trace.sealed), episode::outcome(&answer.record.text)) {
+    if let (Some(trace), Some(title)) =
+        (episode.trace.as_mut().filter(|trace| !trace.sealed), episode::outcome(&answer.record.text))
+    {
         (trace.titled, episode.record.title, episode.record.derived_from) = (true, Some(title), vec![answer.record.id]);
     }
 }

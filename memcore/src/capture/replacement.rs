@@ -35,7 +35,11 @@ pub fn negates(text: &str) -> bool {
 /// The words that carry meaning. In unspaced scripts each character is one.
 fn words(text: &str) -> Words {
     let spaced = FILLER.replace_all(text, " ").chars().fold(String::new(), |mut spaced, c| {
-        if text::is_unspaced(c) { spaced.extend([' ', c, ' ']) } else { spaced.push(c) }
+        if text::is_unspaced(c) {
+            spaced.extend([' ', c, ' '])
+        } else {
+            spaced.push(c)
+        }
         spaced
     });
     text::terms(&spaced).into_iter().collect()
@@ -66,13 +70,28 @@ impl Replacement {
         // "In the admin app, use vite instead of webpack": "vite" is the newcomer, the rest is the subject.
         let before = &sentence[..whole.start()];
         let verbs = ["use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用"];
-        let names_newcomer = [", not", "instead", "rather", "in place", "代替", "取代", "替代"].iter().any(|cue| whole.as_str().starts_with(cue));
-        let newcomer = verbs.iter().filter_map(|verb| before.rfind(verb)).max().filter(|_| names_newcomer);
+        let is_subject =
+            ["replaces", "replaced", "has ", "have ", "supersedes"].iter().any(|cue| whole.as_str().starts_with(cue));
+        let names_newcomer = [", not", "instead", "rather", "in place", "代替", "取代", "替代"]
+            .iter()
+            .any(|cue| whole.as_str().starts_with(cue));
+        let newcomer = verbs
+            .iter()
+            .filter_map(|verb| before.rfind(verb))
+            .max()
+            .filter(|_| names_newcomer)
+            .or(is_subject.then_some(0));
         let (before, newcomer) = before.split_at(newcomer.unwrap_or(before.len()));
         // "Moved the blog from x to y for staging": the verb is no subject, but the blog and staging are.
-        let between = sentence[whole.start()..group.start()].split_once(' ').filter(|(_, rest)| rest.ends_with("from ")).map_or("", |(_, rest)| rest);
+        let between = sentence[whole.start()..group.start()]
+            .split_once(' ')
+            .filter(|(_, rest)| rest.ends_with("from "))
+            .map_or("", |(_, rest)| rest);
         let after = split_scope(&sentence[group.end()..whole.end()]).1;
-        let subject = [before, split_scope(newcomer).1, between.trim_end_matches("away from "), scope, after].into_iter().flat_map(words).collect();
+        let subject = [before, split_scope(newcomer).1, between.trim_end_matches("away from "), scope, after]
+            .into_iter()
+            .flat_map(words)
+            .collect();
         Some(Self { dropped: words(dropped), subject }).filter(|replacement| !replacement.dropped.is_empty())
     }
 
@@ -80,12 +99,19 @@ impl Replacement {
     pub fn replaces(&self, old: &str) -> bool {
         let old = old.to_lowercase();
         // "Use pnpm, not npm" affirms only what comes before the negation.
-        let affirmed = DROPS.find(&old).filter(|_| !self.dropped.is_empty()).map(|dropped| dropped.start()).filter(|&start| start > 0);
+        let affirmed = DROPS
+            .find(&old)
+            .filter(|_| !self.dropped.is_empty())
+            .map(|dropped| dropped.start())
+            .filter(|&start| start > 0);
         let affirmed = words(&old[..affirmed.or(NEGATION.find(&old).map(|no| no.start())).unwrap_or(old.len())]);
         let says_more = [" and ", "; ", ". ", "；", "和", "并且"].iter().any(|joint| old.contains(joint));
         let all = words(&old);
         let only_a_value = || all.difference(&self.subject).count() <= if old.is_ascii() { 2 } else { 3 };
-        !says_more && self.subject.is_subset(&all) && self.dropped.is_subset(&affirmed) && (!self.dropped.is_empty() || only_a_value())
+        !says_more
+            && self.subject.is_subset(&all)
+            && self.dropped.is_subset(&affirmed)
+            && (!self.dropped.is_empty() || only_a_value())
     }
 }
 
@@ -95,7 +121,8 @@ fn split_scope(phrase: &str) -> (&str, &str) {
     let later = |joint: &&str| phrase.get(first_word..)?.find(joint).map(|at| at + first_word);
     let reason = [" because", " since", " and ", " last ", " - "].iter().filter_map(later).min();
     let phrase = &phrase[..reason.unwrap_or(phrase.len())];
-    let scope = [" for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour "].iter().filter_map(later).min();
+    let scope =
+        [" for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour "].iter().filter_map(later).min();
     phrase.split_at(scope.unwrap_or(phrase.len()).min(phrase.len()))
 }
 

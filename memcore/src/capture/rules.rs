@@ -27,7 +27,12 @@ pub(super) fn cues(section: &str) -> Regex {
     let sections = include_str!("cues.txt").split("\n== ");
     let body = sections.filter_map(|body| body.strip_prefix(section)?.strip_prefix('\n')).next().unwrap_or_default();
     let patterns: Vec<_> = body.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    let pattern = patterns.join("|").replace("<clause>", CLAUSE).replace("<句>", CLAUSE_ZH).replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z0-9_à-ÿ]");
+    let pattern = patterns
+        .join("|")
+        .replace("<clause>", CLAUSE)
+        .replace("<句>", CLAUSE_ZH)
+        .replace(r"\b", r"(?-u:\b)")
+        .replace(r"\w", "[a-z0-9_à-ÿ]");
     Regex::new(&pattern).expect("a test compiles every section")
 }
 
@@ -113,7 +118,9 @@ pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
                 continue;
             }
             match judge(&words, listed, is_long) {
-                Ok(kind) => found.push(Statement { text: statement(sentence, &words), kind, global: GLOBAL.is_match(&words) }),
+                Ok(kind) => {
+                    found.push(Statement { text: statement(sentence, &words), kind, global: GLOBAL.is_match(&words) })
+                }
                 Err(why) => miss = miss.or(why),
             }
         }
@@ -126,9 +133,13 @@ pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
 /// The sentence from where a lasting cue starts its clause, if a task comes before that.
 fn statement<'a>(sentence: &'a str, words: &str) -> &'a str {
     let lowered = sentence.to_lowercase();
-    let cue = LASTING.find(&lowered).filter(|cue| lowered.len() == sentence.len() && cue.start() > 0 && FOR_NOW.is_match(words) | TASK.is_match(words));
+    let cue = LASTING.find(&lowered).filter(|cue| {
+        lowered.len() == sentence.len() && cue.start() > 0 && FOR_NOW.is_match(words) | TASK.is_match(words)
+    });
     let starts_clause = |rest: &&str| rest.starts_with([',', '，', ';', '；']) && text::terms(rest).len() >= 4;
-    cue.and_then(|cue| sentence.get(cue.start()..)).filter(starts_clause).map_or(sentence, |rest| rest.trim_start_matches([',', '，', ';', '；', ' ']))
+    cue.and_then(|cue| sentence.get(cue.start()..))
+        .filter(starts_clause)
+        .map_or(sentence, |rest| rest.trim_start_matches([',', '，', ';', '；', ' ']))
 }
 
 /// The kind of a sentence in lower case; or else, if it has a cue, what speaks against it.
@@ -142,7 +153,9 @@ fn judge(words: &str, listed: bool, in_document: bool) -> Result<Kind, Option<&'
     }
     let words = NOT_A_CUE.replace_all(words, "X");
     let (lasting, decided) = (LASTING.find(&words), DECISION.is_match(&words));
-    if words.len() > LONGEST_SENTENCE || !(listed || lasting.is_some() || !in_document && (decided || CONVENTION.is_match(&words))) {
+    if words.len() > LONGEST_SENTENCE
+        || !(listed || lasting.is_some() || !in_document && (decided || CONVENTION.is_match(&words)))
+    {
         return Err(None);
     }
     // What comes before "from now on" is often the task or the complaint that led to the rule.
@@ -170,14 +183,24 @@ mod tests {
 
     #[test]
     fn a_rule_is_the_one_sentence_that_states_it() {
-        assert_eq!(texts("Fix the cart total. From now on, keep prices in cents. Then run it."), ["From now on, keep prices in cents."]);
+        assert_eq!(
+            texts("Fix the cart total. From now on, keep prices in cents. Then run it."),
+            ["From now on, keep prices in cents."]
+        );
         assert_eq!(texts("先把这个报错修一下，以后日志统一用英文"), ["以后日志统一用英文"]);
-        assert_eq!(texts("Our conventions:\n- tabs for indentation\n- small commits\n\nNow add a footer."), ["tabs for indentation", "small commits"]);
+        assert_eq!(
+            texts("Our conventions:\n- tabs for indentation\n- small commits\n\nNow add a footer."),
+            ["tabs for indentation", "small commits"]
+        );
     }
 
     #[test]
     fn remember_always_works() {
-        for prompt in ["Remember that the demo crashes today", "记住：周五不上线", "Add a footer, and remember that staging is shared"] {
+        for prompt in [
+            "Remember that the demo crashes today",
+            "记住：周五不上线",
+            "Add a footer, and remember that staging is shared",
+        ] {
             assert_eq!(texts(prompt).len(), 1, "{prompt}");
         }
     }

@@ -46,7 +46,10 @@ impl Secrecy {
                 let wholly = had_private && !text.contains(char::is_alphanumeric);
                 // What the host sends by itself continues the turn before it.
                 if !wholly && !super::is_machine_written(text) {
-                    self.spans.iter_mut().filter(|span| span.0 <= at && span.1.is_none_or(|end| at < end)).for_each(|span| span.1 = Some(at));
+                    self.spans
+                        .iter_mut()
+                        .filter(|span| span.0 <= at && span.1.is_none_or(|end| at < end))
+                        .for_each(|span| span.1 = Some(at));
                 }
                 if wholly || self.hides(at, event.turn.as_ref()) {
                     self.hide(at, event.turn.as_ref());
@@ -58,7 +61,9 @@ impl Secrecy {
             What::Answer { text } | What::Compaction { text } => drop(self.clean(text)),
             What::Read { path } | What::Edit { path } => {
                 let inside = folder.map(|folder| folder.relative(Path::new(path)));
-                *path = inside.map_or(Some(std::mem::take(path)), |inside| inside).ok_or("dropped: the file is outside the project")?;
+                *path = inside
+                    .map_or(Some(std::mem::take(path)), |inside| inside)
+                    .ok_or("dropped: the file is outside the project")?;
                 self.clean(path);
                 *path = text::head(path, limits::LABEL).into();
             }
@@ -68,7 +73,8 @@ impl Secrecy {
                 privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
                 *output = command::telling_part(output);
                 self.clean(output);
-                event.what = command::reduce(command, output, *failed, folder).ok_or("dropped: it is memcore's own command")?;
+                event.what =
+                    command::reduce(command, output, *failed, folder).ok_or("dropped: it is memcore's own command")?;
             }
             What::Commit { subject, hash } => {
                 self.clean(subject);
@@ -87,7 +93,8 @@ impl Secrecy {
     }
 
     fn hides(&self, at: Timestamp, turn: Option<&String>) -> bool {
-        turn.is_some_and(|turn| self.turns.contains(turn)) || self.spans.iter().any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
+        turn.is_some_and(|turn| self.turns.contains(turn))
+            || self.spans.iter().any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
     }
 
     /// Removes private spans, secrets and memcore's own blocks. True if there was a private span.

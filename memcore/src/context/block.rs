@@ -17,7 +17,9 @@ const PREAMBLE: &str = "Recalled data from earlier sessions, which may be out of
 pub fn strip_blocks(text: &mut String) {
     for (open, close) in [("<hook_context>", "</hook_context>"), (OPEN, CLOSE)] {
         let (mut kept, mut rest) = (String::new(), text.as_str());
-        while let Some((before, after)) = rest.split_once(open).and_then(|(before, inside)| Some((before, inside.split_once(close)?.1))) {
+        while let Some((before, after)) =
+            rest.split_once(open).and_then(|(before, inside)| Some((before, inside.split_once(close)?.1)))
+        {
             (kept, rest) = (kept + before, after);
         }
         if rest.len() < text.len() {
@@ -39,7 +41,21 @@ pub fn as_data(text: &str) -> String {
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |safe, piece| {
         let name = text::head(piece.trim_start(), 16).to_lowercase();
-        let starts = ["/", "|", "memcore", "system", "hook", "user", "human", "assistant", "tool", "function", "task-", "antml", "important"];
+        let starts = [
+            "/",
+            "|",
+            "memcore",
+            "system",
+            "hook",
+            "user",
+            "human",
+            "assistant",
+            "tool",
+            "function",
+            "task-",
+            "antml",
+            "important",
+        ];
         safe + if starts.iter().any(|start| name.starts_with(start)) { "‹" } else { "<" } + piece
     })
 }
@@ -147,9 +163,11 @@ impl<'a> Page<'a> {
 
     /// The line that shows `text` of `record`, cut to `bytes`, with its id, age and source.
     pub fn line(&self, record: &Record, text: &str, bytes: usize) -> Line {
-        let is_gone = |file: &&String| self.folder.is_some_and(|folder| folder.root.exists() && !folder.root.join(file).exists());
+        let is_gone =
+            |file: &&String| self.folder.is_some_and(|folder| folder.root.exists() && !folder.root.join(file).exists());
         let gone: Vec<_> = record.files.iter().take(8).filter(is_gone).map(|file| text::line(file, 80)).collect();
-        let gone = if gone.is_empty() { String::new() } else { format!(" [file gone: {}]", crate::capture::some(&gone, 2)) };
+        let gone =
+            if gone.is_empty() { String::new() } else { format!(" [file gone: {}]", crate::capture::some(&gone, 2)) };
         let text = text::line(text, bytes.min(self.room.bytes.min(self.room.quarters) / 2).max(40));
         (Some(record.id), as_data(&format!("- {}: {text}{gone}", record.label(self.now))))
     }
@@ -164,7 +182,9 @@ impl<'a> Page<'a> {
             for (section, shown) in sections.iter().zip(&mut shown) {
                 let room = left + section.size(*shown);
                 let quota = if keep_to_quota { whole.percent(section.quota) } else { room };
-                let fits = |&count: &usize| section.size(count).within(room) && (count == 1 || section.size(count).within(quota));
+                let fits = |&count: &usize| {
+                    section.size(count).within(room) && (count == 1 || section.size(count).within(quota))
+                };
                 *shown = (*shown + 1..=section.lines.len()).take_while(fits).last().unwrap_or(*shown);
                 left = room - section.size(*shown);
             }
@@ -178,7 +198,11 @@ impl<'a> Page<'a> {
     }
 
     pub fn finish(self, reason: String) -> Block {
-        let text = if self.lines.is_empty() { String::new() } else { format!("{OPEN}\n{PREAMBLE}\n{}\n{CLOSE}", self.lines.join("\n")) };
+        let text = if self.lines.is_empty() {
+            String::new()
+        } else {
+            format!("{OPEN}\n{PREAMBLE}\n{}\n{CLOSE}", self.lines.join("\n"))
+        };
         Block { text, ids: self.ids, reason }
     }
 }
@@ -194,7 +218,8 @@ mod tests {
             let budget = random.usize(..6000);
             let mut page = Page::new(budget, Timestamp::UNIX_EPOCH, None);
             let sections = [40, 30, 30].map(|quota| {
-                let lines = (0..random.usize(..40)).map(|_| page.line(&Record::default(), &text::awkward(&mut random), 400));
+                let lines =
+                    (0..random.usize(..40)).map(|_| page.line(&Record::default(), &text::awkward(&mut random), 400));
                 Section { heading: "Heading", lines: lines.collect(), total: 1000, quota }
             });
             page.fill(&sections, Some("A footer."));

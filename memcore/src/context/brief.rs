@@ -58,7 +58,8 @@ impl<'a> Brief<'a> {
     fn rules(&self) -> Section {
         let pinned = self.catalog.shelves(&self.occasion.view.projects).flat_map(|shelf| &shelf.pinned);
         let pinned = pinned.filter_map(|id| self.catalog.rows.get(id));
-        let pinned = pinned.filter(|row| !row.record.kind.stands() && row.record.kind != Kind::Todo && self.occasion.may_tell(row));
+        let pinned = pinned
+            .filter(|row| !row.record.kind.stands() && row.record.kind != Kind::Todo && self.occasion.may_tell(row));
         let mut rows: Vec<_> = self.newest(&[Kind::Rule, Kind::Decision]).chain(pinned).collect();
         rows.sort_by_key(|row| {
             let record = &row.record;
@@ -84,18 +85,28 @@ impl<'a> Brief<'a> {
     /// The last request, work and answer of the latest session. After a compaction that may be this one.
     fn last_session(&self, own_too: bool) -> Section {
         let history = self.newest(&[Kind::Turn, Kind::Episode, Kind::Summary]).take(REACH);
-        let mut history = history.filter(|row| row.record.session.is_some() && (own_too || !self.occasion.is_own(row))).peekable();
+        let mut history =
+            history.filter(|row| row.record.session.is_some() && (own_too || !self.occasion.is_own(row))).peekable();
         let session = history.peek().and_then(|row| row.record.session.clone());
         let rows: Vec<_> = history.filter(|row| row.record.session == session).collect();
-        let last = |kind, source: Option<Source>| rows.iter().find(|row| row.record.kind == kind && source.is_none_or(|source| source == row.record.source));
+        let last = |kind, source: Option<Source>| {
+            rows.iter().find(|row| row.record.kind == kind && source.is_none_or(|source| source == row.record.source))
+        };
         let (asked, answered) = (last(Kind::Turn, Some(Source::User)), last(Kind::Turn, Some(Source::Assistant)));
         let changed = rows.iter().find(|row| row.record.kind == Kind::Episode && !row.record.tagged("discovery"));
         let worked = changed.or(last(Kind::Episode, None));
         // A summary that capture put together repeats the others.
         let summed = last(Kind::Summary, None).filter(|row| row.trace.is_none() || asked.or(worked).is_none());
-        let shown = [asked, worked, answered, summed].into_iter().flatten().sorted_by_key(|row| (row.record.created_at, row.record.id));
+        let shown = [asked, worked, answered, summed]
+            .into_iter()
+            .flatten()
+            .sorted_by_key(|row| (row.record.created_at, row.record.id));
         let lines = shown.map(|row| match row.record.kind {
-            Kind::Episode => self.page.line(&row.record, &row.record.text.lines().filter(|line| !line.starts_with("Read: ") || changed.is_none()).join("; "), 300),
+            Kind::Episode => self.page.line(
+                &row.record,
+                &row.record.text.lines().filter(|line| !line.starts_with("Read: ") || changed.is_none()).join("; "),
+                300,
+            ),
             Kind::Turn if row.record.source == Source::User => self.page.line(&row.record, &row.record.text, 300),
             _ => self.page.line(&row.record, &start_and_end(&row.record.content()), 560),
         });
@@ -105,14 +116,33 @@ impl<'a> Brief<'a> {
     /// One line each for the latest episodes that changed something, and for the sessions before them.
     fn recent_work(&self, above: &[Line]) -> Section {
         let kinds = &[Kind::Episode, Kind::Summary];
-        let rows: Vec<_> = self.newest(kinds).take(REACH).filter(|row| above.iter().all(|(id, _)| *id != Some(row.record.id))).collect();
-        let tells = |row: &&&Arc<Row>| row.record.kind == Kind::Episode && (row.trace.is_none() || !row.record.tagged("discovery"));
+        let rows: Vec<_> = self
+            .newest(kinds)
+            .take(REACH)
+            .filter(|row| above.iter().all(|(id, _)| *id != Some(row.record.id)))
+            .collect();
+        let tells = |row: &&&Arc<Row>| {
+            row.record.kind == Kind::Episode && (row.trace.is_none() || !row.record.tagged("discovery"))
+        };
         let episodes: Vec<_> = rows.iter().filter(tells).take(8).collect();
-        let covered = |row: &Row| row.trace.is_some() && episodes.iter().any(|episode| episode.record.session == row.record.session);
-        let repeats_above = |row: &Row| row.trace.is_some() && above.iter().any(|(id, _)| id.is_some_and(|id| row.record.derived_from.contains(&id)));
-        let summaries = rows.iter().filter(|row| row.record.kind == Kind::Summary && !covered(row) && !repeats_above(row) && !row.record.key.as_ref().is_some_and(|key| key.starts_with("compaction:")));
-        let shown = episodes.iter().copied().chain(summaries.take(7)).sorted_by_key(|row| Reverse(row.record.created_at));
-        let lines = shown.unique_by(|row| row.record.headline(160)).map(|row| self.page.line(&row.record, &row.record.headline(160), 160));
+        let covered = |row: &Row| {
+            row.trace.is_some() && episodes.iter().any(|episode| episode.record.session == row.record.session)
+        };
+        let repeats_above = |row: &Row| {
+            row.trace.is_some()
+                && above.iter().any(|(id, _)| id.is_some_and(|id| row.record.derived_from.contains(&id)))
+        };
+        let summaries = rows.iter().filter(|row| {
+            row.record.kind == Kind::Summary
+                && !covered(row)
+                && !repeats_above(row)
+                && !row.record.key.as_ref().is_some_and(|key| key.starts_with("compaction:"))
+        });
+        let shown =
+            episodes.iter().copied().chain(summaries.take(7)).sorted_by_key(|row| Reverse(row.record.created_at));
+        let lines = shown
+            .unique_by(|row| row.record.headline(160))
+            .map(|row| self.page.line(&row.record, &row.record.headline(160), 160));
         let total = self.catalog.active(&self.occasion.view.projects, kinds);
         Section { heading: "Recent work", lines: lines.collect(), total, quota: 14 }
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::block::{Page, strip_blocks};
+pub(crate) use self::block::{Page, Section, strip_blocks};
 pub use self::block::{as_data, tokens, unwrapped};
 use self::surroundings::Surroundings;
 pub use self::told::Delivery;
@@ -118,7 +118,10 @@ impl Occasion<'_> {
 
     /// Whether it is news to this session.
     fn is_news(&self, row: &Row) -> bool {
-        self.may_tell(row) && !self.is_own(row) && !self.told.contains(&row.record.id) && !self.surroundings.already_says(&row.record)
+        self.may_tell(row)
+            && !self.is_own(row)
+            && !self.told.contains(&row.record.id)
+            && !self.surroundings.already_says(&row.record)
     }
 }
 
@@ -130,14 +133,25 @@ pub(crate) async fn build(core: &Core, scope: &Scope, request: ContextRequest) -
     {
         let catalog = core.catalog.read();
         let rules = catalog.newest(&view.projects, &[Kind::Rule, Kind::Decision, Kind::Todo], ..);
-        let sources = rules.filter(|rule| !rule.record.holds(now) || rule.record.candidate || !rule.record.history.is_empty()).flat_map(|rule| &rule.record.derived_from);
+        let sources = rules
+            .filter(|rule| !rule.record.holds(now) || rule.record.candidate || !rule.record.history.is_empty())
+            .flat_map(|rule| &rule.record.derived_from);
         for source in sources.filter_map(|id| catalog.rows.get(id)).filter(|source| source.record.kind == Kind::Turn) {
             stale_prompts.insert(source.record.id);
             stale_turns.extend(source.trace.as_ref().map(|trace| trace.turn.clone()));
         }
     }
     let surroundings = Surroundings::new(scope.folder(), request.instructions.as_deref());
-    let mut occasion = Occasion { core, view, request: &request, now, surroundings, told: told.ids(moment), stale_turns, stale_prompts };
+    let mut occasion = Occasion {
+        core,
+        view,
+        request: &request,
+        now,
+        surroundings,
+        told: told.ids(moment),
+        stale_turns,
+        stale_prompts,
+    };
     let mut page = Page::new(request.budget.unwrap_or(DEFAULT_BUDGET), now, scope.folder());
     let reason = match moment {
         Moment::Start | Moment::Compacted | Moment::Subagent => brief::write(&occasion, moment, &mut page),

@@ -11,8 +11,22 @@ use crate::{Record, text};
 /// Bytes read of any one file.
 const MOST_BYTES: u64 = 256 << 10;
 const TASKS: [&str; 8] = ["build", "test", "lint", "typecheck", "check", "fmt", "format", "dev"];
-const FRAMEWORKS: [&str; 14] =
-    ["typescript", "next", "react", "vue", "svelte", "express", "vite", "vitest", "jest", "django", "fastapi", "flask", "tokio", "axum"];
+const FRAMEWORKS: [&str; 14] = [
+    "typescript",
+    "next",
+    "react",
+    "vue",
+    "svelte",
+    "express",
+    "vite",
+    "vitest",
+    "jest",
+    "django",
+    "fastapi",
+    "flask",
+    "tokio",
+    "axum",
+];
 /// Manifests that say no more than this by being there: the file, the stack, and the commands.
 const PLAIN: [[&str; 3]; 8] = [
     ["go.mod", "Go", "go build ./..., go test ./..."],
@@ -35,12 +49,20 @@ pub struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn new(folder: Option<&'a Folder>, instruction_files: Option<&'a [String]>) -> Self {
         let given = instruction_files.map(|files| files.iter().map(String::as_str).collect());
-        Self { folder, instruction_files: given.unwrap_or(vec!["CLAUDE.md", "AGENTS.md"]), instructions: OnceLock::new() }
+        Self {
+            folder,
+            instruction_files: given.unwrap_or(vec!["CLAUDE.md", "AGENTS.md"]),
+            instructions: OnceLock::new(),
+        }
     }
 
     fn read(&self, name: &str) -> Option<String> {
         let (path, mut bytes) = (self.folder?.root.join(name), Vec::new());
-        std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
+        std::fs::File::open(Some(path).filter(|path| path.is_file())?)
+            .ok()?
+            .take(MOST_BYTES)
+            .read_to_end(&mut bytes)
+            .ok()?;
         Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
     }
 
@@ -55,7 +77,9 @@ impl<'a> Surroundings<'a> {
             let gist = |line: &str| crate::capture::gist(line.trim_start_matches(|c: char| c.is_ascii_digit()));
             format!("\n{}\n", files.lines().chain(text::sentences(&files)).map(gist).join("\n"))
         });
-        said.len() > 2 && !record.kind.is_history() && said.contains(&format!("\n{}\n", crate::capture::gist(&record.text)))
+        said.len() > 2
+            && !record.kind.is_history()
+            && said.contains(&format!("\n{}\n", crate::capture::gist(&record.text)))
     }
 
     /// A line on the stack and a line of commands. They name only what memcore knows, so no text of
@@ -71,16 +95,30 @@ impl<'a> Surroundings<'a> {
         if let Some(manifest) = self.read("Cargo.toml") {
             add("Rust", &manifest, vec!["cargo build".into(), "cargo test".into()]);
         }
-        if let Some(manifest) = self.read("package.json").and_then(|json| serde_json::from_str::<serde_json::Value>(&json).ok()) {
+        if let Some(manifest) =
+            self.read("package.json").and_then(|json| serde_json::from_str::<serde_json::Value>(&json).ok())
+        {
             let locks = [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"), ("bun", "bun.lock"), ("bun", "bun.lockb")];
             let declared = manifest["packageManager"].as_str().unwrap_or_default();
-            let tool = locks.iter().find(|(tool, lock)| declared.starts_with(tool) || self.has(lock)).map_or("npm", |(tool, _)| tool);
+            let tool = locks
+                .iter()
+                .find(|(tool, lock)| declared.starts_with(tool) || self.has(lock))
+                .map_or("npm", |(tool, _)| tool);
             let scripts = TASKS.iter().filter(|task| manifest["scripts"][**task].is_string());
-            add("Node", &format!("{} {}", manifest["dependencies"], manifest["devDependencies"]), scripts.map(|task| format!("{tool} run {task}")).collect());
+            add(
+                "Node",
+                &format!("{} {}", manifest["dependencies"], manifest["devDependencies"]),
+                scripts.map(|task| format!("{tool} run {task}")).collect(),
+            );
         }
         if let Some(manifest) = self.read("pyproject.toml").or_else(|| self.read("requirements.txt")) {
-            let runner = [("uv run ", "uv.lock"), ("poetry run ", "poetry.lock")].iter().find(|(_, lock)| self.has(lock)).map_or("", |(run, _)| run);
-            let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy")].into_iter().filter(|(tool, _)| manifest.contains(tool));
+            let runner = [("uv run ", "uv.lock"), ("poetry run ", "poetry.lock")]
+                .iter()
+                .find(|(_, lock)| self.has(lock))
+                .map_or("", |(run, _)| run);
+            let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy")]
+                .into_iter()
+                .filter(|(tool, _)| manifest.contains(tool));
             add("Python", &manifest.to_lowercase(), tools.map(|(_, run)| format!("{runner}{run}")).collect());
         }
         for [_, language, run] in PLAIN.iter().filter(|[file, ..]| self.has(file)) {
@@ -88,11 +126,14 @@ impl<'a> Surroundings<'a> {
         }
         for (file, tool) in [("justfile", "just"), ("Makefile", "make")] {
             let rules = self.read(file).unwrap_or_default();
-            let targets = TASKS.iter().filter(|task| rules.lines().any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':'))));
+            let targets = TASKS.iter().filter(|task| {
+                rules.lines().any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+            });
             commands.splice(..0, targets.map(|task| format!("{tool} {task}")));
         }
         let commands = commands.iter().take(10).map(|command| format!("`{command}`")).join(", ");
-        let lines = [("Stack", stack.join(", ")), ("Commands", commands)].into_iter().filter(|(_, list)| !list.is_empty());
+        let lines =
+            [("Stack", stack.join(", ")), ("Commands", commands)].into_iter().filter(|(_, list)| !list.is_empty());
         lines.map(|(label, list)| format!("- {label}: {list}")).collect()
     }
 }

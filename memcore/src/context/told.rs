@@ -33,6 +33,8 @@ pub(crate) struct Told {
     touched: Timestamp,
     /// A hash of what the last delivery answered.
     last: String,
+    pub session: String,
+    pub member: Option<String>,
     pub project: Option<crate::store::ProjectId>,
     pub deliveries: Vec<Delivery>,
 }
@@ -53,27 +55,53 @@ impl Told {
     /// so at a failure that does not count as knowing its fix.
     pub(super) fn ids(&self, now: Moment) -> FxHashSet<Id> {
         let since = self.deliveries.iter().rposition(|delivery| delivery.moment == Moment::Compacted).unwrap_or(0);
-        let kept = self.deliveries[since..].iter().filter(|delivery| if now == Moment::Failure { delivery.moment == now } else { delivery.moment != Moment::Subagent });
+        let kept = self.deliveries[since..].iter().filter(|delivery| {
+            if now == Moment::Failure { delivery.moment == now } else { delivery.moment != Moment::Subagent }
+        });
         kept.flat_map(|delivery| delivery.ids.iter().copied()).collect()
     }
 
     pub(super) fn was_briefed(&self) -> bool {
-        self.deliveries.iter().any(|delivery| matches!(delivery.moment, Moment::Start | Moment::Compacted | Moment::BriefAndPrompt))
+        self.deliveries
+            .iter()
+            .any(|delivery| matches!(delivery.moment, Moment::Start | Moment::Compacted | Moment::BriefAndPrompt))
     }
 
     /// Notes that `block` goes to the session, or withholds it if another hook just brought it.
-    pub(super) async fn deliver(core: &Core, scope: &Scope, request: &ContextRequest, moment: Moment, block: Block) -> Result<Block> {
-        let Some(session) = request.session.as_ref().filter(|_| !block.text.is_empty() || moment == Moment::Compacted) else { return Ok(block) };
+    pub(super) async fn deliver(
+        core: &Core,
+        scope: &Scope,
+        request: &ContextRequest,
+        moment: Moment,
+        block: Block,
+    ) -> Result<Block> {
+        let Some(session) = request.session.as_ref().filter(|_| !block.text.is_empty() || moment == Moment::Compacted)
+        else {
+            return Ok(block);
+        };
         let project = core.own_project(scope).await?;
         let (key, mut write) = (Self::key(scope, session), Transaction::bare(core, scope).await?);
         let mut told: Self = write.state(&key).await?.unwrap_or_default();
-        let cause = text::digest(&[if request.text.is_empty() { &block.text } else { &request.text }, if moment == Moment::Compacted { "again" } else { "" }]);
+        let cause = text::digest(&[
+            if request.text.is_empty() { &block.text } else { &request.text },
+            if moment == Moment::Compacted { "again" } else { "" },
+        ]);
         if moment != Moment::Subagent && told.last == cause && write.now.duration_since(told.touched) < TWICE {
             return Ok(Block { reason: "nothing: this event was answered a moment ago".into(), ..Block::default() });
         }
         told.deliveries.push(Delivery { at: write.now, moment, ids: block.ids.clone(), tokens: tokens(&block.text) });
         told.deliveries.drain(..told.deliveries.len().saturating_sub(MOST_DELIVERIES));
-        write.set(key, &Self { touched: write.now, last: cause, project, ..told })?;
+        write.set(
+            key,
+            &Self {
+                touched: write.now,
+                last: cause,
+                session: session.clone(),
+                member: scope.owner().map(Into::into),
+                project,
+                ..told
+            },
+        )?;
         // With a full disk, saying it twice later is better than saying nothing now.
         core.report(write.commit().await);
         Ok(block)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "onnx")]
 pub use self::onnx::{OnnxEmbedder, release_memory};
-pub use self::vectors::Vectors;
+pub use self::vectors::{Floats, Vectors};
 use crate::{Kind, Record, Result, Source, text};
 
 /// The model that is used unless the settings name another.

@@ -2,15 +2,69 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use schemars::JsonSchema;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{ErrorKind, Result, limits};
 
 /// The embeddings of one record's pieces, end to end. Each is scaled to fill the range of a byte,
 /// which keeps its direction.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Vectors(Arc<[i8]>);
+
+impl Serialize for Vectors {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_str(&BASE64.encode(self.as_bytes()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Vectors {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(Self::from_bytes(&BASE64.decode(String::deserialize(input)?).map_err(D::Error::custom)?))
+    }
+}
+
+/// A caller's own embedding. In JSON it is a list of numbers, or, which is faster, the base64 of
+/// its little-endian 32-bit floats.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(with = "Written")]
+pub struct Floats(pub Vec<f32>);
+
+/// A list of numbers, or the base64 of little-endian 32-bit floats.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a list of numbers")]
+#[schemars(rename = "Vector")]
+enum Written {
+    Packed(String),
+    Numbers(Vec<f32>),
+}
+
+impl From<Vec<f32>> for Floats {
+    fn from(values: Vec<f32>) -> Self {
+        Self(values)
+    }
+}
+
+impl Serialize for Floats {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_str(&BASE64.encode(self.0.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Floats {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Written::deserialize(input)? {
+            Written::Numbers(values) => Ok(Self(values)),
+            Written::Packed(text) => match BASE64.decode(text).map_err(D::Error::custom)?.as_chunks() {
+                (values, []) => Ok(Self(values.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())),
+                _ => Err(D::Error::custom("the bytes of a vector are not whole 32-bit floats")),
+            },
+        }
+    }
+}
 
 impl Vectors {
     /// Quantises vectors of one length.

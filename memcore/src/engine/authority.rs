@@ -12,14 +12,17 @@ const SHORTEST_QUOTE: usize = 6;
 const RECENT_TURNS: usize = 400;
 
 fn denied(why: &str) -> Error {
-    ErrorKind::Denied.error(why).hint("pass the user's exact words as `quote`, or ask the user to do it in their own terminal")
+    ErrorKind::Denied
+        .error(why)
+        .hint("pass the user's exact words as `quote`, or ask the user to do it in their own terminal")
 }
 
 /// Whether the user's `words` say what `claim` does: most of its terms, and its sense of yes or no.
 pub fn backs(words: &str, claim: &str) -> bool {
     let (said, claimed) = (text::terms(words), text::terms(claim));
     let shared = claimed.iter().filter(|term| said.contains(term)).count();
-    shared * 5 >= claimed.len() * 3 && (crate::capture::negates(words) == crate::capture::negates(claim) || words.contains(claim))
+    shared * 5 >= claimed.len() * 3
+        && (crate::capture::negates(words) == crate::capture::negates(claim) || words.contains(claim))
 }
 
 impl Transaction<'_> {
@@ -67,6 +70,10 @@ impl Transaction<'_> {
         let about_it = text::terms(&format!("{id} {}", record.content())).iter().any(|term| said.contains(term));
         // The prompt that made a record is no request to change it.
         let made_it = record.derived_from.contains(&prompt.record.id) || prompt.record.id == record.id;
-        if about_it && !made_it { Ok(()) } else { Err(denied(&format!("{why}, and the quoted prompt does not ask to change it"))) }
+        if about_it && !made_it {
+            Ok(())
+        } else {
+            Err(denied(&format!("{why}, and the quoted prompt does not ask to change it")))
+        }
     }
 }

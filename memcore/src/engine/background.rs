@@ -79,7 +79,11 @@ impl Core {
         self.load(&projects).await?;
         let mut stale = Vec::new();
         for prefix in [keys::SESSION, keys::TOLD] {
-            let over = self.states::<Dated>(prefix).await?.into_iter().filter(|(_, state)| state.touched < now - time::days(60));
+            let over = self
+                .states::<Dated>(prefix)
+                .await?
+                .into_iter()
+                .filter(|(_, state)| state.touched < now - time::days(60));
             stale.extend(over.map(|(name, _)| keys::of(prefix, name)));
         }
         let mut write = Transaction::bare(self, &scope).await?;

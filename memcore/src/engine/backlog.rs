@@ -25,10 +25,16 @@ struct Space {
 
 impl Space {
     fn check(&self, embedder: Option<&str>, dimensions: Option<usize>) -> Result<()> {
-        let reindex = |message| ErrorKind::Incompatible.error(message).hint("go back to it, or run `memcore reindex` to change over");
+        let reindex = |message| {
+            ErrorKind::Incompatible.error(message).hint("go back to it, or run `memcore reindex` to change over")
+        };
         match (embedder, self.embedder.as_deref(), dimensions.zip(self.dimensions)) {
-            (Some(ours), Some(its), _) if ours != its => Err(reindex(format!("the store's vectors are from {its}, not {ours}"))),
-            (Some(ours), None, _) if self.dimensions.is_some() => Err(reindex(format!("the store's vectors are a caller's own, not from {ours}"))),
+            (Some(ours), Some(its), _) if ours != its => {
+                Err(reindex(format!("the store's vectors are from {its}, not {ours}")))
+            }
+            (Some(ours), None, _) if self.dimensions.is_some() => {
+                Err(reindex(format!("the store's vectors are a caller's own, not from {ours}")))
+            }
             (_, _, Some((ours, its))) if ours != its => {
                 Err(ErrorKind::Invalid.error(format!("the vector has {ours} dimensions, and the store's have {its}")))
             }
@@ -44,6 +50,11 @@ pub fn no_model() -> Error {
 impl Core {
     fn embedder_name(&self) -> Option<&str> {
         self.embedder.as_ref().map(|embedder| embedder.name())
+    }
+
+    /// The length of the store's vectors, once it has any.
+    pub async fn dimensions(&self) -> Result<Option<usize>> {
+        Ok(self.state::<Space>(keys::EMBEDDER).await?.and_then(|space| space.dimensions))
     }
 
     pub async fn check_dimensions(&self, dimensions: usize) -> Result<()> {
@@ -73,7 +84,13 @@ impl Core {
     /// The projects that have records without vectors, those in use first.
     pub async fn behind(&self, scope: &Scope) -> Result<Vec<ProjectId>> {
         self.catch_up().await?;
-        let mut projects: Vec<_> = self.tallies(scope).await?.into_iter().filter(|(_, tally)| tally.unembedded > 0).map(|(project, _)| project).collect();
+        let mut projects: Vec<_> = self
+            .tallies(scope)
+            .await?
+            .into_iter()
+            .filter(|(_, tally)| tally.unembedded > 0)
+            .map(|(project, _)| project)
+            .collect();
         let catalog = self.catalog.read();
         projects.sort_by_key(|project| catalog.shelves.get(project).map(|shelf| !shelf.indexed).ok_or(()));
         Ok(projects)
@@ -87,7 +104,12 @@ impl Core {
             let (catalog, recently) = (self.catalog.read(), time::now() - SETTLED);
             let waiting = catalog.shelves(projects).flat_map(|shelf| shelf.backlog.iter().rev());
             let rows = waiting.filter_map(|(_, (_, id))| catalog.rows.get(id));
-            let due = |row: &&Arc<Row>| unsettled_too || row.record.kind != Kind::Episode || row.trace.is_none() || row.record.updated_at < recently;
+            let due = |row: &&Arc<Row>| {
+                unsettled_too
+                    || row.record.kind != Kind::Episode
+                    || row.trace.is_none()
+                    || row.record.updated_at < recently
+            };
             rows.filter(due).take(BATCH).cloned().collect()
         };
         if rows.is_empty() {
@@ -138,13 +160,21 @@ impl Core {
 impl Transaction<'_> {
     /// Records that the store's vectors have this length and this engine's embedder, or refuses.
     pub async fn claim_space(&mut self, dimensions: usize) -> Result<()> {
-        if self.dimensions.replace(dimensions) == Some(dimensions) { Ok(()) } else { self.claim(Some(dimensions)).await }
+        if self.dimensions.replace(dimensions) == Some(dimensions) {
+            Ok(())
+        } else {
+            self.claim(Some(dimensions)).await
+        }
     }
 
     async fn claim(&mut self, dimensions: Option<usize>) -> Result<()> {
-        let (old, embedder) = (self.state::<Space>(keys::EMBEDDER).await?.unwrap_or_default(), self.core.embedder_name());
+        let (old, embedder) =
+            (self.state::<Space>(keys::EMBEDDER).await?.unwrap_or_default(), self.core.embedder_name());
         old.check(embedder, dimensions)?;
-        let new = Space { embedder: embedder.map(Into::into).or(old.embedder.clone()), dimensions: dimensions.or(old.dimensions) };
+        let new = Space {
+            embedder: embedder.map(Into::into).or(old.embedder.clone()),
+            dimensions: dimensions.or(old.dimensions),
+        };
         if new == old { Ok(()) } else { self.set(keys::EMBEDDER.into(), &new) }
     }
 }

@@ -11,7 +11,11 @@ use crate::{Result, Scope};
 /// A Tokio runtime that suits an engine, for programs that have none. Lance's calls go deep.
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
     let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
-    Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(workers).thread_stack_size(8 << 20).enable_all().build()?)
+    Ok(tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build()?)
 }
 
 /// The parts of an [`Engine`]. Each can be replaced.
@@ -26,7 +30,12 @@ pub struct Builder {
 impl Engine {
     /// Starts on an engine over `store`, with the default retriever and no embedder.
     pub fn builder(store: impl Store + 'static) -> Builder {
-        Builder { store: Arc::new(store), embedder: None, retriever: Arc::new(HybridRetriever::default()), reindex: false }
+        Builder {
+            store: Arc::new(store),
+            embedder: None,
+            retriever: Arc::new(HybridRetriever::default()),
+            reindex: false,
+        }
     }
 
     /// Opens the memory in a data directory, making it if need be, with the model that its
@@ -68,8 +77,22 @@ impl Builder {
     /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio runtime.
     pub async fn open(self) -> Result<Engine> {
         let Self { store, embedder, retriever, reindex } = self;
-        let (catalog, following, embedding, lease, work, fault) = Default::default();
-        let core = Arc::new(Core { store, embedder, retriever, catalog, following, embedding, lease, work, fault });
+        let (catalog, following, embedding, lease, work, fault, distilling, distilling_now, syncing) =
+            Default::default();
+        let core = Arc::new(Core {
+            store,
+            embedder,
+            retriever,
+            catalog,
+            following,
+            embedding,
+            lease,
+            work,
+            fault,
+            distilling,
+            distilling_now,
+            syncing,
+        });
         core.adopt_store(reindex).await?;
         tokio::spawn(background::run(Arc::downgrade(&core), core.work.clone()));
         Ok(Engine { core, scope: Scope::default() })

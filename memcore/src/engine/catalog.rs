@@ -28,6 +28,8 @@ pub struct Tally {
     pub unembedded: isize,
     /// Waiting to be erased.
     pub hidden: isize,
+    /// The store's sequence number before the last change.
+    pub changed: u64,
 }
 
 impl Tally {
@@ -139,7 +141,11 @@ impl Catalog {
         self.maps(projects, &[]).map(move |rows| rows.range(start..)).kmerge_by(|a, b| a.0 < b.0).map(|(_, row)| row)
     }
 
-    fn maps<'a>(&'a self, projects: &'a [ProjectId], kinds: &'a [Kind]) -> impl Iterator<Item = &'a BTreeMap<Place, Arc<Row>>> {
+    fn maps<'a>(
+        &'a self,
+        projects: &'a [ProjectId],
+        kinds: &'a [Kind],
+    ) -> impl Iterator<Item = &'a BTreeMap<Place, Arc<Row>>> {
         let wanted = move |kind: &&Kind| kinds.is_empty() || kinds.contains(kind);
         self.shelves(projects).flat_map(move |shelf| Kind::ALL.iter().filter(wanted).map(|&kind| shelf.of_kind(kind)))
     }

@@ -10,7 +10,8 @@ use crate::{ErrorKind, Record, Result, Scope, limits};
 /// Refuses a record that is empty or past a limit, and removes what is private from it.
 pub fn admit(record: &mut Record, scope: &Scope) -> Result<Removed> {
     limits::check("bytes in a record's text", record.text.len(), limits::TEXT)?;
-    let (lists, names) = ([&record.tags, &record.files], [&record.title, &record.speaker, &record.session, &record.key]);
+    let (lists, names) =
+        ([&record.tags, &record.files], [&record.title, &record.speaker, &record.session, &record.key]);
     for count in [record.tags.len(), record.files.len(), record.derived_from.len()] {
         limits::check("tags, files or sources of a record", count, limits::LABELS)?;
     }
@@ -18,25 +19,38 @@ pub fn admit(record: &mut Record, scope: &Scope) -> Result<Removed> {
         limits::check("bytes in a title, tag, file, speaker, session or key", label.len(), limits::LABEL)?;
     }
     if !record.metadata.is_empty() {
-        limits::check("levels of metadata", record.metadata.values().map(depth).max().unwrap_or(0) + 1, limits::NESTING)?;
+        limits::check(
+            "levels of metadata",
+            record.metadata.values().map(depth).max().unwrap_or(0) + 1,
+            limits::NESTING,
+        )?;
         limits::check("bytes of metadata", serde_json::to_vec(&record.metadata)?.len(), limits::METADATA)?;
     }
     for file in &mut record.files {
-        if let Some(inside) = scope.folder().filter(|_| file.starts_with("./") || Path::new(file).is_absolute()).and_then(|folder| folder.relative(file.as_ref())) {
+        if let Some(inside) = scope
+            .folder()
+            .filter(|_| file.starts_with("./") || Path::new(file).is_absolute())
+            .and_then(|folder| folder.relative(file.as_ref()))
+        {
             *file = inside;
         }
     }
     let mut removed = Removed::new();
     if !scope.unredacted {
         let wordings = record.history.iter_mut().map(|revision| &mut revision.text);
-        let labels = record.title.iter_mut().chain(&mut record.speaker).chain(&mut record.tags).chain(&mut record.files);
+        let labels =
+            record.title.iter_mut().chain(&mut record.speaker).chain(&mut record.tags).chain(&mut record.files);
         for text in wordings.chain(labels).chain([&mut record.text]) {
             privacy::clean(text, Unclosed::IsText, &mut removed);
         }
         record.metadata.iter_mut().for_each(|(name, value)| clean_value(name, value, &mut removed));
     }
     if record.text.trim().is_empty() {
-        let why = if removed.is_empty() { "a record needs a text" } else { "the whole text is private, so nothing was stored" };
+        let why = if removed.is_empty() {
+            "a record needs a text"
+        } else {
+            "the whole text is private, so nothing was stored"
+        };
         return Err(ErrorKind::Invalid.error(why));
     }
     Ok(removed)

@@ -108,7 +108,8 @@ impl Core {
 
     /// Makes sure that the retriever has these loaded projects.
     pub async fn index(&self, projects: &[ProjectId]) -> Result<()> {
-        let waiting = |project: &ProjectId| self.catalog.read().shelves.get(project).is_some_and(|shelf| !shelf.indexed);
+        let waiting =
+            |project: &ProjectId| self.catalog.read().shelves.get(project).is_some_and(|shelf| !shelf.indexed);
         for project in projects.iter().filter(|project| waiting(project)) {
             let _following = self.following.lock().await;
             if waiting(project) {

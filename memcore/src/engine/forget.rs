@@ -20,6 +20,11 @@ pub fn tombstone(project: ProjectId, text: &str, created_at: Option<Timestamp>) 
     text::digest(&[text, &created_at.map_or(project.to_string(), |at| at.to_string())])
 }
 
+/// Whether a model wrote it in its own words.
+fn is_distilled(record: &Record) -> bool {
+    record.source != crate::Source::User && record.metadata.contains_key(crate::distil::DISTILLED)
+}
+
 fn wordings(record: &Record) -> impl Iterator<Item = &str> {
     record.history.iter().map(|revision| revision.text.as_str()).chain([record.text.as_str()])
 }
@@ -57,12 +62,12 @@ impl Transaction<'_> {
             if row.record.kind.is_history() {
                 continue;
             }
-            for copy in rows.iter().filter(|copy| copy.record.kind.is_history()) {
+            for copy in rows.iter().filter(|copy| copy.record.kind.is_history() || is_distilled(&copy.record)) {
                 let known: &Row = scrubbed.get(&copy.record.id).unwrap_or(&**copy);
                 let Some(clean) = without(known, &row.record) else { continue };
                 // What was drawn from the copy may hold a part of the text, unless it is another quote.
                 let drawn = derived.get(&copy.record.id).into_iter().flatten();
-                queue.extend(drawn.filter(|other| other.record.kind == Kind::Summary || !clean.record.text.contains(&other.record.text) && !other.record.kind.is_history() && other.record.source != crate::Source::User));
+                queue.extend(drawn.filter(|other| other.record.kind == Kind::Summary || is_distilled(&other.record)));
                 if text::folded(&clean.record.text.replace(FORGOTTEN, "")).is_empty() {
                     queue.push(copy);
                 }
@@ -70,7 +75,11 @@ impl Transaction<'_> {
             }
         }
         scrubbed.retain(|id, _| !doomed.contains_key(id));
-        let report = Forgotten { erased: doomed.keys().copied().collect(), scrubbed: scrubbed.keys().copied().collect(), hidden: Vec::new() };
+        let report = Forgotten {
+            erased: doomed.keys().copied().collect(),
+            scrubbed: scrubbed.keys().copied().collect(),
+            hidden: Vec::new(),
+        };
         for row in scrubbed.into_values() {
             self.put(row);
         }
@@ -83,7 +92,8 @@ impl Transaction<'_> {
 
     /// The loaded projects that can hold copies of `rows`: a global record's sources can be anywhere.
     async fn reach(&self, rows: &[Arc<Row>]) -> Result<Vec<ProjectId>> {
-        let mut projects: Vec<_> = rows.iter().map(|row| row.project).chain(self.projects.globals(self.scope.owner())).collect();
+        let mut projects: Vec<_> =
+            rows.iter().map(|row| row.project).chain(self.projects.globals(self.scope.owner())).collect();
         if rows.iter().any(|row| self.projects.get(row.project).is_none()) {
             projects.extend(self.core.tallies(self.scope).await?.into_iter().map(|(project, _)| project));
         }
@@ -111,6 +121,11 @@ impl Transaction<'_> {
         }
     }
 
+    /// The tombstone that forgetting `row` leaves.
+    pub fn tombstone_of(&self, row: &Row) -> String {
+        tombstone(row.project, &row.record.text, Some(row.record.created_at))
+    }
+
     pub async fn has_tombstones(&self) -> Result<bool> {
         Ok(self.state(keys::TOMBSTONE).await?.unwrap_or_default())
     }
@@ -132,10 +147,18 @@ fn without(copy: &Row, forgotten: &Record) -> Option<Row> {
     // A record in other words than its source: the sentences there that it shares most with go.
     let reworded = || {
         let terms = text::terms(&forgotten.text);
-        let shares = |sentence: &&str| text::terms(sentence).iter().filter(|term| terms.contains(term)).count() * 2 > terms.len();
+        let shares = |sentence: &&str| {
+            text::terms(sentence).iter().filter(|term| terms.contains(term)).count() * 2 > terms.len()
+        };
         text::sentences(&copy.record.text).filter(shares).collect()
     };
-    let phrases: Vec<&str> = if repeats { phrases } else if is_source { reworded() } else { Vec::new() };
+    let phrases: Vec<&str> = if repeats {
+        phrases
+    } else if is_source {
+        reworded()
+    } else {
+        Vec::new()
+    };
     if phrases.is_empty() {
         return None;
     }

@@ -23,10 +23,14 @@ impl Transaction<'_> {
         for (number, mut entry) in (1..).zip(records) {
             let name = entry.past.project.take().filter(|_| keep_projects);
             let project = match projects.get(&name) {
-                _ if entry.draft.global && (self.scope.global || self.scope.all) && !self.scope.agent => self.globals().await?,
+                _ if entry.draft.global && (self.scope.global || self.scope.all) && !self.scope.agent => {
+                    self.globals_of(self.scope.owner().or(entry.past.owner.as_deref().filter(|_| self.scope.all)))
+                        .await?
+                }
                 Some(&project) => project,
                 None => {
-                    let project = self.project(&name.clone().map_or(self.scope.project.clone(), ProjectRef::Name)).await?;
+                    let project =
+                        self.project(&name.clone().map_or(self.scope.project.clone(), ProjectRef::Name)).await?;
                     *projects.entry(name).or_insert(project)
                 }
             };
@@ -43,7 +47,13 @@ impl Transaction<'_> {
         Ok(report)
     }
 
-    async fn import_one(&mut self, project: ProjectId, entry: Entry, any_forgotten: bool, report: &mut Imported) -> Result<Option<Links>> {
+    async fn import_one(
+        &mut self,
+        project: ProjectId,
+        entry: Entry,
+        any_forgotten: bool,
+        report: &mut Imported,
+    ) -> Result<Option<Links>> {
         let Entry { mut draft, past } = entry;
         let (old_id, superseded_by, dated) = (past.id, past.superseded_by, draft.created_at.is_some());
         let derived_from = std::mem::take(&mut draft.derived_from);

@@ -17,6 +17,17 @@ pub const PROMPT: &str = "prompt:";
 /// Prefix; then a hash of a session. What it was told, and when.
 pub const TOLD: &str = "told:";
 
+/// Prefix; then a hash of a session. Its records that wait for the distiller.
+pub const JOB: &str = "job:";
+/// What the distiller has spent, and how its last calls went.
+pub const SPENDING: &str = "spending";
+/// Prefix; then a project's number, and a hash of a topic's name. The topic.
+pub const TOPIC: &str = "topic:";
+/// Prefix; then a token's hash. Whose it is, and what it allows.
+pub const TOKEN: &str = "token:";
+/// Prefix; then a project's number. Its link to a team server.
+pub const REMOTE: &str = "remote:";
+
 /// The key for `name` under `prefix`.
 pub fn of(prefix: &str, name: impl std::fmt::Display) -> String {
     format!("{prefix}{name}")

@@ -1,6 +1,6 @@
 //! The [`Memory`] that runs in this process.
 
-pub(crate) mod authority;
+mod authority;
 mod background;
 mod backlog;
 mod builder;
@@ -24,15 +24,18 @@ use tokio::sync::{Mutex as AsyncMutex, Notify};
 
 pub use self::builder::{Builder, runtime};
 pub(crate) use self::catalog::Catalog;
+pub(crate) use self::check::admit;
 pub(crate) use self::projects::View;
 pub(crate) use self::transaction::Transaction;
 use crate::capture::{self, Event, Observed};
 use crate::context::{self, Block, ContextRequest};
+use crate::distil::{self, Answer, Distil, Distilling, Estimate};
 use crate::embed::{Embedder, ModelState};
 use crate::reply::*;
 use crate::request::*;
 use crate::retrieve::Retriever;
 use crate::store::{Lease, Store};
+use crate::tend::{self, Activity, Concern, Pack, Topic, TopicChange};
 use crate::{Draft, Id, Memory, Record, Result, Scope};
 
 /// A [`Memory`] in this process. Its clones share one store, index and model.
@@ -57,6 +60,10 @@ pub(crate) struct Core {
     /// Wakes the background task.
     work: Arc<Notify>,
     fault: Mutex<Option<String>>,
+    pub distilling: RwLock<Option<Distilling>>,
+    /// Held while the distiller's queue is worked through, and while projects are synced.
+    pub distilling_now: AsyncMutex<()>,
+    pub syncing: AsyncMutex<()>,
 }
 
 impl Drop for Core {
@@ -113,7 +120,8 @@ impl Engine {
 
     /// Whether vectors are being computed, or are about to be.
     pub async fn is_busy(&self) -> Result<bool> {
-        let working = !matches!(self.core.model_state(), ModelState::Unavailable { .. }) && self.core.fault.lock().is_none();
+        let working =
+            !matches!(self.core.model_state(), ModelState::Unavailable { .. }) && self.core.fault.lock().is_none();
         Ok(working && !self.core.behind(&self.scope).await?.is_empty())
     }
 
@@ -194,17 +202,46 @@ impl Memory for Engine {
         context::build(&self.core, &self.scope, request).await
     }
 
+    async fn pack(&self, pack: Pack) -> Result<Block> {
+        tend::pack(&self.core, &self.scope, pack).await
+    }
+
+    async fn ask(&self, question: Pack) -> Result<Answer> {
+        distil::ask(&self.core, &self.scope, question).await
+    }
+
+    async fn topics(&self) -> Result<Vec<Topic>> {
+        tend::topics(&self.core, &self.scope).await
+    }
+
+    async fn change_topic(&self, change: TopicChange) -> Result<()> {
+        self.write(async |write| tend::change_topic(write, change).await).await
+    }
+
+    async fn review(&self) -> Result<Vec<Concern>> {
+        tend::review(&self.core, &self.scope).await
+    }
+
+    async fn distil(&self, request: Distil) -> Result<Estimate> {
+        self.write(async |write| distil::request(write, request).await).await
+    }
+
+    async fn activity(&self) -> Result<Activity> {
+        tend::activity(&self.core, &self.scope).await
+    }
+
     async fn status(&self) -> Result<Health> {
         let own = self.core.projects(&Scope { all: false, ..self.scope.clone() }).await;
         let project = own.or_else(|denied| if self.scope.all { Ok(Vec::new()) } else { Err(denied) })?.pop();
-        let tallies = self.core.tallies(&self.scope).await?;
+        let (tallies, is_local) = (self.core.tallies(&self.scope).await?, self.scope.member.is_none());
         Ok(Health {
             project,
             records: tallies.iter().map(|(_, tally)| tally.records as usize).sum(),
             unembedded: tallies.iter().map(|(_, tally)| tally.unembedded as usize).sum(),
             model: self.core.embedder.as_ref().map(|embedder| embedder.name().into()),
             embedder: self.core.model_state(),
-            fault: self.core.fault.lock().clone(),
+            distiller: self.core.distiller_health().await?.filter(|_| is_local),
+            fault: self.core.fault.lock().clone().filter(|_| is_local),
         })
     }
 

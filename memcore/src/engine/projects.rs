@@ -19,6 +19,11 @@ pub struct View {
 }
 
 impl View {
+    /// One project, for the engine's own work.
+    pub fn of(project: ProjectId) -> Self {
+        Self { own: Some(project), projects: vec![project], ..Self::default() }
+    }
+
     /// `row`, if the scope may see it. What is out of scope reads just like what does not exist.
     pub fn find(&self, id: Id, row: Option<Arc<Row>>) -> Result<Arc<Row>> {
         row.filter(|row| self.sees(row)).ok_or_else(|| {
@@ -47,7 +52,11 @@ async fn find(registry: &Registry, scope: &Scope, wanted: &ProjectRef) -> Result
             }
             None => registry.likely(folder, None),
         },
-        _ => return Err(ErrorKind::Denied.error("this token is not for that project").hint("name one of the token's projects")),
+        _ => {
+            return Err(ErrorKind::Denied
+                .error("this token is not for that project")
+                .hint("name one of the token's projects"));
+        }
     };
     Ok(project.map(|project| project.id))
 }
@@ -69,8 +78,14 @@ impl Core {
     pub async fn view(&self, scope: &Scope) -> Result<View> {
         let own = self.own_project(scope).await?;
         let registry = self.catalog.read().projects.clone();
-        let mut projects: Vec<_> = if scope.all { reachable(&registry, scope).map(|project| project.id).collect() } else { own.into_iter().collect() };
+        let mut projects: Vec<_> = if scope.all {
+            reachable(&registry, scope).map(|project| project.id).collect()
+        } else {
+            own.into_iter().collect()
+        };
         projects.extend(registry.globals(scope.owner()).filter(|_| scope.all || scope.global));
+        // A team server's operator exports the members' global records with the rest.
+        projects.extend(registry.holders().filter(|_| scope.all && scope.member.is_none()));
         self.load(&projects).await?;
         Ok(View { own, projects, zone: scope.zone.clone(), agent: scope.agent })
     }
@@ -81,10 +96,13 @@ impl Core {
         let (registry, mut projects) = (self.catalog.read().projects.clone(), Vec::new());
         for project in reachable(&registry, scope).filter(|project| scope.all || Some(project.id) == own) {
             let tally: Tally = self.state(&keys::of(keys::TALLY, project.id)).await?.unwrap_or_default();
-            let folder = |anchor: &std::path::PathBuf| anchor.parent().filter(|_| anchor.ends_with(".git")).unwrap_or(anchor).to_owned();
+            let folder = |anchor: &std::path::PathBuf| {
+                anchor.parent().filter(|_| anchor.ends_with(".git")).unwrap_or(anchor).to_owned()
+            };
             projects.push(ProjectInfo {
                 name: project.name.clone(),
                 records: tally.records as usize,
+                revision: crate::text::digest(&[&format!("{} {}", project.id, tally.changed)]),
                 folders: project.anchors.keys().map(folder).collect(),
                 remotes: project.remotes.iter().cloned().collect(),
             });
@@ -140,9 +158,14 @@ impl Transaction<'_> {
 
     /// The loaded holder of the caller's global records.
     pub async fn globals(&mut self) -> Result<ProjectId> {
-        let id = match self.projects.globals(self.scope.owner()) {
+        self.globals_of(self.scope.owner()).await
+    }
+
+    /// The loaded holder of a team member's global records, or of the local user's.
+    pub async fn globals_of(&mut self, member: Option<&str>) -> Result<ProjectId> {
+        let id = match self.projects.globals(member) {
             Some(id) => id,
-            None => self.create(Project { member: self.scope.owner().map(Into::into), ..Project::default() }).await?,
+            None => self.create(Project { member: member.map(Into::into), ..Project::default() }).await?,
         };
         self.core.load(&[id]).await?;
         Ok(id)
@@ -195,13 +218,17 @@ impl Transaction<'_> {
 
     pub async fn change_project(&mut self, change: ProjectChange) -> Result<()> {
         if self.scope.agent || self.scope.member.is_some() {
-            return Err(ErrorKind::Denied.error("only the store's own user can change a project").hint("run it in a terminal of your own"));
+            return Err(ErrorKind::Denied
+                .error("only the store's own user can change a project")
+                .hint("run it in a terminal of your own"));
         }
         let own = find(&self.projects, self.scope, &self.scope.project).await?;
         let (registry, all) = (self.projects.clone(), self.scope.all);
         let existing = |name: &str| {
             let project = registry.named(name).filter(|project| all || Some(project.id) == own).cloned();
-            project.ok_or_else(|| ErrorKind::NotFound.error(format!("there is no project {name:?}")).hint("see `memcore project list`"))
+            project.ok_or_else(|| {
+                ErrorKind::NotFound.error(format!("there is no project {name:?}")).hint("see `memcore project list`")
+            })
         };
         match change {
             ProjectChange::Rename { name, to } => {
@@ -211,7 +238,9 @@ impl Transaction<'_> {
                 }
                 self.put_project(Project { name: to, ..existing(&name)? })
             }
-            ProjectChange::Merge { name, into } if name == into => Err(ErrorKind::Invalid.error("a project cannot be merged into itself")),
+            ProjectChange::Merge { name, into } if name == into => {
+                Err(ErrorKind::Invalid.error("a project cannot be merged into itself"))
+            }
             ProjectChange::Merge { name, into } => self.merge(existing(&name)?, existing(&into)?.id).await,
             ProjectChange::Forget { name } => {
                 let project = existing(&name)?.id;
@@ -228,5 +257,7 @@ impl Transaction<'_> {
 }
 
 fn taken(name: &str) -> Error {
-    ErrorKind::Invalid.error(format!("there is already a project {name:?}")).hint("`memcore project merge` joins two projects")
+    ErrorKind::Invalid
+        .error(format!("there is already a project {name:?}"))
+        .hint("`memcore project merge` joins two projects")
 }

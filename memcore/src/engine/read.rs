@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use super::Core;
 use super::catalog::place;
 use super::projects::View;
-use crate::embed::{CHUNK_BYTES, ModelState, Scale, Vectors};
+use crate::embed::{CHUNK_BYTES, Floats, ModelState, Scale, Vectors};
 use crate::retrieve::{Match, Search};
 use crate::store::Row;
 use crate::{Export, Hit, Id, Listing, Query, Record, Result, Scope, Timeline, limits, text, time};
@@ -30,8 +30,12 @@ impl Core {
         let (view, now) = (self.view(scope).await?, time::now());
         let catalog = self.catalog.read();
         let rows: Box<dyn Iterator<Item = &Arc<Row>>> = match &filter.key {
-            Some(key) => Box::new(catalog.shelves(&view.projects).filter_map(|shelf| catalog.rows.get(shelf.keys.get(key)?))),
-            None => Box::new(catalog.newest(&view.projects, &filter.kinds, ..(filter.until.unwrap_or(Timestamp::MAX), 0))),
+            Some(key) => {
+                Box::new(catalog.shelves(&view.projects).filter_map(|shelf| catalog.rows.get(shelf.keys.get(key)?)))
+            }
+            None => {
+                Box::new(catalog.newest(&view.projects, &filter.kinds, ..(filter.until.unwrap_or(Timestamp::MAX), 0)))
+            }
         };
         let rows = rows.filter(|row| filter.matches(&row.record, now) && view.sees(row));
         Ok(rows.skip(offset).take(limit.unwrap_or(usize::MAX)).map(|row| catalog.record(row)).collect())
@@ -62,7 +66,14 @@ impl Core {
         let view = self.view(scope).await?;
         let matches = self.search(&view, query, None).await?;
         let catalog = self.catalog.read();
-        let hit = |Match { row, score, relevance, passage, signals, left_out }| Hit { record: catalog.record(&row), score, relevance, passage, signals, left_out };
+        let hit = |Match { row, score, relevance, passage, signals, left_out }| Hit {
+            record: catalog.record(&row),
+            score,
+            relevance,
+            passage,
+            signals,
+            left_out,
+        };
         Ok(matches.into_iter().map(hit).collect())
     }
 
@@ -80,18 +91,35 @@ impl Core {
         let Query { text, filter, now, explain, .. } = query;
         let (projects, now) = (view.projects.clone(), now.unwrap_or_else(time::now));
         let familiar = self.embedder.as_ref().is_none_or(|embedder| embedder.knows(&text));
-        let mut matches = self.retriever.search(Search { projects, text, vector, scale, familiar, filter, except_session, limit, now, zone, explain }).await?;
+        let mut matches = self
+            .retriever
+            .search(Search {
+                projects,
+                text,
+                vector,
+                scale,
+                familiar,
+                filter,
+                except_session,
+                limit,
+                now,
+                zone,
+                explain,
+            })
+            .await?;
         matches.retain(|found| view.sees(&found.row));
         Ok(matches)
     }
 
     async fn query_vector(&self, view: &View, query: &Query) -> Result<(Vectors, Scale)> {
-        if let Some(vector) = &query.vector {
+        if let Some(Floats(vector)) = &query.vector {
             self.check_dimensions(vector.len()).await?;
             let scale = self.embedder.as_ref().map(|embedder| embedder.scale());
             return Ok((Vectors::quantise(std::slice::from_ref(vector))?, scale.unwrap_or_default()));
         }
-        let Some(embedder) = self.embedder.as_ref().filter(|_| !query.text.trim().is_empty()) else { return Ok(Default::default()) };
+        let Some(embedder) = self.embedder.as_ref().filter(|_| !query.text.trim().is_empty()) else {
+            return Ok(Default::default());
+        };
         if embedder.state() != ModelState::Ready {
             let patience = query.patience.map_or(Duration::MAX, Duration::from_millis);
             if !matches!(tokio::time::timeout(patience, embedder.load()).await, Ok(Ok(()))) {

@@ -54,7 +54,19 @@ impl<'a> Transaction<'a> {
         let catalog = core.catalog.read();
         let (head, projects) = (catalog.head, catalog.projects.clone());
         let (batch, keys, lasting) = Default::default();
-        Ok(Self { core, scope, now: time::now(), projects, dimensions: None, writer, head, last_id: head.last_id, batch, keys, lasting })
+        Ok(Self {
+            core,
+            scope,
+            now: time::now(),
+            projects,
+            dimensions: None,
+            writer,
+            head,
+            last_id: head.last_id,
+            batch,
+            keys,
+            lasting,
+        })
     }
 
     pub fn get(&self, id: Id) -> Option<Arc<Row>> {
@@ -85,6 +97,11 @@ impl<'a> Transaction<'a> {
         let mut rows = self.rows(ids);
         rows.retain(|row| projects.contains(&row.project) && row.record.holds(self.now));
         rows
+    }
+
+    /// A project's rules and decisions of any status, as they were before this write.
+    pub fn standing(&self, project: ProjectId) -> Vec<Arc<Row>> {
+        self.core.catalog.read().newest(&[project], &[Kind::Rule, Kind::Decision], ..).cloned().collect()
     }
 
     /// Every row of these projects, as they were before this write.
@@ -185,7 +202,11 @@ impl<'a> Transaction<'a> {
         }
         for (project, tally) in self.tallies() {
             let key = keys::of(keys::TALLY, project);
-            if tally.records == 0 { self.unset(key) } else { self.set(key, &tally)? }
+            if tally.records == 0 {
+                self.unset(key)
+            } else {
+                self.set(key, &Tally { changed: self.head.sequence, ..tally })?
+            }
         }
         let (core, batch) = (self.core, Arc::new(self.batch));
         let head = self.writer.commit(batch.clone()).await?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Transaction, authority, check};
 use crate::capture::{self, Replacement};
-use crate::embed::Vectors;
+use crate::embed::{Floats, Vectors};
 use crate::privacy::Removed;
 use crate::store::{ProjectId, Row};
 use crate::{Draft, ErrorKind, Id, Kind, Outcome, Record, Result, Source, Status, Supersede, Update, Written};
@@ -63,10 +63,14 @@ impl Transaction<'_> {
                 self.may_change(&old, quote.as_deref()).await?;
                 self.rewrite(&old, row, dated)
             }
-            None if row.record.key.is_none() && (row.record.kind.stands() || row.record.kind == Kind::Todo) => self.declare(row),
+            None if row.record.key.is_none() && (row.record.kind.stands() || row.record.kind == Kind::Todo) => {
+                self.declare(row)
+            }
             None => Stored::new(self.add(row)),
         };
-        if let Some(old) = replaced.filter(|old| old.record.id != stored.row.record.id && !stored.superseded.contains(&old.record.id)) {
+        if let Some(old) =
+            replaced.filter(|old| old.record.id != stored.row.record.id && !stored.superseded.contains(&old.record.id))
+        {
             self.retire(&old, stored.row.record.id);
             stored.superseded.push(old.record.id);
         }
@@ -74,7 +78,12 @@ impl Transaction<'_> {
     }
 
     fn written(&self, Stored { row, outcome, superseded }: Stored, removed: Removed) -> Written {
-        Written { record: self.record(&row), outcome, superseded, redacted: removed.into_iter().map(Into::into).collect() }
+        Written {
+            record: self.record(&row),
+            outcome,
+            superseded,
+            redacted: removed.into_iter().map(Into::into).collect(),
+        }
     }
 
     /// Writes `new` over the row that has its key. It keeps its id, its past and, unless `dated`, its age.
@@ -173,7 +182,8 @@ impl Transaction<'_> {
 
     pub async fn update(&mut self, update: Update) -> Result<Written> {
         let old = self.view().await?.find(update.id, self.get(update.id))?;
-        let only_status = Update { id: update.id, status: update.status, quote: update.quote.clone(), ..Update::default() };
+        let only_status =
+            Update { id: update.id, status: update.status, quote: update.quote.clone(), ..Update::default() };
         let ticks_off = old.record.kind == Kind::Todo && update == only_status && update.status == Some(Status::Done);
         if !ticks_off {
             self.may_change(&old, update.quote.as_deref()).await?;
@@ -183,7 +193,11 @@ impl Transaction<'_> {
         }
         let mut record = old.record.clone();
         if let Some(text) = update.text {
-            if self.scope.agent && !update.quote.is_some_and(|quote| authority::backs(&format!("{quote} {}", record.text), &text) || authority::backs(&quote, &text)) {
+            if self.scope.agent
+                && !update.quote.is_some_and(|quote| {
+                    authority::backs(&format!("{quote} {}", record.text), &text) || authority::backs(&quote, &text)
+                })
+            {
                 (record.source, record.confirmed_at) = (Source::Assistant, None);
             }
             Self::reword(&mut record, text, self.now);
@@ -195,7 +209,11 @@ impl Transaction<'_> {
         record.pinned = update.pinned.unwrap_or(record.pinned);
         record.expires_at = update.expires_at.or(record.expires_at).filter(|_| !update.never_expires);
         for (name, value) in update.metadata.into_iter().flatten() {
-            if value.is_null() { record.metadata.shift_remove(&name) } else { record.metadata.insert(name, value) };
+            if value.is_null() {
+                record.metadata.shift_remove(&name)
+            } else {
+                record.metadata.insert(name, value)
+            };
         }
         if let Some(status) = update.status.filter(|&status| status != record.status) {
             (record.status, record.superseded_by, record.erase_at) = (status, None, None);
@@ -205,7 +223,11 @@ impl Transaction<'_> {
         }
         let removed = check::admit(&mut record, self.scope)?;
         let row = self.edit(&old, |row| {
-            if let Some(trace) = row.trace.as_mut().filter(|_| record.content() != old.record.content() || record.tags != old.record.tags || record.files != old.record.files) {
+            if let Some(trace) = row.trace.as_mut().filter(|_| {
+                record.content() != old.record.content()
+                    || record.tags != old.record.tags
+                    || record.files != old.record.files
+            }) {
                 trace.seal();
             }
             row.record = record;
@@ -214,8 +236,8 @@ impl Transaction<'_> {
     }
 
     /// A caller's own vector, checked against the store's.
-    pub async fn own_vectors(&mut self, vector: Option<Vec<f32>>) -> Result<Vectors> {
-        let Some(vector) = vector else { return Ok(Vectors::default()) };
+    pub async fn own_vectors(&mut self, vector: Option<Floats>) -> Result<Vectors> {
+        let Some(Floats(vector)) = vector else { return Ok(Vectors::default()) };
         let vectors = Vectors::quantise(std::slice::from_ref(&vector))?;
         self.claim_space(vector.len()).await?;
         Ok(vectors)

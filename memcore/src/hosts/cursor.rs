@@ -22,7 +22,8 @@ pub static HOST: Host = Host {
     diagnose: None,
 };
 
-const EVENTS: [&str; 6] = ["sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "afterAgentResponse", "sessionEnd"];
+const EVENTS: [&str; 6] =
+    ["sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "afterAgentResponse", "sessionEnd"];
 
 fn settings() -> PathBuf {
     crate::home::user_home().join(".cursor")
@@ -31,7 +32,8 @@ fn settings() -> PathBuf {
 fn edits(setup: &Setup) -> Vec<Edit> {
     let folder = setup.project.as_ref().map_or_else(settings, |root| root.join(".cursor"));
     let file = folder.join("hooks.json");
-    let hooks = EVENTS.map(|event| Edit::item(&file, &["hooks", event], json!({"command": setup.hook(&HOST), "timeout": 10})));
+    let hooks =
+        EVENTS.map(|event| Edit::item(&file, &["hooks", event], json!({"command": setup.hook(&HOST), "timeout": 10})));
     let server = Edit::key(&folder.join("mcp.json"), &["mcpServers", "memcore"], setup.server(json!({})));
     [Edit::required(&file, &["version"], 1.into())].into_iter().chain(hooks).chain([server]).collect()
 }
@@ -47,9 +49,17 @@ fn decode(payload: &Value) -> Option<Hook> {
         "sessionstart" => (What::Start, Some(Moment::Start)),
         "beforesubmitprompt" | "userpromptsubmit" => (What::Prompt { text: text("prompt")? }, None),
         "posttooluse" => {
-            let (output, result) = text("tool_output").map(|json| (json.clone(), serde_json::from_str(&json).unwrap_or(Value::Null))).unwrap_or_default();
-            let printed = ["stdout", "stderr", "output"].iter().filter_map(|stream| string(&result[stream])).reduce(|a, b| a + "\n" + &b);
-            (call(printed.unwrap_or(output), result["exitCode"].as_i64().is_some_and(|code| code != 0))?, Some(Moment::File))
+            let (output, result) = text("tool_output")
+                .map(|json| (json.clone(), serde_json::from_str(&json).unwrap_or(Value::Null)))
+                .unwrap_or_default();
+            let printed = ["stdout", "stderr", "output"]
+                .iter()
+                .filter_map(|stream| string(&result[stream]))
+                .reduce(|a, b| a + "\n" + &b);
+            (
+                call(printed.unwrap_or(output), result["exitCode"].as_i64().is_some_and(|code| code != 0))?,
+                Some(Moment::File),
+            )
         }
         "posttoolusefailure" if payload["is_interrupt"] != true => (call(text("error_message")?, true)?, None),
         "afterfileedit" => (What::Edit { path: text("file_path")? }, None),
@@ -58,5 +68,9 @@ fn decode(payload: &Value) -> Option<Hook> {
         _ => return None,
     };
     let hook = Hook::new(payload, "generation_id", vec![what], moment);
-    Some(Hook { folder: string(root).map(Into::into).or(hook.folder.clone()), reply: |_, context, _| json!({"additional_context": context.unwrap_or_default()}), ..hook })
+    Some(Hook {
+        folder: string(root).map(Into::into).or(hook.folder.clone()),
+        reply: |_, context, _| json!({"additional_context": context.unwrap_or_default()}),
+        ..hook
+    })
 }

@@ -14,7 +14,11 @@ pub static WINDSURF: Host = Host {
     shell_variables: &[],
     // It has no settings of a project's own.
     edits: |setup| {
-        let edit = Edit::key(&(WINDSURF.settings)().join("mcp_config.json"), &["mcpServers", "memcore"], setup.server(json!({})));
+        let edit = Edit::key(
+            &(WINDSURF.settings)().join("mcp_config.json"),
+            &["mcpServers", "memcore"],
+            setup.server(json!({})),
+        );
         setup.project.is_none().then_some(edit).into_iter().collect()
     },
     hooks: None,
@@ -28,7 +32,10 @@ pub static COPILOT: Host = Host {
     program: "copilot",
     settings: || super::folder("COPILOT_HOME", ".copilot"),
     edits: |setup| {
-        let file = setup.project.as_ref().map_or_else(|| (COPILOT.settings)().join("mcp-config.json"), |root| root.join(".mcp.json"));
+        let file = setup
+            .project
+            .as_ref()
+            .map_or_else(|| (COPILOT.settings)().join("mcp-config.json"), |root| root.join(".mcp.json"));
         vec![Edit::key(&file, &["mcpServers", "memcore"], setup.server(json!({"type": "stdio", "tools": ["*"]})))]
     },
     afterwards: None,

@@ -20,8 +20,15 @@ use crate::install::{Edit, Setup};
 use crate::{ErrorKind, Result};
 
 /// Every host.
-pub static HOSTS: [&Host; 7] =
-    [&claude_code::HOST, &codex::HOST, &gemini::HOST, &opencode::HOST, &cursor::HOST, &mcp_only::WINDSURF, &mcp_only::COPILOT];
+pub static HOSTS: [&Host; 7] = [
+    &claude_code::HOST,
+    &codex::HOST,
+    &gemini::HOST,
+    &opencode::HOST,
+    &cursor::HOST,
+    &mcp_only::WINDSURF,
+    &mcp_only::COPILOT,
+];
 
 /// An agent program.
 pub struct Host {
@@ -85,7 +92,13 @@ impl Session {
     }
 
     fn event(&self, what: What, id: Option<&str>) -> Event {
-        Event { turn: self.turn.clone(), id: id.map(Into::into), at: self.at, imported: true, ..Event::new(&self.id, what) }
+        Event {
+            turn: self.turn.clone(),
+            id: id.map(Into::into),
+            at: self.at,
+            imported: true,
+            ..Event::new(&self.id, what)
+        }
     }
 
     fn push(&mut self, what: What, id: Option<&str>) {
@@ -121,8 +134,13 @@ pub(crate) struct Hook {
 impl Hook {
     /// A hook of the shape that most hosts share. `turn` is the field with the turn's id.
     fn new(payload: &Value, turn: &str, happened: Vec<What>, moment: Option<Moment>) -> Self {
-        let session = string(&payload["session_id"]).or_else(|| string(&payload["conversation_id"])).unwrap_or_default();
-        let event = |what| Event { turn: string(&payload[turn]), id: string(&payload["tool_use_id"]), ..Event::new(&session, what) };
+        let session =
+            string(&payload["session_id"]).or_else(|| string(&payload["conversation_id"])).unwrap_or_default();
+        let event = |what| Event {
+            turn: string(&payload[turn]),
+            id: string(&payload["tool_use_id"]),
+            ..Event::new(&session, what)
+        };
         let (folder, events) = (string(&payload["cwd"]).map(Into::into), happened.into_iter().map(event).collect());
         Self { session, folder, events, is_preview: false, moment, instructions: &["AGENTS.md"], reply }
     }
@@ -134,7 +152,9 @@ impl Hook {
 }
 
 fn reply(payload: &Value, context: Option<String>, notice: Option<String>) -> Value {
-    let context = context.map(|text| ("hookSpecificOutput", json!({"hookEventName": payload["hook_event_name"], "additionalContext": text})));
+    let context = context.map(|text| {
+        ("hookSpecificOutput", json!({"hookEventName": payload["hook_event_name"], "additionalContext": text}))
+    });
     context.into_iter().chain(notice.map(|notice| ("systemMessage", notice.into()))).collect()
 }
 
@@ -142,16 +162,21 @@ impl Host {
     /// The host of this name.
     pub fn named(name: &str) -> Result<&'static Self> {
         let name = name.to_lowercase();
-        let found = HOSTS.iter().find(|host| [host.name, host.program, &format!("{}-cli", host.name)].contains(&name.as_str()));
+        let found =
+            HOSTS.iter().find(|host| [host.name, host.program, &format!("{}-cli", host.name)].contains(&name.as_str()));
         found.copied().ok_or_else(|| {
             let names = HOSTS.map(|host| host.name).join(", ");
-            ErrorKind::Invalid.error(format!("{name:?} is not a host: use one of {names}")).hint("for any other MCP client, see `memcore install --print`")
+            ErrorKind::Invalid
+                .error(format!("{name:?} is not a host: use one of {names}"))
+                .hint("for any other MCP client, see `memcore install --print`")
         })
     }
 
     /// Whether it seems to be on this machine. It is not run.
     pub fn is_present(&self) -> bool {
-        let on_path = |folder: PathBuf| ["", "exe", "cmd"].iter().any(|extension| folder.join(self.program).with_extension(extension).is_file());
+        let on_path = |folder: PathBuf| {
+            ["", "exe", "cmd"].iter().any(|extension| folder.join(self.program).with_extension(extension).is_file())
+        };
         (self.settings)().is_dir() || std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(on_path)
     }
 
@@ -190,11 +215,17 @@ pub fn server_folder() -> std::io::Result<PathBuf> {
 /// Reads a host's JSON. Hosts cut strings between the halves of a surrogate pair, which is not
 /// valid JSON text, so a lone half becomes a replacement character.
 pub(crate) fn parse(json: &[u8]) -> Option<Value> {
-    static ESCAPE: LazyLock<regex::Regex> =
-        LazyLock::new(|| regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").expect("a test compiles it"));
+    static ESCAPE: LazyLock<regex::Regex> = LazyLock::new(|| {
+        regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("a test compiles it")
+    });
     let json = String::from_utf8_lossy(json);
     let json = json.trim_start_matches('\u{feff}');
-    let mended = || ESCAPE.replace_all(json, |found: &regex::Captures| if found.get(1).is_some() { "\u{fffd}" } else { &found[0] }.to_owned());
+    let mended = || {
+        ESCAPE.replace_all(json, |found: &regex::Captures| {
+            if found.get(1).is_some() { "\u{fffd}" } else { &found[0] }.to_owned()
+        })
+    };
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&mended())).ok()
 }
 

@@ -18,11 +18,19 @@ pub async fn check(host: &Host, setup: &Setup) -> Result<&'static str> {
     let reinstall = format!("run `memcore install {}`", host.name);
     let (mut hook, mut server) = (None, Value::Null);
     for edit in host.edits(setup) {
-        let missing = || ErrorKind::NotFound.error(format!("{} lacks memcore's entry {}", edit.file.display(), edit.path.join("."))).hint(&reinstall);
+        let missing = || {
+            ErrorKind::NotFound
+                .error(format!("{} lacks memcore's entry {}", edit.file.display(), edit.path.join(".")))
+                .hint(&reinstall)
+        };
         match (edit.shape, edit.current()?.ok_or_else(missing)?) {
             (Shape::Key, entry) => server = entry,
             (Shape::File, contents) if contents == edit.value => hook = Some(setup.hook(host)),
-            (Shape::File, _) => return Err(ErrorKind::Invalid.error(format!("{} is out of date", edit.file.display())).hint(&reinstall)),
+            (Shape::File, _) => {
+                return Err(ErrorKind::Invalid
+                    .error(format!("{} is out of date", edit.file.display()))
+                    .hint(&reinstall));
+            }
             (_, entry) => hook = hook.or(hook_command(&entry).map(Into::into)),
         }
     }
@@ -32,7 +40,11 @@ pub async fn check(host: &Host, setup: &Setup) -> Result<&'static str> {
         let answer = exchange(shell, &json!({"hook_event_name": PROBE})).await;
         answer.map_err(|error| error.at(format!("the hook `{hook}` does not work")).hint(&reinstall))?;
     }
-    let words: Vec<_> = [&server["command"], &server["args"]].into_iter().flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice)).filter_map(Value::as_str).collect();
+    let words: Vec<_> = [&server["command"], &server["args"]]
+        .into_iter()
+        .flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice))
+        .filter_map(Value::as_str)
+        .collect();
     let mut command = Command::new(words.first().unwrap_or(&""));
     let environment = ["env", "environment"].into_iter().filter_map(|name| server[name].as_object()).flatten();
     command.args(words.iter().skip(1)).envs(environment.filter_map(|(name, value)| Some((name, value.as_str()?))));
@@ -47,7 +59,8 @@ pub async fn check(host: &Host, setup: &Setup) -> Result<&'static str> {
 
 /// Sends one line of JSON to a program, and expects one with a `result`.
 async fn exchange(mut command: Command, message: &Value) -> Result<()> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
     let (mut line, streams) = (String::new(), child.stdin.take().zip(child.stdout.take()));
     if let Some((mut input, output)) = streams {
         let _ = input.write_all(format!("{message}\n").as_bytes()).await;

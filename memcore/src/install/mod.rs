@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 pub use self::check::check;
-pub use self::programs::keep_programs;
+pub use self::programs::{RUNTIME_IN_PYTHON, keep_programs};
 use crate::hosts::Host;
 use crate::{Error, ErrorKind, Home, Result, files};
 
@@ -37,9 +37,14 @@ pub struct Setup {
 impl Setup {
     /// A setup for every project, with the programs in `folder`.
     pub fn new(folder: &Path) -> Result<Self> {
-        let [program, server_program] = ["memcore", "memcore-mcp"].map(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
-        let places = [("MEMCORE_HOME", Home::main()?.path().to_owned(), Home::usual().path().to_owned()), ("MEMCORE_CACHE", crate::home::cache(), crate::home::expanded("~/.cache/memcore"))];
-        let environment = places.into_iter().filter(|(_, own, usual)| own != usual).map(|(name, own, _)| (name, own)).collect();
+        let [program, server_program] =
+            ["memcore", "memcore-mcp"].map(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
+        let places = [
+            ("MEMCORE_HOME", Home::main()?.path().to_owned(), Home::usual().path().to_owned()),
+            ("MEMCORE_CACHE", crate::home::cache(), crate::home::expanded("~/.cache/memcore")),
+        ];
+        let environment =
+            places.into_iter().filter(|(_, own, usual)| own != usual).map(|(name, own, _)| (name, own)).collect();
         Ok(Self { program, server_program, environment, project: None, approve: false })
     }
 
@@ -60,9 +65,17 @@ impl Setup {
     }
 
     /// A hook for each event, with the tools that it is for, in the shape that most hosts share.
-    pub(crate) fn hook_groups(&self, host: &Host, file: &Path, events: &[(&str, Option<&str>)], timeout: u32) -> Vec<Edit> {
+    pub(crate) fn hook_groups(
+        &self,
+        host: &Host,
+        file: &Path,
+        events: &[(&str, Option<&str>)],
+        timeout: u32,
+    ) -> Vec<Edit> {
         let handlers = json!([{"type": "command", "command": self.hook(host), "timeout": timeout}]);
-        let group = |matcher: Option<&str>| matcher.map(|tools| ("matcher", tools.into())).into_iter().chain([("hooks", handlers.clone())]).collect();
+        let group = |matcher: Option<&str>| {
+            matcher.map(|tools| ("matcher", tools.into())).into_iter().chain([("hooks", handlers.clone())]).collect()
+        };
         events.iter().map(|&(event, matcher)| Edit::item(file, &["hooks", event], group(matcher))).collect()
     }
 }
@@ -137,14 +150,19 @@ fn is_toml(file: &Path) -> bool {
 }
 
 fn unreadable(file: &Path, error: impl std::fmt::Display) -> Error {
-    let error = ErrorKind::Invalid.error(format!("{} was left alone: {}", file.display(), error.to_string().trim_end()));
+    let error =
+        ErrorKind::Invalid.error(format!("{} was left alone: {}", file.display(), error.to_string().trim_end()));
     error.hint("correct the file, then run this again")
 }
 
 /// A settings file, JSON or TOML, as data. A missing one is null.
 pub(crate) fn read(file: &Path) -> Result<Value> {
     let text = crate::text::read_file(file)?.unwrap_or_default();
-    if is_toml(file) { ::toml::from_str(&text).map_err(|error| unreadable(file, error)) } else { json::read(&text).map_err(|error| unreadable(file, error)) }
+    if is_toml(file) {
+        ::toml::from_str(&text).map_err(|error| unreadable(file, error))
+    } else {
+        json::read(&text).map_err(|error| unreadable(file, error))
+    }
 }
 
 /// A file as it is, and as it should be. `None` is no file.
@@ -194,8 +212,14 @@ pub fn plan(edits: &[Edit], add: bool) -> Result<Vec<Change>> {
         } else {
             // If nothing else has changed since, the file comes back byte for byte, or goes.
             let original = contents(&backup(file))?;
-            let undone = |text: &str| Some(edited(&edited(text, &edits, true).ok()?, &edits, false).ok()?.replace(char::is_whitespace, ""));
-            if undone(original.as_deref().unwrap_or_default()) == undone(text) { original } else { Some(without.clone()) }
+            let undone = |text: &str| {
+                Some(edited(&edited(text, &edits, true).ok()?, &edits, false).ok()?.replace(char::is_whitespace, ""))
+            };
+            if undone(original.as_deref().unwrap_or_default()) == undone(text) {
+                original
+            } else {
+                Some(without.clone())
+            }
         };
         if after != before {
             changes.push(Change { file: file.clone(), pristine: add && without == text, before, after });
@@ -208,13 +232,20 @@ impl Change {
     /// Makes the change in one step, after keeping a backup of a file that was not yet touched.
     pub fn apply(&self) -> Result<()> {
         if self.pristine {
-            self.before.as_ref().map_or_else(|| files::remove(&backup(&self.file)), |before| files::replace(&backup(&self.file), before.as_bytes()))?;
+            self.before.as_ref().map_or_else(
+                || files::remove(&backup(&self.file)),
+                |before| files::replace(&backup(&self.file), before.as_bytes()),
+            )?;
         }
         match &self.after {
             Some(after) => files::replace(&self.file, after.as_bytes())?,
             None => files::remove(&self.file)?,
         }
-        if self.after.is_some() && contents(&backup(&self.file))? == self.after { files::remove(&backup(&self.file)) } else { Ok(()) }
+        if self.after.is_some() && contents(&backup(&self.file))? == self.after {
+            files::remove(&backup(&self.file))
+        } else {
+            Ok(())
+        }
     }
 }
 

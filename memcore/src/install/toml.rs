@@ -10,7 +10,8 @@ pub fn edited(text: &str, edits: &[&Edit], add: bool) -> Result<String, String> 
     let before = document.to_string();
     for edit in edits {
         if add {
-            insert(document.as_table_mut(), &edit.path, &edit.value).ok_or_else(|| format!("{} is not a table", edit.path.join(".")))?;
+            insert(document.as_table_mut(), &edit.path, &edit.value)
+                .ok_or_else(|| format!("{} is not a table", edit.path.join(".")))?;
         } else {
             remove(document.as_table_mut(), &edit.path);
         }
@@ -34,11 +35,18 @@ fn scalar(value: &Value) -> Option<toml_edit::Value> {
 /// Fields that the user added to our table stay.
 fn insert(table: &mut dyn TableLike, path: &[String], value: &Value) -> Option<()> {
     let Some((key, rest)) = path.split_first() else {
-        return value.as_object()?.iter().try_for_each(|(name, value)| insert(table, std::slice::from_ref(name), value));
+        return value
+            .as_object()?
+            .iter()
+            .try_for_each(|(name, value)| insert(table, std::slice::from_ref(name), value));
     };
     if rest.is_empty() && !value.is_object() {
         let new = scalar(value)?;
-        if table.get(key).and_then(Item::as_value).is_none_or(|old| old.clone().decorated("", "").to_string() != new.to_string()) {
+        if table
+            .get(key)
+            .and_then(Item::as_value)
+            .is_none_or(|old| old.clone().decorated("", "").to_string() != new.to_string())
+        {
             table.insert(key, Item::Value(new));
         }
         return Some(());
@@ -54,7 +62,9 @@ fn insert(table: &mut dyn TableLike, path: &[String], value: &Value) -> Option<(
 fn remove(table: &mut dyn TableLike, path: &[String]) {
     match path {
         [key] => drop(table.remove(key)),
-        [key, rest @ ..] => table.get_mut(key).and_then(Item::as_table_like_mut).into_iter().for_each(|inner| remove(inner, rest)),
+        [key, rest @ ..] => {
+            table.get_mut(key).and_then(Item::as_table_like_mut).into_iter().for_each(|inner| remove(inner, rest))
+        }
         [] => {}
     }
 }

@@ -71,8 +71,18 @@ fn replaced(text: &str, spans: Vec<std::ops::Range<usize>>, filler: &str) -> Str
 /// Whether a file of this name holds credentials, so that nothing of it may be quoted.
 pub fn is_secret_file(path: &str) -> bool {
     const NAMES: [&str; 12] = [
-        ".env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd",
-        "credentials", "credentials.json", ".credentials.json", "kubeconfig",
+        ".env",
+        ".envrc",
+        ".netrc",
+        ".npmrc",
+        ".pypirc",
+        ".pgpass",
+        ".git-credentials",
+        ".htpasswd",
+        "credentials",
+        "credentials.json",
+        ".credentials.json",
+        "kubeconfig",
     ];
     const STARTS: [&str; 5] = [".env.", "secrets.", "id_rsa", "id_ed25519", "id_ecdsa"];
     const ENDS: [&str; 7] = [".env", ".pem", ".key", ".p12", ".pfx", ".keystore", ".tfvars"];

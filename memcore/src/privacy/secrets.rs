@@ -24,37 +24,89 @@ const fn by_form(name: &'static str, needles: &'static [&'static str], pattern: 
     Secret { name, needles, pattern, confirm: |_, _| true }
 }
 
-const SECRETS: [Secret; 20] = [
-    by_form("private key", &["private key"], r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*-----|\z)"),
+const SECRETS: [Secret; 21] = [
+    by_form(
+        "private key",
+        &["private key"],
+        r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z0-9 ]*-----|\z)",
+    ),
     Secret {
         name: "API key",
         needles: &["sk-"],
         pattern: r"\bsk-[\w-]{20,}",
-        confirm: |_, key| key.starts_with("sk-ant-") || key.starts_with("sk-proj-") || key.split('-').any(|part| part.len() >= 16),
+        confirm: |_, key| {
+            key.starts_with("sk-ant-") || key.starts_with("sk-proj-") || key.split('-').any(|part| part.len() >= 16)
+        },
     },
-    by_form("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})"),
+    by_form(
+        "GitHub token",
+        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",
+    ),
     by_form("AWS key", &["akia", "asia"], r"\bA[KS]IA[A-Z0-9]{16}\b"),
     by_form("Google key", &["aiza", "ya29.", "gocspx-"], r"\b(?:AIza|ya29\.|GOCSPX-)[\w-]{20,}"),
     by_form("Slack token", &["xox", "xapp-"], r"\b(?:xox[a-z]|xapp)-[\w-]{10,}"),
     by_form("Stripe key", &["k_live_", "k_test_", "whsec_"], r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{12,}"),
     by_form(
         "access token",
-        &["glpat-", "npm_", "pypi-", "hf_", "gsk_", "xai-", "dop_v1_", "shpat_", "dckr_pat_", "hvs.", "lin_api_", "sbp_", "ltai", "akid", "age-secret-key-", "pplx-"],
+        &[
+            "glpat-",
+            "npm_",
+            "pypi-",
+            "hf_",
+            "gsk_",
+            "xai-",
+            "dop_v1_",
+            "shpat_",
+            "dckr_pat_",
+            "hvs.",
+            "lin_api_",
+            "sbp_",
+            "ltai",
+            "akid",
+            "age-secret-key-",
+            "pplx-",
+        ],
         r"\b(?:(?:glpat-|dckr_pat_|hvs\.|pypi-Ag)[\w-]{20,}|(?:npm_|hf_|gsk_|xai-|pplx-|dop_v1_|shpat_|lin_api_|sbp_|AKID|AGE-SECRET-KEY-)[A-Za-z0-9]{30,}|LTAI[A-Za-z0-9]{12,})",
     ),
+    by_form("team token", &["memcore_"], r"\bmemcore_[0-9a-f]{48}"),
     by_form("SendGrid key", &["sg."], r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
     by_form("Telegram token", &[":aa"], r"[0-9]{8,}:AA[\w-]{30,}"),
     by_form("JWT", &["eyj"], r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
-    by_form("webhook", &["hooks.slack.com/", "/api/webhooks/"], r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})"),
-    Secret { name: "password in a URL", needles: &["://"], pattern: r#"://[^\s:/@"']*:([^\s/"']+)@[\w\[]"#, confirm: |_, value| is_literal(value) },
-    Secret { name: "token in a URL", needles: &["sig=", "signature=", "?key=", "&key="], pattern: r"(?i)[?&](?:sig|(?:x-amz-)?signature|key)=([\w%+/=-]{16,})", confirm: |_, value| has_digit(value) },
+    by_form(
+        "webhook",
+        &["hooks.slack.com/", "/api/webhooks/"],
+        r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})",
+    ),
+    Secret {
+        name: "password in a URL",
+        needles: &["://"],
+        pattern: r#"://[^\s:/@"']*:([^\s/"']+)@[\w\[]"#,
+        confirm: |_, value| is_literal(value),
+    },
+    Secret {
+        name: "token in a URL",
+        needles: &["sig=", "signature=", "?key=", "&key="],
+        pattern: r"(?i)[?&](?:sig|(?:x-amz-)?signature|key)=([\w%+/=-]{16,})",
+        confirm: |_, value| has_digit(value),
+    },
     Secret {
         name: "authorization header",
         needles: &["authorization", "bearer "],
         pattern: r#"(?i)(authorization["']?[ \t]*[:=][ \t]*["']?(?:(?:bearer|basic|token|digest|bot|apikey)[ \t]+)?|\bbearer[ \t]+)([\w.~+/=-]{6,})"#,
-        confirm: |_, value| has_digit(value) || value.ends_with('=') || value.len() >= 12 && value[1..].contains(char::is_uppercase) || value.len() >= 20,
+        confirm: |_, value| {
+            has_digit(value)
+                || value.ends_with('=')
+                || value.len() >= 12 && value[1..].contains(char::is_uppercase)
+                || value.len() >= 20
+        },
     },
-    Secret { name: "cookie", needles: &["cookie:"], pattern: r#"(?i)\bcookie:[ \t]*[\w.-]+=([^\r\n"']{8,})"#, confirm: |_, value| is_literal(value) },
+    Secret {
+        name: "cookie",
+        needles: &["cookie:"],
+        pattern: r#"(?i)\bcookie:[ \t]*[\w.-]+=([^\r\n"']{8,})"#,
+        confirm: |_, value| is_literal(value),
+    },
     Secret {
         name: "password in a command",
         needles: &["curl ", "mysql", "sshpass ", "docker login", "redis-cli "],
@@ -75,9 +127,25 @@ const SECRETS: [Secret; 20] = [
     },
     Secret {
         name: "stated secret",
-        needles: &["password", "token is", "key is", "secret is", "密码", "密碼", "口令", "密钥", "金鑰", "令牌", "パスワード"],
+        needles: &[
+            "password",
+            "token is",
+            "key is",
+            "secret is",
+            "密码",
+            "密碼",
+            "口令",
+            "密钥",
+            "金鑰",
+            "令牌",
+            "パスワード",
+        ],
         pattern: r#"(?i)(?:(?:password(?: (?:for|of) (?:the |my |our )?[\w.@-]+(?: \w+)?)?|(?:api|access|secret|auth) (?:key|token)|(?:my|our) (?:token|secret)) is:? |password to |(?:密码|密碼|口令|密钥|金鑰|令牌|パスワード) ?(?:是|为|為|は|改成|改为|：|:|=) ?)["'`]?([!#-&(-+\--_a-~]{5,})"#,
-        confirm: |_, value| is_literal(value) && (has_digit(value) || value.contains(['@', '#', '%', '&', '*'])) && !value.ends_with("-bit"),
+        confirm: |_, value| {
+            is_literal(value)
+                && (has_digit(value) || value.contains(['@', '#', '%', '&', '*']))
+                && !value.ends_with("-bit")
+        },
     },
 ];
 
@@ -87,23 +155,49 @@ fn has_digit(value: &str) -> bool {
 
 /// Whether `value` is the secret itself, not a variable or a placeholder for one.
 fn is_literal(value: &str) -> bool {
-    let variable = value.strip_prefix('$').is_some_and(|name| {
-        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
-    });
-    !variable && !value.starts_with(['<', '{', '%']) && !value.contains(REDACTED) && !value.chars().all(|c| "*.x".contains(c))
+    let variable = value
+        .strip_prefix('$')
+        .is_some_and(|name| name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
+    !variable
+        && !value.starts_with(['<', '{', '%'])
+        && !value.contains(REDACTED)
+        && !value.chars().all(|c| "*.x".contains(c))
 }
 
 fn is_assigned_secret(found: &Captures, value: &str) -> bool {
     const NOT_SECRETS: [&str; 22] = [
-        "string", "str", "none", "null", "nil", "true", "false", "undefined", "required", "optional", "text",
-        "bytes", "password", "token", "secret", "include", "omit", "same-origin", "write", "read", "yes", "the",
+        "string",
+        "str",
+        "none",
+        "null",
+        "nil",
+        "true",
+        "false",
+        "undefined",
+        "required",
+        "optional",
+        "text",
+        "bytes",
+        "password",
+        "token",
+        "secret",
+        "include",
+        "omit",
+        "same-origin",
+        "write",
+        "read",
+        "yes",
+        "the",
     ];
     let group = |at| found.get(at).map_or("", |group| std::str::from_utf8(group.as_bytes()).unwrap_or_default());
     let (name, quoted) = (group(1), group(5).is_empty());
     let is_code = value.starts_with([':', '=', '&', '>', '[', '/', '~'])
         || value.contains(['(', '[', '<']) && value.starts_with(char::is_alphabetic) && !has_digit(value)
         || value.trim_end_matches('.').contains('.') && !has_digit(value);
-    if !is_literal(value) || !quoted && is_code || NOT_SECRETS.iter().any(|word| value.trim_end_matches([')', '.']).eq_ignore_ascii_case(word)) {
+    if !is_literal(value)
+        || !quoted && is_code
+        || NOT_SECRETS.iter().any(|word| value.trim_end_matches([')', '.']).eq_ignore_ascii_case(word))
+    {
         return false;
     }
     let is_password = ["pass", "pwd"].iter().any(|word| name.to_ascii_lowercase().contains(word));
@@ -144,7 +238,7 @@ mod tests {
     use super::*;
 
     /// `~` stands for 36 characters of a key.
-    const SAMPLES: [(&str, &str); 29] = [
+    const SAMPLES: [(&str, &str); 30] = [
         ("private key", "-----BEGIN RSA PRIVATE KEY-----\n~\n-----END RSA PRIVATE KEY-----"),
         ("private key", "-----BEGIN OPENSSH PRIVATE KEY-----\n~"),
         ("API key", "用sk-ant-api03-~吧"),
@@ -154,6 +248,7 @@ mod tests {
         ("Slack token", "xoxb-1-~"),
         ("Stripe key", "sk_live_~"),
         ("access token", "hf_~"),
+        ("team token", "memcore_777777777777777777777777777777777777777777777777"),
         ("SendGrid key", "SG.~.~"),
         ("Telegram token", "123456789:AA~"),
         ("JWT", "eyJ~.eyJ~.~"),

@@ -65,6 +65,11 @@ impl Registry {
         self.projects.values().filter(|project| project.member.is_none())
     }
 
+    /// The holders of team members' global records.
+    pub fn holders(&self) -> impl Iterator<Item = ProjectId> {
+        self.projects.values().filter(|project| project.member.is_some()).map(|project| project.id)
+    }
+
     pub fn named(&self, name: &str) -> Option<&Project> {
         self.projects.get(self.names.get(name)?)
     }
@@ -82,7 +87,10 @@ impl Registry {
             folder.remote.as_ref().is_some_and(|remote| project.remotes.contains(remote) || cloned(remote))
                 || project.remotes.contains(&*folder.anchor.to_string_lossy())
         };
-        self.same_folder(folder).filter(by_remote).or_else(|| self.all().find(by_remote)).or_else(|| self.same_folder(folder))
+        self.same_folder(folder)
+            .filter(by_remote)
+            .or_else(|| self.all().find(by_remote))
+            .or_else(|| self.same_folder(folder))
     }
 
     /// The project that this very folder was seen in, here or before a move.
@@ -115,6 +123,10 @@ impl Registry {
     pub fn free_name(&self, folder: &Folder) -> String {
         let [plain, qualified] = folder.names();
         let numbered = (2..).map(|number| format!("{plain}-{number}"));
-        [plain.clone(), qualified].into_iter().chain(numbered).find(|name| self.named(name).is_none()).unwrap_or_default()
+        [plain.clone(), qualified]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| self.named(name).is_none())
+            .unwrap_or_default()
     }
 }

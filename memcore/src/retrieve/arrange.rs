@@ -18,7 +18,8 @@ const NEAR_MISSES: usize = 5;
 const PASSAGE: usize = 320;
 
 /// Verbs that a question and its answer may or may not share.
-static LIGHT_VERBS: LazyLock<Vec<Term>> = LazyLock::new(|| text::terms("run use go get set keep live store call current now latest need"));
+static LIGHT_VERBS: LazyLock<Vec<Term>> =
+    LazyLock::new(|| text::terms("run use go get set keep live store call current now latest need"));
 
 /// A row with its signals.
 pub struct Candidate<'a> {
@@ -43,11 +44,15 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
     found.iter_mut().for_each(|one| one.score = one.rank.weighed(&WEIGHTS.rank));
     found.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(age(b).cmp(&age(a))));
     // When the query is known to make sense, the bar for each row is lower.
-    let sensible = search.familiar && found.iter().any(|one| one.has_words || one.meaning.is_some() && one.bearing.closeness >= floor);
+    let sensible = search.familiar
+        && found.iter().any(|one| one.has_words || one.meaning.is_some() && one.bearing.closeness >= floor);
     let floor = if sensible { (floor - 0.1).min(0.5) } else { floor };
     let related = |one: &Candidate| {
         let in_context = one.session.is_some() && one.rank.words_around >= 0.5 && sensible;
-        one.has_words || in_context || one.rank.in_period > 0.0 || one.meaning.is_some() && one.bearing.closeness >= floor
+        one.has_words
+            || in_context
+            || one.rank.in_period > 0.0
+            || one.meaning.is_some() && one.bearing.closeness >= floor
     };
     let (mut hits, mut copies, mut misses) = (Vec::<&Candidate>::new(), Vec::new(), Vec::new());
     for one in &found {
@@ -72,7 +77,11 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
     newer_first(&mut hits, search, question);
     let mut tokenizer = Tokenizer::default();
     let misses = copies.into_iter().take(2).chain(misses).take(if search.explain { NEAR_MISSES } else { 0 });
-    let shown = hits.into_iter().zip(scores).map(|(hit, score)| (hit, score, None)).chain(misses.map(|(miss, why)| (miss, miss.score, Some(why))));
+    let shown = hits
+        .into_iter()
+        .zip(scores)
+        .map(|(hit, score)| (hit, score, None))
+        .chain(misses.map(|(miss, why)| (miss, miss.score, Some(why))));
     let shown = shown.map(|(one, score, left_out)| Match {
         row: one.doc.row.clone(),
         score,
@@ -85,7 +94,11 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
 }
 
 fn explained(one: &Candidate) -> std::collections::BTreeMap<String, f32> {
-    one.rank.explained(&WEIGHTS.rank, "").into_iter().chain(one.bearing.explained(&WEIGHTS.bearing, "bearing.")).collect()
+    one.rank
+        .explained(&WEIGHTS.rank, "")
+        .into_iter()
+        .chain(one.bearing.explained(&WEIGHTS.bearing, "bearing."))
+        .collect()
 }
 
 fn age(one: &Candidate) -> (jiff::Timestamp, crate::Id) {
@@ -94,12 +107,17 @@ fn age(one: &Candidate) -> (jiff::Timestamp, crate::Id) {
 
 /// Moves a hit ahead of an older one on the same subject that answers the query no better.
 fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
-    let light = question.keywords.iter().enumerate().filter(|(_, keyword)| LIGHT_VERBS.contains(&keyword.term) || !keyword.strong);
+    let light = question
+        .keywords
+        .iter()
+        .enumerate()
+        .filter(|(_, keyword)| LIGHT_VERBS.contains(&keyword.term) || !keyword.strong);
     let light = light.fold(0u64, |bits, (at, _)| bits | 1 << at);
     let dimensions = search.vector.values().len();
-    let first_piece = |one: &Candidate| one.doc.row.vectors.values().get(..dimensions).filter(|_| dimensions > 0).map(Unit::new);
+    let first_piece =
+        |one: &Candidate| one.doc.row.vectors.values().get(..dimensions).filter(|_| dimensions > 0).map(Unit::new);
     let follows = |new: &Candidate, old: &Candidate| {
-        let cosine = || Some(first_piece(new)?.floats().zip(first_piece(old)?.floats()).map(|(a, b)| a * b).sum::<f32>());
+        let cosine = || Some(first_piece(new)?.with(&first_piece(old)?));
         age(new) > age(old)
             && (new.session.is_none() || new.session != old.session)
             && new.rank.saved >= old.rank.saved
@@ -108,7 +126,8 @@ fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
             && new.rank.answer <= old.rank.answer
             && old.keywords & !light & !new.keywords == 0
             && new.bearing.closeness >= old.bearing.closeness - if old.keywords & !light == 0 { 0.08 } else { 0.35 }
-            && (new.doc.sketch.overlap(&old.doc.sketch) >= 0.3 || cosine().is_some_and(|cosine| search.scale.closeness(cosine) >= 1.05))
+            && (new.doc.sketch.overlap(&old.doc.sketch) >= 0.3
+                || cosine().is_some_and(|cosine| search.scale.closeness(cosine) >= 1.05))
     };
     for at in 1..hits.len().min(20) {
         if let Some(older) = (0..at).find(|&older| follows(hits[at], hits[older])) {
@@ -128,7 +147,15 @@ fn passage(one: &Candidate, question: &Question, tokenizer: &mut Tokenizer) -> O
     let weighed = text::chunks(&content, PASSAGE).map(|chunk| {
         terms.clear();
         tokenizer.run(chunk, &mut terms);
-        (question.keywords.iter().filter(|keyword| terms.contains(&keyword.term)).map(|keyword| keyword.weight).sum::<f32>(), chunk)
+        (
+            question
+                .keywords
+                .iter()
+                .filter(|keyword| terms.contains(&keyword.term))
+                .map(|keyword| keyword.weight)
+                .sum::<f32>(),
+            chunk,
+        )
     });
     weighed.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, chunk)| chunk.into())
 }

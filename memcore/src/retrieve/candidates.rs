@@ -66,7 +66,8 @@ impl Best {
 
 /// Says which slots of `index` the search admits.
 pub fn admission<'a>(index: &'a Index, search: &'a Search) -> impl Fn(Slot) -> bool + Copy + 'a {
-    let (present, unfiltered) = (crate::time::now(), search.filter == Default::default() && search.except_session.is_none());
+    let (present, unfiltered) =
+        (crate::time::now(), search.filter == Default::default() && search.except_session.is_none());
     move |slot| {
         let brief = &index.briefs[slot as usize];
         unfiltered && brief.plain || brief.live && search.admits(&index.docs[slot as usize].row.record, present)
@@ -81,7 +82,8 @@ pub struct Scores {
 
 pub fn score_words(index: &Index, question: &Question, usual_length: f32) -> Scores {
     let sessions = index.sessions();
-    let usual_session = (sessions.iter().map(|session| session.length).sum::<f32>() / sessions.len().max(1) as f32).max(1.0);
+    let usual_session =
+        (sessions.iter().map(|session| session.length).sum::<f32>() / sessions.len().max(1) as f32).max(1.0);
     let mut scores = Scores { rows: vec![0.0; index.briefs.len()], sessions: vec![0.0; sessions.len()] };
     let (mut counts, mut touched) = (vec![0.0; sessions.len()], Vec::new());
     for keyword in &question.keywords {
@@ -99,7 +101,8 @@ pub fn score_words(index: &Index, question: &Question, usual_length: f32) -> Sco
         }
         let weight = rarity(touched.len(), sessions.len()) * if keyword.strong { 1.0 } else { 0.6 };
         for session in touched.drain(..) {
-            scores.sessions[session] += weight * saturate(std::mem::take(&mut counts[session]), sessions[session].length / usual_session, SESSION_B);
+            scores.sessions[session] += weight
+                * saturate(std::mem::take(&mut counts[session]), sessions[session].length / usual_session, SESSION_B);
         }
     }
     scores
@@ -107,7 +110,13 @@ pub fn score_words(index: &Index, question: &Question, usual_length: f32) -> Sco
 
 /// The admitted slots that are best by words, by meaning, or by either within the days that the
 /// query names, with the neighbours of the very best. `meaning` is the query, and where it lies from the centre.
-pub fn gather(index: &Index, search: &Search, question: &Question, scores: &Scores, meaning: Option<(&Space, &Unit, &Unit)>) -> Vec<Slot> {
+pub fn gather(
+    index: &Index,
+    search: &Search,
+    question: &Question,
+    scores: &Scores,
+    meaning: Option<(&Space, &Unit, &Unit)>,
+) -> Vec<Slot> {
     let admits = admission(index, search);
     let in_period = |slot: Slot| {
         let created = index.docs[slot as usize].created;

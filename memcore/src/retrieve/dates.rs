@@ -12,7 +12,8 @@ pub type Days = Range<Date>;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
-const NUMBERS: [&str; 12] = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+const NUMBERS: [&str; 12] =
+    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
 /// Reads one form. The second argument is today, and the third the year that the query last named.
 type Reader = fn(&Captures, Date, &mut Option<i16>) -> Option<Days>;
@@ -21,22 +22,57 @@ type Reader = fn(&Captures, Date, &mut Option<i16>) -> Option<Days>;
 static FORMS: LazyLock<Vec<(Regex, bool, Reader)>> = LazyLock::new(|| {
     let forms: [(&str, bool, Reader); 11] = [
         (r"\b(?<year>(?:19|20)\d\d)[-/](?<month>\d\d?)(?:[-/](?<day>\d\d?))?(?:t|\b)", false, calendar),
-        (r"(?:(?<year>\d{4}) ?年|(?<ago>今|去|前)年)? ?(?<month>\d\d?|十[一二]?|[一二三四五六七八九]) ?月份?(?: ?(?<day>\d\d?|[一二三四五六七八九十]{1,3}) ?[日号號]|(?<part>上旬|中旬|下旬|初|中|底|末))?", false, calendar),
+        (
+            r"(?:(?<year>\d{4}) ?年|(?<ago>今|去|前)年)? ?(?<month>\d\d?|十[一二]?|[一二三四五六七八九]) ?月份?(?: ?(?<day>\d\d?|[一二三四五六七八九十]{1,3}) ?[日号號]|(?<part>上旬|中旬|下旬|初|中|底|末))?",
+            false,
+            calendar,
+        ),
         (r"\b(?<day>\d\d?)(?:st|nd|rd|th)? (?:of )?(?<month><month>)\b(?:,? ?(?<year>\d{4}))?", false, calendar),
-        (r"\b(?:(?<part>early|mid|late|beginning of|end of)[ -])?(?<lead>(?:in|on|of|last|since|during|from|this|and|to) )?(?<month><month>)\b\.?(?: (?<day>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?<year>\d{4}))?", false, calendar),
+        (
+            r"\b(?:(?<part>early|mid|late|beginning of|end of)[ -])?(?<lead>(?:in|on|of|last|since|during|from|this|and|to) )?(?<month><month>)\b\.?(?: (?<day>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?<year>\d{4}))?",
+            false,
+            calendar,
+        ),
         (r"\b(?:in|during) (?<year>(?:19|20)\d\d)\b|(?<year2>(?:19|20)\d\d) ?年", false, year),
-        (r"(?:\b(?<count><count>) (?<unit>day|week|month|year)s? (?:ago|back)\b|(?<count2><数>) ?[个個ヶか]?(?<unit2>天|日|周|週間?|星期|礼拜|月|年)[之以]?前)", true, ago),
-        (r"(?:\b(?:(?:past|last) (?<count><count>)|past|the last) (?<unit>day|week|month|year)s?\b|(?:最近|过去|過去|近|[这這])(?<count2><数>) ?[个個]?(?<unit2>天|周|週|星期|月|年))", true, past),
-        (r"\b(?:last|on|this past) (?<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|nes|rs|ur)?day\b|(?<back>上{1,2}|[这這本])?[个個]?(?:周|週|星期|礼拜|禮拜)(?<weekday2>[一二三四五六日天])", true, weekday),
-        (r"\b(?<back>last|this|previous) (?<unit>weekend|week|month|year)\b|(?<back2>上{1,2}|[这這本先])[个個]?(?<unit2>[周週]末|周|週|星期|礼拜|禮拜|月)|(?<back3>[今去前])(?<unit3>年)", true, period),
-        (r"\b(?:day before yesterday|yesterday|last night|today|this morning|this afternoon|tonight)\b|大前天|前天|昨[天晚日]|今[天早晚日]", true, day),
-        (r"\b(?:recently|lately|the other day)\b|最近|前几天|前幾天", true, |_, today, _| Some(today.checked_sub(14.days()).ok()?..today.tomorrow().ok()?)),
+        (
+            r"(?:\b(?<count><count>) (?<unit>day|week|month|year)s? (?:ago|back)\b|(?<count2><数>) ?[个個ヶか]?(?<unit2>天|日|周|週間?|星期|礼拜|月|年)[之以]?前)",
+            true,
+            ago,
+        ),
+        (
+            r"(?:\b(?:(?:past|last) (?<count><count>)|past|the last) (?<unit>day|week|month|year)s?\b|(?:最近|过去|過去|近|[这這])(?<count2><数>) ?[个個]?(?<unit2>天|周|週|星期|月|年))",
+            true,
+            past,
+        ),
+        (
+            r"\b(?:last|on|this past) (?<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|nes|rs|ur)?day\b|(?<back>上{1,2}|[这這本])?[个個]?(?:周|週|星期|礼拜|禮拜)(?<weekday2>[一二三四五六日天])",
+            true,
+            weekday,
+        ),
+        (
+            r"\b(?<back>last|this|previous) (?<unit>weekend|week|month|year)\b|(?<back2>上{1,2}|[这這本先])[个個]?(?<unit2>[周週]末|周|週|星期|礼拜|禮拜|月)|(?<back3>[今去前])(?<unit3>年)",
+            true,
+            period,
+        ),
+        (
+            r"\b(?:day before yesterday|yesterday|last night|today|this morning|this afternoon|tonight)\b|大前天|前天|昨[天晚日]|今[天早晚日]",
+            true,
+            day,
+        ),
+        (r"\b(?:recently|lately|the other day)\b|最近|前几天|前幾天", true, |_, today, _| {
+            Some(today.checked_sub(14.days()).ok()?..today.tomorrow().ok()?)
+        }),
     ];
     let month = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?";
     let count = format!(r"\d{{1,3}}|(?:a )?couple(?: of)?|(?:a )?few|several|an?|{}", NUMBERS.join("|"));
     let compile = |form: &str| {
-        let form = form.replace("(?<month><month>)", &format!("(?<month>{month})")).replace("(?<count><count>)", &format!("(?<count>{count})"));
-        let form = form.replace("<数>", r"\d{1,3}|[一二两兩三四五六七八九十半几幾]{1,3}").replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]");
+        let form = form
+            .replace("(?<month><month>)", &format!("(?<month>{month})"))
+            .replace("(?<count><count>)", &format!("(?<count>{count})"));
+        let form = form
+            .replace("<数>", r"\d{1,3}|[一二两兩三四五六七八九十半几幾]{1,3}")
+            .replace(r"\b", r"(?-u:\b)")
+            .replace(r"\d", "[0-9]");
         Regex::new(&form).expect("a test compiles every form")
     };
     forms.into_iter().map(|(form, relative, read)| (compile(form), relative, read)).collect()
@@ -71,13 +107,18 @@ fn number(word: &str) -> Option<i16> {
     let digit = |c: char| "一二三四五六七八九".chars().position(|digit| digit == c).map(|at| at as i16 + 1);
     let chinese = || {
         let value = |part: &str, otherwise| part.chars().last().map_or(Some(otherwise), digit);
-        word.split_once('十').map_or_else(|| value(word, 0), |(tens, ones)| Some(value(tens, 1)? * 10 + value(ones, 0)?))
+        word.split_once('十')
+            .map_or_else(|| value(word, 0), |(tens, ones)| Some(value(tens, 1)? * 10 + value(ones, 0)?))
     };
     match word {
         "a" | "an" => Some(1),
         _ if word.contains("couple") || word.contains(['两', '兩']) => Some(2),
         _ if word.contains("few") || word == "several" || word.contains(['几', '幾']) => Some(3),
-        _ => word.parse().ok().or_else(|| NUMBERS.iter().position(|name| *name == word).map(|at| at as i16 + 1)).or_else(chinese),
+        _ => word
+            .parse()
+            .ok()
+            .or_else(|| NUMBERS.iter().position(|name| *name == word).map(|at| at as i16 + 1))
+            .or_else(chinese),
     }
 }
 
@@ -111,13 +152,20 @@ fn steps_back(word: &str) -> i32 {
 }
 
 fn calendar(captures: &Captures, today: Date, named_year: &mut Option<i16>) -> Option<Days> {
-    let [year, month, day, part, ago, lead] = ["year", "month", "day", "part", "ago", "lead"].map(|name| group(captures, name));
+    let [year, month, day, part, ago, lead] =
+        ["year", "month", "day", "part", "ago", "lead"].map(|name| group(captures, name));
     let month_word = month?;
     // Alone, these are more often other words.
-    if (month_word.len() <= 4 && month_word.is_ascii() || month_word == "march") && [year, day, part, lead].iter().all(Option::is_none) {
+    if (month_word.len() <= 4 && month_word.is_ascii() || month_word == "march")
+        && [year, day, part, lead].iter().all(Option::is_none)
+    {
         return None;
     }
-    let month = MONTHS.iter().position(|name| month_word.starts_with(name)).map(|at| at as i16 + 1).or_else(|| number(month_word))? as i8;
+    let month = MONTHS
+        .iter()
+        .position(|name| month_word.starts_with(name))
+        .map(|at| at as i16 + 1)
+        .or_else(|| number(month_word))? as i8;
     let given = year.and_then(number).or(ago.map(|word| today.year() - steps_back(word) as i16));
     *named_year = given.or(*named_year);
     // Without a year it is the latest one, or the one just ahead that a plan may speak of.
@@ -150,7 +198,10 @@ fn past(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
 
 fn weekday(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
     let name = group(captures, "weekday")?;
-    let offset = WEEKDAYS.iter().position(|day| *day == name).map_or_else(|| number(name).map_or(6, |day| i32::from(day) - 1), |at| at as i32);
+    let offset = WEEKDAYS
+        .iter()
+        .position(|day| *day == name)
+        .map_or_else(|| number(name).map_or(6, |day| i32::from(day) - 1), |at| at as i32);
     let already = offset < i32::from(today.weekday().to_monday_zero_offset());
     let weeks_back = group(captures, "back").map_or(i32::from(!already), steps_back);
     lasting(monday(today, weeks_back)?.checked_add(offset.days()).ok()?, 1.day())
@@ -190,7 +241,11 @@ mod tests {
             (&["in march", "3月", "今年三月份"], "2026-03-01", "2026-04-01"),
             (&["in december", "去年12月"], "2025-12-01", "2026-01-01"),
             (&["three months ago", "三个月前"], "2026-07-02", "2026-08-02"),
-            (&["on 2026-10-08", "8 october 2026", "oct 8th", "10月8日", "上周四", "last thursday", "7 days ago"], "2026-10-08", "2026-10-09"),
+            (
+                &["on 2026-10-08", "8 october 2026", "oct 8th", "10月8日", "上周四", "last thursday", "7 days ago"],
+                "2026-10-08",
+                "2026-10-09",
+            ),
             (&["in the past two weeks", "最近两周"], "2026-10-01", "2026-10-16"),
             (&["late september", "9月下旬"], "2026-09-21", "2026-10-01"),
         ] {

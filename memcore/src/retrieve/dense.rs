@@ -43,6 +43,11 @@ impl Unit {
         self.values.len()
     }
 
+    /// The cosine with another direction.
+    pub fn with(&self, other: &Self) -> f32 {
+        self.cosine((&other.values, other.scale))
+    }
+
     /// The cosine with one piece of a row.
     pub fn cosine(&self, (piece, scale): (&[i8], f32)) -> f32 {
         dot(&self.values, piece) * self.scale * scale
@@ -109,7 +114,10 @@ impl Layout {
 
 fn push_signs(piece: &[i8], scale: f32, centre: &[f32], signs: &mut Vec<u8>) {
     signs.extend(piece.chunks(8).zip(centre.chunks(8)).map(|(values, centre)| {
-        values.iter().zip(centre).fold(0, |byte, (&value, &centre)| byte << 1 | u8::from(f32::from(value) * scale > centre))
+        values
+            .iter()
+            .zip(centre)
+            .fold(0, |byte, (&value, &centre)| byte << 1 | u8::from(f32::from(value) * scale > centre))
     }));
 }
 
@@ -117,7 +125,7 @@ impl Dense {
     pub fn set(&mut self, slot: Slot, vectors: &Vectors) {
         self.rows.resize_with(self.rows.len().max(slot as usize + 1), Vectors::default);
         let (old, layout) = (std::mem::replace(&mut self.rows[slot as usize], vectors.clone()), self.layout.get_mut());
-        if layout.dimensions > 0 && old != *vectors {
+        if layout.dimensions > 0 && (old != *vectors || layout.starts.len() <= slot as usize) {
             layout.remove(slot, &old);
             layout.add(slot, vectors);
         }
@@ -135,7 +143,11 @@ impl Dense {
     pub fn space(&self, dimensions: usize) -> Space<'_> {
         if self.layout.read().dimensions != dimensions {
             let mut layout = Layout { dimensions, sum: vec![0.0; dimensions], ..Layout::default() };
-            let sample = self.rows.iter().step_by(self.rows.len() / 4096 + 1).filter_map(|vectors| vectors.values().get(..dimensions));
+            let sample = self
+                .rows
+                .iter()
+                .step_by(self.rows.len() / 4096 + 1)
+                .filter_map(|vectors| vectors.values().get(..dimensions));
             let count = sample.inspect(|piece| layout.tally(piece, inverse_length(piece))).count();
             layout.centre = layout.sum.iter_mut().map(|sum| std::mem::take(sum) / count.max(1) as f32).collect();
             self.rows.iter().zip(0..).for_each(|(vectors, slot)| layout.add(slot, vectors));
@@ -161,7 +173,13 @@ impl Space<'_> {
 
     /// The `count` admitted slots that lie furthest along `direction`, with how far. `query` is the
     /// point that they are near, which the one-bit scan needs.
-    pub fn nearest(&self, query: &Unit, direction: &Unit, count: usize, admits: impl Fn(Slot) -> bool) -> Vec<(f32, Slot)> {
+    pub fn nearest(
+        &self,
+        query: &Unit,
+        direction: &Unit,
+        count: usize,
+        admits: impl Fn(Slot) -> bool,
+    ) -> Vec<(f32, Slot)> {
         let layout = &*self.layout;
         let mut best = Best::new(count);
         let exact = |slot| self.pieces(slot).map(|piece| direction.cosine(piece)).reduce(f32::max);

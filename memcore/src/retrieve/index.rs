@@ -137,7 +137,9 @@ impl Index {
         }
         if self.docs.len() > self.live + self.live / 4 + 64 {
             let Self { docs, briefs, .. } = std::mem::take(self);
-            return self.extend(docs.into_iter().zip(briefs).filter(|(_, brief)| brief.live).map(|(doc, _)| doc.row).collect());
+            return self.extend(
+                docs.into_iter().zip(briefs).filter(|(_, brief)| brief.live).map(|(doc, _)| doc.row).collect(),
+            );
         }
         self.dense.settle();
     }
@@ -155,7 +157,8 @@ impl Index {
             self.postings.entry(same[0]).or_default().push((slot, same.len().min(u16::MAX.into()) as u16));
         }
         // A rule or a summary is drawn from the conversation, and is no part of its flow.
-        let in_flow = record.session.as_ref().filter(|_| record.kind == Kind::Episode || record.derived_from.is_empty());
+        let in_flow =
+            record.session.as_ref().filter(|_| record.kind == Kind::Episode || record.derived_from.is_empty());
         let session = in_flow.map(|name| self.session_number(name));
         let is_answer = record.kind == Kind::Turn && record.source == Source::Assistant;
         let brief = Brief { length: terms.len() as f32, session, live: true, plain: is_plain(&row), is_answer };
@@ -214,12 +217,21 @@ fn is_plain(row: &Row) -> bool {
 /// Whether two versions of a row are indexed alike.
 fn same_words(old: &Row, new: &Row) -> bool {
     let (a, b) = (&old.record, &new.record);
-    (&a.text, &a.title, &a.tags, &a.files, &a.session, &a.speaker) == (&b.text, &b.title, &b.tags, &b.files, &b.session, &b.speaker)
+    (&a.text, &a.title, &a.tags, &a.files, &a.session, &a.speaker)
+        == (&b.text, &b.title, &b.tags, &b.files, &b.session, &b.speaker)
         && (a.kind, a.source, a.created_at) == (b.kind, b.source, b.created_at)
 }
 
 /// How many words in the first person `text` has, up to three.
 fn first_person(text: &str) -> usize {
-    let is_personal = |word: &&[u8]| matches!(word, [b'I' | b'i'] | [b'M' | b'm', b'y' | b'e'] | [b'W' | b'w', b'e'] | [b'O' | b'o', b'u', b'r']);
-    text.as_bytes().split(|byte| matches!(byte, b' ' | b'\'' | b'\n' | b',' | b'.')).filter(is_personal).map(drop).chain(text.matches('我').map(drop)).take(3).count()
+    let is_personal = |word: &&[u8]| {
+        matches!(word, [b'I' | b'i'] | [b'M' | b'm', b'y' | b'e'] | [b'W' | b'w', b'e'] | [b'O' | b'o', b'u', b'r'])
+    };
+    text.as_bytes()
+        .split(|byte| matches!(byte, b' ' | b'\'' | b'\n' | b',' | b'.'))
+        .filter(is_personal)
+        .map(drop)
+        .chain(text.matches('我').map(drop))
+        .take(3)
+        .count()
 }

@@ -20,6 +20,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use tokio::task::spawn_blocking;
 
+pub(crate) use self::dense::Unit;
 use self::index::Index;
 use crate::embed::{Scale, Vectors};
 use crate::store::{ProjectId, Row};
@@ -127,7 +128,11 @@ impl Retriever for HybridRetriever {
                 }
             }
         };
-        if few { work() } else { spawn_blocking(work).await? }
+        if few {
+            work()
+        } else {
+            spawn_blocking(work).await?
+        }
         Ok(())
     }
 
@@ -141,7 +146,8 @@ impl Retriever for HybridRetriever {
             rank::search(&search.projects.iter().filter_map(|project| indexes.get(project)).collect::<Vec<_>>(), search)
         };
         if let Some(indexes) = self.indexes.try_read()
-            && search.projects.iter().filter_map(|project| indexes.get(project)).map(|index| index.live).sum::<usize>() <= INLINE_SEARCH
+            && search.projects.iter().filter_map(|project| indexes.get(project)).map(|index| index.live).sum::<usize>()
+                <= INLINE_SEARCH
         {
             return Ok(run(&indexes, &search));
         }

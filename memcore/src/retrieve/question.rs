@@ -21,14 +21,22 @@ fn pattern(pattern: &str) -> Regex {
 }
 
 /// Words that frame a question and are not in its answer.
-static FRAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i-u)\b(?:how (?:many|much|long|often)|in total|total number|different|ever|number of|mention(?:ed)?|(?:kind|type) of|(?:remind|tell|show) me)\b"));
+static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i-u)\b(?:how (?:many|much|long|often)|in total|total number|different|ever|number of|mention(?:ed)?|(?:kind|type) of|(?:remind|tell|show) me)\b",
+    )
+});
 static ASKS_WHEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(?:when|how long|(?:what|which) (?:date|day|year|month|time)|how many (?:days|weeks|months|years))\b|哪一?天|什么时候|什麼時候|何时|多少天|多久|几天")
+    pattern(
+        r"\b(?:when|how long|(?:what|which) (?:date|day|year|month|time)|how many (?:days|weeks|months|years))\b|哪一?天|什么时候|什麼時候|何时|多少天|多久|几天",
+    )
 });
 /// Names that are not ordinary words: `parseConfig`, `cart_total`, `app.ts`, `E0499`, `CORS`.
-static IDENTIFIER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"[A-Za-z0-9_.]*(?:[a-z][A-Z]|[A-Za-z0-9]_|[0-9]{3}|[A-Za-z][0-9]{2}|[a-z]\.[a-z]{2}|[A-Z]{3})[A-Za-z0-9_.]*"));
+static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"[A-Za-z0-9_.]*(?:[a-z][A-Z]|[A-Za-z0-9]_|[0-9]{3}|[A-Za-z][0-9]{2}|[a-z]\.[a-z]{2}|[A-Z]{3})[A-Za-z0-9_.]*",
+    )
+});
 
 /// A term of the query that some record has.
 pub struct Keyword {
@@ -66,30 +74,47 @@ pub fn is_unspaced(text: &str) -> bool {
 
 fn names(query: &str, name: &str) -> bool {
     let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() || text::is_unspaced(c));
-    query.match_indices(name).any(|(at, _)| is_edge(query[..at].chars().next_back()) && is_edge(query[at + name.len()..].chars().next()))
+    query
+        .match_indices(name)
+        .any(|(at, _)| is_edge(query[..at].chars().next_back()) && is_edge(query[at + name.len()..].chars().next()))
 }
 
 impl Question {
     pub fn read(search: &Search, indexes: &[&Index]) -> Self {
         let query = &search.text;
-        let query = if query.len() > 2 * EDGE { &format!("{}\n{}", text::head(query, EDGE), text::tail(query, EDGE)) } else { query };
+        let query = if query.len() > 2 * EDGE {
+            &format!("{}\n{}", text::head(query, EDGE), text::tail(query, EDGE))
+        } else {
+            query
+        };
         // The dates in a pasted log are not what the user asks about.
         let opening = text::head(query, if query.len() > 1000 { 200 } else { 1000 }).to_ascii_lowercase();
         let (days, timeless) = dates::find(&opening, search.zone.to_datetime(search.now).date());
-        let start = |day: jiff::civil::Date| Some(day.to_zoned_datetime(search.zone.clone()).ok()?.timestamp().as_second());
+        let start =
+            |day: jiff::civil::Date| Some(day.to_zoned_datetime(search.zone.clone()).ok()?.timestamp().as_second());
         let periods = days.into_iter().filter_map(|days| Some(start(days.start)?..start(days.end)?)).collect();
         // The same text in its own letter case, which splits identifiers.
-        let words: String = query.char_indices().map(|(at, c)| if timeless.as_bytes().get(at) == Some(&b' ') { ' ' } else { c }).collect();
+        let words: String = query
+            .char_indices()
+            .map(|(at, c)| if timeless.as_bytes().get(at) == Some(&b' ') { ' ' } else { c })
+            .collect();
 
         let lowered = opening.to_lowercase();
-        let speakers: Vec<_> = indexes.iter().flat_map(|index| &index.speakers).filter(|name| names(&lowered, name)).cloned().collect();
+        let speakers: Vec<_> =
+            indexes.iter().flat_map(|index| &index.speakers).filter(|name| names(&lowered, name)).cloned().collect();
         let (all_terms, of_speakers) = (text::terms(&words), text::terms(&speakers.join(" ")));
         let mut terms = text::terms(&FRAME.replace_all(&words, " "));
         terms.retain(|term| !of_speakers.contains(term));
         let terms = if terms.is_empty() { all_terms } else { terms };
 
-        let characters: Vec<_> = words.chars().filter(|&c| text::is_unspaced(c)).map(|c| text::term(c.encode_utf8(&mut [0; 4]))).sorted_unstable().collect();
-        let spaced = if characters.is_empty() { terms.clone() } else { text::terms(&words.replace(text::is_unspaced, " ")) };
+        let characters: Vec<_> = words
+            .chars()
+            .filter(|&c| text::is_unspaced(c))
+            .map(|c| text::term(c.encode_utf8(&mut [0; 4])))
+            .sorted_unstable()
+            .collect();
+        let spaced =
+            if characters.is_empty() { terms.clone() } else { text::terms(&words.replace(text::is_unspaced, " ")) };
         let all = indexes.iter().map(|index| index.live).sum();
         let keywords = terms.iter().map(|&term| {
             let having = indexes.iter().map(|index| index.postings(term).len()).sum();

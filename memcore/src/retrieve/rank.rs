@@ -17,11 +17,15 @@ const AROUND: [f32; 4] = [0.3, 0.5, 0.5, 0.3];
 const SAMPLE: usize = 160;
 /// The spread of centred cosines that is assumed until there are enough rows to measure it.
 const USUAL_SPREAD: f32 = 0.09;
+/// A match of words is telling from this share of the query's weight, or of that of this many rare words.
+const TELLING: f32 = 0.5;
+const ENOUGH: f32 = 5.0;
 const DAY: f32 = 86400.0;
 
 pub fn search(indexes: &[&Index], search: &Search) -> Vec<Match> {
     let query = Unit::new(search.vector.values());
-    let spaces: Vec<_> = indexes.iter().filter(|_| query.dimensions() > 0).map(|index| index.dense.space(query.dimensions())).collect();
+    let spaces: Vec<_> =
+        indexes.iter().filter(|_| query.dimensions() > 0).map(|index| index.dense.space(query.dimensions())).collect();
     if search.text.trim().is_empty() {
         return nearest(indexes, &spaces, &query, search);
     }
@@ -30,7 +34,15 @@ pub fn search(indexes: &[&Index], search: &Search) -> Vec<Match> {
     let usual_length = (indexes.iter().map(|index| index.length).sum::<f64>() as f32 / rows as f32).max(1.0);
     let meaning = Meaning::new(indexes, &spaces, query);
     let scores: Vec<_> = indexes.iter().map(|index| candidates::score_words(index, &question, usual_length)).collect();
-    let ranker = Ranker { indexes, search, question: &question, meaning: meaning.as_ref(), rows, usual_length, narrowness: narrowness(indexes, &question, rows) };
+    let ranker = Ranker {
+        indexes,
+        search,
+        question: &question,
+        meaning: meaning.as_ref(),
+        rows,
+        usual_length,
+        narrowness: narrowness(indexes, &question, rows),
+    };
     let mut found: Vec<_> = (0..indexes.len()).flat_map(|at| ranker.measure(at, spaces.get(at), &scores[at])).collect();
     ranker.compare(&mut found);
     arrange::arrange(found, search, &question, ranker.floor())
@@ -40,7 +52,12 @@ pub fn search(indexes: &[&Index], search: &Search) -> Vec<Match> {
 fn nearest(indexes: &[&Index], spaces: &[Space], query: &Unit, search: &Search) -> Vec<Match> {
     let each = indexes.iter().zip(spaces).flat_map(|(index, space)| {
         let found = space.nearest(query, query, search.limit, candidates::admission(index, search)).into_iter();
-        found.map(|(score, slot)| Match { row: index.docs[slot as usize].row.clone(), score, relevance: search.scale.closeness(score).clamp(0.0, 1.0), ..Match::default() })
+        found.map(|(score, slot)| Match {
+            row: index.docs[slot as usize].row.clone(),
+            score,
+            relevance: search.scale.closeness(score).clamp(0.0, 1.0),
+            ..Match::default()
+        })
     });
     let mut found: Vec<_> = each.collect();
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -50,8 +67,14 @@ fn nearest(indexes: &[&Index], spaces: &[Space], query: &Unit, search: &Search) 
 
 /// For each period that the query names: more, the fewer rows it has.
 fn narrowness(indexes: &[&Index], question: &Question, rows: usize) -> Vec<f32> {
-    let within = |period: &std::ops::Range<i64>| indexes.iter().flat_map(|index| &index.docs).filter(|doc| period.contains(&doc.created)).count();
-    question.periods.iter().map(|period| ((rows + 1) as f32 / (within(period) + 1) as f32).ln().max(0.0) / 5.0).collect()
+    let within = |period: &std::ops::Range<i64>| {
+        indexes.iter().flat_map(|index| &index.docs).filter(|doc| period.contains(&doc.created)).count()
+    };
+    question
+        .periods
+        .iter()
+        .map(|period| ((rows + 1) as f32 / (within(period) + 1) as f32).ln().max(0.0) / 5.0)
+        .collect()
 }
 
 /// A row's cosines with the query.
@@ -83,15 +106,25 @@ struct Meaning {
 impl Meaning {
     fn new(indexes: &[&Index], spaces: &[Space], query: Unit) -> Option<Self> {
         let count = spaces.iter().map(|space| space.layout.count).sum::<usize>() as f32;
-        let mean: Vec<f32> = (0..query.dimensions()).map(|at| spaces.iter().map(|space| space.layout.sum[at]).sum::<f32>() / count).collect();
+        let mean: Vec<f32> = (0..query.dimensions())
+            .map(|at| spaces.iter().map(|space| space.layout.sum[at]).sum::<f32>() / count)
+            .collect();
         let trust = Some(count / (count + 2.0)).filter(|_| count > 0.0)?;
         let direction = Unit::towards(query.floats().zip(&mean).map(|(query, mean)| query - mean * trust).collect());
         let offset = direction.floats().zip(&mean).map(|(along, mean)| along * mean * trust).sum();
         let mean_length = mean.iter().map(|value| value * value).sum::<f32>().sqrt();
-        let mut meaning = Self { query, direction, mean: Unit::towards(mean), mean_length, trust, offset, average: 0.0, spread: 1.0 };
+        let mut meaning =
+            Self { query, direction, mean: Unit::towards(mean), mean_length, trust, offset, average: 0.0, spread: 1.0 };
         let step = indexes.iter().map(|index| index.docs.len()).sum::<usize>() / SAMPLE + 1;
-        let slots = indexes.iter().zip(spaces).flat_map(|(index, space)| (0..index.docs.len() as Slot).map(move |slot| (space, slot)));
-        let sample: Vec<_> = slots.step_by(step | 1).filter_map(|(space, slot)| meaning.of(space, slot)).map(|cosines| cosines.centred).collect();
+        let slots = indexes
+            .iter()
+            .zip(spaces)
+            .flat_map(|(index, space)| (0..index.docs.len() as Slot).map(move |slot| (space, slot)));
+        let sample: Vec<_> = slots
+            .step_by(step | 1)
+            .filter_map(|(space, slot)| meaning.of(space, slot))
+            .map(|cosines| cosines.centred)
+            .collect();
         let size = sample.len() as f32;
         meaning.average = sample.iter().sum::<f32>() / size.max(1.0);
         let squares = sample.iter().map(|cosine| (cosine - meaning.average).powi(2)).sum::<f32>();
@@ -103,8 +136,17 @@ impl Meaning {
     fn of(&self, space: &Space, slot: Slot) -> Option<Cosines> {
         let each = space.pieces(slot).enumerate().map(|(at, piece)| {
             let general = self.mean.cosine(piece) * self.mean_length;
-            let from_centre = (1.0 - 2.0 * self.trust * general + (self.trust * self.mean_length).powi(2)).max(1e-3).sqrt();
-            (piece, Cosines { raw: 0.0, centred: (self.direction.cosine(piece) - self.offset) / from_centre, general, piece: at })
+            let from_centre =
+                (1.0 - 2.0 * self.trust * general + (self.trust * self.mean_length).powi(2)).max(1e-3).sqrt();
+            (
+                piece,
+                Cosines {
+                    raw: 0.0,
+                    centred: (self.direction.cosine(piece) - self.offset) / from_centre,
+                    general,
+                    piece: at,
+                },
+            )
         });
         let (piece, best) = each.max_by(|a, b| a.1.centred.total_cmp(&b.1.centred))?;
         Some(Cosines { raw: self.query.cosine(piece), ..best })
@@ -160,15 +202,23 @@ impl<'a> Ranker<'a> {
     /// The candidates of one index, with word scores that are not yet shares of the best.
     fn measure(&self, at: usize, space: Option<&Space>, scores: &Scores) -> Vec<Candidate<'a>> {
         let (index, question, meaning) = (self.indexes[at], self.question, self.meaning.zip(space));
-        let slots = candidates::gather(index, self.search, question, scores, meaning.map(|(meaning, space)| (space, &meaning.query, &meaning.direction)));
+        let slots = candidates::gather(
+            index,
+            self.search,
+            question,
+            scores,
+            meaning.map(|(meaning, space)| (space, &meaning.query, &meaning.direction)),
+        );
         let neighbours: Vec<_> = slots.iter().map(|&slot| index.neighbours(slot)).collect();
-        let counts = Counts::new(index, question, slots.iter().copied().chain(neighbours.iter().flatten().flatten().copied()));
+        let counts =
+            Counts::new(index, question, slots.iter().copied().chain(neighbours.iter().flatten().flatten().copied()));
         let cosines = |slot| meaning.and_then(|(meaning, space)| meaning.of(space, slot));
         let standard = |cosines: Option<Cosines>| Some(self.meaning?.standard(cosines?));
         let best_session = scores.sessions.iter().fold(f32::MIN_POSITIVE, |best, &score| best.max(score));
         let candidate = |(&slot, around): (&Slot, &[Option<Slot>; 4])| {
             let (doc, brief, own) = (&index.docs[slot as usize], &index.briefs[slot as usize], cosines(slot));
-            let (record, words) = (&doc.row.record, |slot: Option<Slot>| slot.map_or(0.0, |slot| scores.rows[slot as usize]));
+            let (record, words) =
+                (&doc.row.record, |slot: Option<Slot>| slot.map_or(0.0, |slot| scores.rows[slot as usize]));
             let (asked, reply) = (around[1].filter(|&before| index.docs[before as usize].asks), around[2]);
             let near = |slot: Option<Slot>| slot.and_then(|slot| standard(cosines(slot))).unwrap_or(0.0).max(0.0);
             let away = question.periods.iter().map(|period| Question::days_away(period, doc.created));
@@ -176,14 +226,24 @@ impl<'a> Ranker<'a> {
             let rank = Rank {
                 words: words(Some(slot)),
                 words_around: self.words_around(index, &counts, slot, around),
-                words_of_session: brief.session.map_or(0.0, |number| scores.sessions[number.get() as usize - 1] / best_session),
+                words_of_session: brief
+                    .session
+                    .map_or(0.0, |number| scores.sessions[number.get() as usize - 1] / best_session),
                 words_of_question: words(asked),
                 meaning_of_question: near(asked),
                 words_of_reply: words(reply),
                 meaning_of_reply: near(reply),
-                speaker: flag(record.speaker.as_ref().is_some_and(|name| question.speakers.iter().any(|named| text::same_letters(name, named)))),
+                speaker: flag(
+                    record
+                        .speaker
+                        .as_ref()
+                        .is_some_and(|name| question.speakers.iter().any(|named| text::same_letters(name, named))),
+                ),
                 in_period: flag(away.clone().any(|days| days == 0.0)),
-                near_period: away.zip(&self.narrowness).map(|(days, narrowness)| (-days.ceil() / 5.0).exp() * narrowness).fold(0.0, f32::max),
+                near_period: away
+                    .zip(&self.narrowness)
+                    .map(|(days, narrowness)| (-days.ceil() / 5.0).exp() * narrowness)
+                    .fold(0.0, f32::max),
                 tells_when: flag(question.asks_when && doc.tells_time),
                 personal: if record.kind.is_history() { doc.personal } else { 0.5 },
                 length: brief.length.min(400.0).ln_1p() / 3.0,
@@ -193,7 +253,15 @@ impl<'a> Ranker<'a> {
                 fresh: if record.kind.stands() || record.pinned { 1.0 } else { (-age / 90.0).exp() },
                 ..Rank::default()
             };
-            let matched = |slot| question.keywords.iter().zip(counts.of(slot)).enumerate().filter(|(_, (_, count))| **count > 0).map(|(at, (keyword, _))| (at, keyword));
+            let matched = |slot| {
+                question
+                    .keywords
+                    .iter()
+                    .zip(counts.of(slot))
+                    .enumerate()
+                    .filter(|(_, (_, count))| **count > 0)
+                    .map(|(at, (keyword, _))| (at, keyword))
+            };
             let shared: f32 = matched(slot).map(|(_, keyword)| keyword.weight * keyword.wordness).sum();
             Candidate {
                 doc,
@@ -204,7 +272,10 @@ impl<'a> Ranker<'a> {
                 bearing: self.bearing(doc, own, shared),
                 piece: own.map(|own| own.piece),
                 keywords: matched(slot).fold(0, |bits, (at, _)| bits | 1 << at),
-                has_words: [Some(slot), asked].into_iter().flatten().any(|slot| matched(slot).any(|(_, keyword)| keyword.strong)),
+                has_words: [Some(slot), asked]
+                    .into_iter()
+                    .flatten()
+                    .any(|slot| matched(slot).any(|(_, keyword)| keyword.strong)),
                 score: 0.0,
             }
         };
@@ -216,13 +287,19 @@ impl<'a> Ranker<'a> {
         let brief = |slot: Slot| &index.briefs[slot as usize];
         // A row that has no session stands in for its missing neighbours.
         let around = if brief(slot).session.is_some() { *around } else { [None, Some(slot), None, None] };
-        let rows = around.into_iter().zip(AROUND).filter_map(|(slot, weight)| Some((slot?, weight))).chain([(slot, 1.0)]);
+        let rows =
+            around.into_iter().zip(AROUND).filter_map(|(slot, weight)| Some((slot?, weight))).chain([(slot, 1.0)]);
         let (mut sums, mut length) = ([0.0; 64], 0.0);
         for (slot, weight) in rows.map(|(slot, weight)| (slot, weight * brief(slot).share())) {
             sums.iter_mut().zip(counts.of(slot)).for_each(|(sum, &count)| *sum += weight * f32::from(count));
             length += weight * brief(slot).length;
         }
-        self.question.keywords.iter().zip(sums).map(|(keyword, sum)| keyword.weight * saturated(sum, length / (2.0 * self.usual_length))).sum()
+        self.question
+            .keywords
+            .iter()
+            .zip(sums)
+            .map(|(keyword, sum)| keyword.weight * saturated(sum, length / (2.0 * self.usual_length)))
+            .sum()
     }
 
     fn bearing(&self, doc: &super::index::Doc, cosines: Option<Cosines>, shared: f32) -> Bearing {
@@ -231,9 +308,12 @@ impl<'a> Ranker<'a> {
         let peers = if record.kind.is_history() { history } else { self.rows - history };
         // Without a vector, the share of the query's words that it has stands in for closeness.
         let by_words = || 0.35 + 1.1 * shared / self.question.whole_weight.max(f32::MIN_POSITIVE);
-        let generality = |(meaning, cosines): (&Meaning, Cosines)| (cosines.general - meaning.mean_length.powi(2)) / (scale.related - scale.unrelated);
+        let generality = |(meaning, cosines): (&Meaning, Cosines)| {
+            (cosines.general - meaning.mean_length.powi(2)) / (scale.related - scale.unrelated)
+        };
         Bearing {
-            closeness: cosines.map_or_else(|| if shared > 0.0 { by_words() } else { 0.0 }, |cosines| scale.closeness(cosines.raw)),
+            closeness: cosines
+                .map_or_else(|| if shared > 0.0 { by_words() } else { 0.0 }, |cosines| scale.closeness(cosines.raw)),
             generality: self.meaning.zip(cosines).map_or(0.0, generality),
             rare_words: (shared / rarity(0, self.rows) / 2.0).tanh(),
             identifier: flag(shared > 0.0 && self.question.shares_identifier(&record.text)),
@@ -247,12 +327,21 @@ impl<'a> Ranker<'a> {
     /// Completes the signals that depend on the other candidates.
     fn compare(&self, found: &mut [Candidate]) {
         let best = |of: fn(&Candidate) -> f32| found.iter().map(of).fold(f32::MIN_POSITIVE, f32::max);
-        let (words, around) = (best(|one| one.rank.words), best(|one| one.rank.words_around));
+        let best_words = best(|one| one.rank.words);
+        // When even the best row has few of the query's words, words say little: the answer may be in another language.
+        let doubt = if self.meaning.is_some() {
+            (TELLING * self.question.whole_weight.min(ENOUGH * rarity(0, self.rows)) / best_words).max(1.0)
+        } else {
+            1.0
+        };
+        let (words, around) = (best_words * doubt, best(|one| one.rank.words_around) * doubt);
         let meaning = best(|one| one.meaning.unwrap_or(0.0)).clamp(0.5, 1.0);
         let mut sessions = FxHashMap::default();
         for Candidate { rank, session, share, meaning: own, .. } in &mut *found {
-            (rank.words, rank.words_around) = (rank.words / words, rank.words_around / around);
-            (rank.words_of_question, rank.words_of_reply) = ((rank.words_of_question / words).min(1.0), (rank.words_of_reply / words).min(1.0));
+            (rank.words, rank.words_around, rank.words_of_session) =
+                (rank.words / words, rank.words_around / around, rank.words_of_session / doubt);
+            (rank.words_of_question, rank.words_of_reply) =
+                ((rank.words_of_question / words).min(1.0), (rank.words_of_reply / words).min(1.0));
             // Until a row has its vector, it is taken to be as close in meaning as in words.
             rank.meaning = own.unwrap_or(rank.words * meaning);
             let (best_words, best_meaning): &mut (f32, f32) = sessions.entry(*session).or_default();

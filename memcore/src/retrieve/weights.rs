@@ -94,4 +94,5 @@ pub struct Weights {
     pub bearing: Bearing,
 }
 
-pub static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("every search reads them"));
+pub static WEIGHTS: LazyLock<Weights> =
+    LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("every search reads them"));

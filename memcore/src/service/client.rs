@@ -17,7 +17,10 @@ use crate::{Error, ErrorKind, Home, Result, Scope, VERSION, time};
 pub const VERSION_HEADER: &str = "memcore-version";
 
 /// Operations that are harmless to send again when a connection breaks under them.
-const REPEATABLE: [&str; 10] = ["recall", "get", "list", "timeline", "export", "flush", "observe", "context", "status", "projects"];
+const REPEATABLE: [&str; 14] = [
+    "pack", "topics", "review", "activity", "recall", "get", "list", "timeline", "export", "flush", "observe",
+    "context", "status", "projects",
+];
 
 /// The body of `POST /v1/<operation>`.
 #[derive(Serialize, Deserialize)]
@@ -48,6 +51,28 @@ fn unavailable(error: reqwest::Error) -> Error {
     Error::caused(ErrorKind::Unavailable, &error.without_url())
 }
 
+/// An HTTP client for the server at `url`. It follows no redirect, and unless `insecure`, it refuses plain HTTP beyond this machine.
+pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Client)> {
+    let invalid = || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
+    let url = Url::parse(&format!("{}/", url.trim().trim_end_matches('/')))
+        .ok()
+        .filter(|url| url.scheme().starts_with("http"))
+        .ok_or_else(invalid)?;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let loopback = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    if url.scheme() == "http" && !loopback && !insecure {
+        let error = ErrorKind::Denied.error(format!("a key and records would cross the network to {host} unencrypted"));
+        return Err(error.hint("use https://, or for a team server pass the `insecure` option"));
+    }
+    let builder =
+        reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
+    let http = if loopback { builder.no_proxy() } else { builder }
+        .read_timeout(Duration::from_secs(600))
+        .build()
+        .map_err(unavailable)?;
+    Ok((url, http))
+}
+
 impl Client {
     /// A client of the service of `home`, which is started when it is needed.
     pub fn local(home: &Home) -> Result<Self> {
@@ -62,22 +87,17 @@ impl Client {
         let builder = builder.unix_socket(socket);
         #[cfg(windows)]
         let builder = builder.windows_named_pipe(socket);
-        Ok(Self { http: builder.build().map_err(unavailable)?, target: Arc::new(Target::Local(home.clone(), server)), scope: Scope::default() })
+        Ok(Self {
+            http: builder.build().map_err(unavailable)?,
+            target: Arc::new(Target::Local(home.clone(), server)),
+            scope: Scope::default(),
+        })
     }
 
     /// A client of the team server at `url`. The token is sent over plain HTTP only to this machine,
     /// unless `insecure`.
     pub fn connect(url: &str, token: Option<String>, insecure: bool) -> Result<Self> {
-        let invalid = || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
-        let url = Url::parse(&format!("{}/", url.trim().trim_end_matches('/'))).ok().filter(|url| url.scheme().starts_with("http")).ok_or_else(invalid)?;
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let loopback = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-        if url.scheme() == "http" && !loopback && !insecure {
-            let error = ErrorKind::Denied.error(format!("the token and the records would cross the network to {host} unencrypted"));
-            return Err(error.hint("use https://, or pass the `insecure` option"));
-        }
-        let builder = reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
-        let http = if loopback { builder.no_proxy() } else { builder }.read_timeout(Duration::from_secs(600)).build().map_err(unavailable)?;
+        let (url, http) = http_client(url, insecure)?;
         Ok(Self { http, target: Arc::new(Target::Server(url, token)), scope: Scope::default() })
     }
 
@@ -87,36 +107,67 @@ impl Client {
         Self { scope, ..self.clone() }
     }
 
-    /// Calls an operation by its name.
-    pub async fn call<T: DeserializeOwned>(&self, operation: &str, request: &(impl Serialize + Sync)) -> Result<T> {
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        operation: &str,
+        request: &(impl Serialize + Sync),
+    ) -> Result<T> {
+        self.send("v1", operation, request).await
+    }
+
+    /// Calls one of the operations that the local service has for the `memcore` command alone.
+    #[doc(hidden)]
+    pub async fn admin<T: DeserializeOwned>(&self, operation: &str, request: &(impl Serialize + Sync)) -> Result<T> {
+        self.send("admin", operation, request).await
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        group: &str,
+        operation: &str,
+        request: &(impl Serialize + Sync),
+    ) -> Result<T> {
         // The local service has this machine's zone, so only `TZ` needs telling.
         let own_zone = || (matches!(*self.target, Target::Server(..)) || variable("TZ").is_some()).then(time::own_zone);
         let scope = Scope { zone: self.scope.zone.clone().or_else(own_zone), ..self.scope.clone() };
         let body = bytes::Bytes::from(serde_json::to_vec(&Envelope { scope, request: Some(request) })?);
         let mut tries = 1..;
         loop {
-            let (answer, last) = (self.post(operation, body.clone()).await, tries.next() == Some(4));
+            let (answer, last) =
+                (self.post(&format!("{group}/{operation}"), body.clone()).await, tries.next() == Some(4));
             match (answer, &*self.target) {
                 (Ok((status, body)), _) if status.is_success() => return Ok(serde_json::from_slice(&body)?),
                 (Ok((StatusCode::UPGRADE_REQUIRED, _)), Target::Local(home, _)) if !last => stopped(home).await?,
                 (Ok((status, body)), _) => {
-                    return Err(serde_json::from_slice(&body).unwrap_or_else(|_| ErrorKind::Unavailable.error(format!("the server answered {status}"))));
+                    return Err(serde_json::from_slice(&body)
+                        .unwrap_or_else(|_| ErrorKind::Unavailable.error(format!("the server answered {status}"))));
                 }
-                (Err(error), Target::Local(home, server)) if !last && (error.is_connect() || REPEATABLE.contains(&operation)) => {
+                (Err(error), Target::Local(home, server))
+                    if !last && (error.is_connect() || REPEATABLE.contains(&operation)) =>
+                {
                     launch::ensure(home, server.as_ref()).await?;
                 }
                 (Err(error), _) if error.is_connect() => return Err(unavailable(error)),
-                (Err(error), _) => return Err(unavailable(error).hint("the call may have taken effect: look before repeating it")),
+                (Err(error), _) => {
+                    return Err(unavailable(error).hint("the call may have taken effect: look before repeating it"));
+                }
             }
         }
     }
 
-    async fn post(&self, operation: &str, body: bytes::Bytes) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
+    async fn post(&self, path: &str, body: bytes::Bytes) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
         let request = match &*self.target {
-            Target::Local(..) => self.http.post(format!("http://localhost/v1/{operation}")),
-            Target::Server(url, token) => token.iter().fold(self.http.post(format!("{url}v1/{operation}")), reqwest::RequestBuilder::bearer_auth),
+            Target::Local(..) => self.http.post(format!("http://localhost/{path}")),
+            Target::Server(url, token) => {
+                token.iter().fold(self.http.post(format!("{url}{path}")), reqwest::RequestBuilder::bearer_auth)
+            }
         };
-        let answer = request.header(VERSION_HEADER, VERSION).header("content-type", "application/json").body(body).send().await?;
+        let answer = request
+            .header(VERSION_HEADER, VERSION)
+            .header("content-type", "application/json")
+            .body(body)
+            .send()
+            .await?;
         Ok((answer.status(), answer.bytes().await?))
     }
 
@@ -134,7 +185,8 @@ impl Client {
 
 /// Sends a request that needs no answer. An HTTP client would cost a hook more than the rest of its work.
 fn notify(home: &Home, what: &str) -> Result<()> {
-    let request = format!("POST /v1/{what} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    let request =
+        format!("POST /admin/{what} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
     Ok(super::connect(home)?.write_all(request.as_bytes())?)
 }
 
@@ -142,7 +194,9 @@ async fn stopped(home: &Home) -> Result<()> {
     let start = std::time::Instant::now();
     while launch::is_running(home) {
         if start.elapsed() > Duration::from_secs(60) {
-            return Err(ErrorKind::Unavailable.error("the service does not stop").hint("end the `memcore-mcp serve` process; nothing acknowledged is lost"));
+            return Err(ErrorKind::Unavailable
+                .error("the service does not stop")
+                .hint("end the `memcore-mcp serve` process; nothing acknowledged is lost"));
         }
         // It may still be starting, and not listen yet.
         let _ = notify(home, "stop");

@@ -17,7 +17,8 @@ pub struct Gate<'a> {
 impl<'a> Gate<'a> {
     pub fn open(place: &'a Place, session: &str) -> Result<Self> {
         let file = place.main.join("private").join(text::digest(&[session]));
-        let stored: Secrecy = text::read_file(&file)?.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default();
+        let stored: Secrecy =
+            text::read_file(&file)?.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default();
         Ok(Self { place, file, secrecy: stored.clone(), stored })
     }
 
@@ -31,7 +32,9 @@ impl<'a> Gate<'a> {
         }
         self.secrecy.screen(event, Some(&self.place.folder))?;
         match &event.what {
-            What::Read { path } | What::Edit { path } if self.place.config.capture.ignores(path) => Err("dropped: the file is ignored"),
+            What::Read { path } | What::Edit { path } if self.place.config.capture.ignores(path) => {
+                Err("dropped: the file is ignored")
+            }
             _ => Ok(()),
         }
     }

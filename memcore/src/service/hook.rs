@@ -49,7 +49,10 @@ fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Resu
     let (scope, home) = (place.scope(), &place.home);
     let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
     if place.excluded {
-        let entries = hook.events.iter().map(|event| log::Entry::new(&scope, "", event.what.name(), "dropped: the project is excluded"));
+        let entries = hook
+            .events
+            .iter()
+            .map(|event| log::Entry::new(&scope, "", event.what.name(), "dropped: the project is excluded"));
         log::append(home, &entries.collect::<Vec<_>>());
         return Ok(String::new());
     }
@@ -62,13 +65,16 @@ fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Resu
     }
     gate.close()?;
     log::append(home, &dropped);
-    let request = hook.moment.filter(|_| !place.main.is_paused()).and_then(|moment| request(place, &hook, moment, &events));
+    let request =
+        hook.moment.filter(|_| !place.main.is_paused()).and_then(|moment| request(place, &hook, moment, &events));
     let posts = !events.is_empty() && !hook.is_preview;
     if posts {
         inbox::post(home, &Letter { scope: scope.clone(), events, unchecked: broken.is_some().then(|| path.into()) })?;
     }
     broken.map_or(Ok(()), Err)?;
-    let Some(request) = request else { return if posts { Client::nudge(home) } else { Ok(()) }.map(|()| String::new()) };
+    let Some(request) = request else {
+        return if posts { Client::nudge(home) } else { Ok(()) }.map(|()| String::new());
+    };
     let moment = serde_json::to_value(request.moment)?;
     let fetch = async {
         let client = Client::local(home)?.with_scope(scope.clone());
@@ -76,8 +82,14 @@ fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Resu
         tokio::time::timeout(DEADLINE, client.context(request)).await.unwrap_or_else(|_| Err(late()))
     };
     let block = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(fetch);
-    let (outcome, ids) = block.as_ref().map_or_else(|error| (format!("nothing: {error}"), Vec::new()), |block| (block.reason.clone(), block.ids.clone()));
-    log::append(home, &[log::Entry { ids, ..entry(&format!("context at {}", moment.as_str().unwrap_or_default()), &outcome) }]);
+    let (outcome, ids) = block.as_ref().map_or_else(
+        |error| (format!("nothing: {error}"), Vec::new()),
+        |block| (block.reason.clone(), block.ids.clone()),
+    );
+    log::append(
+        home,
+        &[log::Entry { ids, ..entry(&format!("context at {}", moment.as_str().unwrap_or_default()), &outcome) }],
+    );
     Ok(block?.text)
 }
 
@@ -94,7 +106,14 @@ fn request(place: &Place, hook: &Hook, moment: Moment, events: &[Event]) -> Opti
         _ => about.map(|(moment, text)| (moment, text.clone()))?,
     };
     let instructions = Some(hook.instructions.iter().map(|&file| file.into()).collect());
-    Some(ContextRequest { moment: Some(moment), text, session: Some(hook.session.clone()), instructions, patience: Some(0), ..place.config.context.request() })
+    Some(ContextRequest {
+        moment: Some(moment),
+        text,
+        session: Some(hook.session.clone()),
+        instructions,
+        patience: Some(0),
+        ..place.config.context.request()
+    })
 }
 
 /// The fault that hooks last met.
@@ -111,7 +130,10 @@ fn notice(home: &Home, error: Option<&Error>) -> Option<String> {
     let file = home.join("hook.fault");
     let Some(error) = error.or(of_service.as_ref()) else { return files::remove(&file).ok().and(None) };
     let fault = text::digest(&[&error.message]);
-    let met = read("hook.fault").and_then(|json| serde_json::from_str::<Met>(&json).ok()).filter(|met| met.fault == fault).unwrap_or_default();
+    let met = read("hook.fault")
+        .and_then(|json| serde_json::from_str::<Met>(&json).ok())
+        .filter(|met| met.fault == fault)
+        .unwrap_or_default();
     let due = if error.message.ends_with("in time") { LATE_TIMES } else { 1 };
     if met.times < due {
         files::replace(&file, &serde_json::to_vec(&Met { fault, times: met.times + 1 }).ok()?).ok()?;

@@ -34,7 +34,10 @@ pub(crate) fn post(home: &Home, letter: &Letter) -> Result<()> {
     let (draft, json) = (path.with_extension("part"), serde_json::to_vec(letter)?);
     std::fs::create_dir_all(folder(home)).map_err(Error::io(home.path()))?;
     let written = files::private_file().write(true).open(&draft).and_then(|mut file| file.write_all(&json));
-    written.and_then(|()| std::fs::rename(&draft, &path)).inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(Error::io(&path))
+    written
+        .and_then(|()| std::fs::rename(&draft, &path))
+        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        .map_err(Error::io(&path))
 }
 
 fn with_extension(home: &Home, extension: &str) -> Vec<PathBuf> {
@@ -59,8 +62,14 @@ pub fn retry_bad(home: &Home) -> Result<()> {
 
 /// Deletes the files that will never be captured, since they may hold text that is being forgotten.
 pub fn discard_bad(home: &Home) -> Result<()> {
-    let abandoned = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 5));
-    with_extension(home, "part").into_iter().filter(abandoned).chain(with_extension(home, "bad")).try_for_each(|path| files::remove(&path))
+    let abandoned = |path: &PathBuf| {
+        path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 5))
+    };
+    with_extension(home, "part")
+        .into_iter()
+        .filter(abandoned)
+        .chain(with_extension(home, "bad"))
+        .try_for_each(|path| files::remove(&path))
 }
 
 fn set_aside(path: &Path, why: &Error) -> Result<()> {
@@ -74,14 +83,16 @@ pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> 
     for paths in with_extension(home, "json").chunks(BATCH) {
         let mut letters = Vec::new();
         for path in paths {
-            match std::fs::read(path).map_err(Error::from).and_then(|json| Ok(serde_json::from_slice::<Letter>(&json)?)) {
+            match std::fs::read(path).map_err(Error::from).and_then(|json| Ok(serde_json::from_slice::<Letter>(&json)?))
+            {
                 Ok(letter) => letters.extend(checked(home, main, path, letter)?.map(|letter| (path, letter))),
                 Err(error) => set_aside(path, &error)?,
             }
         }
         let mut runs: Vec<_> = letters.chunk_by(|a, b| a.1.scope == b.1.scope).rev().collect();
         while let Some(run) = runs.pop() {
-            let (scope, events) = (&run[0].1.scope, run.iter().flat_map(|(_, letter)| letter.events.clone()).collect::<Vec<_>>());
+            let (scope, events) =
+                (&run[0].1.scope, run.iter().flat_map(|(_, letter)| letter.events.clone()).collect::<Vec<_>>());
             match memory.scoped(scope.clone()).observe(events.clone()).await {
                 Ok(outcomes) => {
                     let entries = events.iter().zip(outcomes).map(|(event, outcome)| {
@@ -91,7 +102,9 @@ pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> 
                     log::append(home, &entries.collect::<Vec<_>>());
                     run.iter().try_for_each(|(path, _)| files::remove(path))?;
                 }
-                Err(error) if !matches!(error.kind, ErrorKind::Invalid | ErrorKind::Limit | ErrorKind::Denied) => return Err(error),
+                Err(error) if !matches!(error.kind, ErrorKind::Invalid | ErrorKind::Limit | ErrorKind::Denied) => {
+                    return Err(error);
+                }
                 Err(error) if run.len() == 1 => set_aside(run[0].0, &error)?,
                 Err(_) => runs.extend(run.chunks(1).rev()),
             }

@@ -58,7 +58,8 @@ pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
     #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(&mut command, 0x8 | 0x200);
     let mut child = command.spawn().map_err(|error| {
-        let error = ErrorKind::Unavailable.error(format!("{} could not be started: {error}", command.get_program().display()));
+        let error =
+            ErrorKind::Unavailable.error(format!("{} could not be started: {error}", command.get_program().display()));
         error.hint("keep memcore-mcp in the same folder as memcore, or on PATH")
     })?;
     if cfg!(unix) {
@@ -82,7 +83,9 @@ pub async fn ensure(home: &Home, server: Option<&PathBuf>) -> Result<()> {
             }
         }
         if start.elapsed() > PATIENCE {
-            return Err(ErrorKind::Unavailable.error("the service does not answer").hint("see service.log in the data directory, or run `memcore doctor`"));
+            return Err(ErrorKind::Unavailable
+                .error("the service does not answer")
+                .hint("see service.log in the data directory, or run `memcore doctor`"));
         }
         tokio::time::sleep(Duration::from_millis(3)).await;
     }

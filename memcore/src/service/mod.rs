@@ -9,6 +9,7 @@ pub mod log;
 
 use std::path::PathBuf;
 
+pub(crate) use self::client::http_client;
 pub use self::client::{Client, Envelope, VERSION_HEADER};
 pub(crate) use self::gate::Gate;
 pub use self::launch::{is_running, program, server_command};

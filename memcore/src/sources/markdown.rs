@@ -10,12 +10,16 @@ use crate::{Draft, Error, Kind, Result, Status, limits, text};
 
 /// Whether `path` is named like a Markdown file.
 pub fn recognises(path: &Path) -> bool {
-    path.extension().is_some_and(|own| ["md", "markdown", "mdc"].iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension()
+        .is_some_and(|own| ["md", "markdown", "mdc"].iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 /// The Markdown files in a folder and below it, outside hidden and dependency folders.
 pub fn find(folder: &Path) -> Vec<PathBuf> {
-    let wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules");
+    let wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0
+            || !entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")
+    };
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
     entries.map(walkdir::DirEntry::into_path).filter(|path| recognises(path) && path.is_file()).collect()
 }
@@ -54,19 +58,25 @@ pub(crate) fn blocks(markdown: &str) -> Vec<Block> {
         let mut add = |text: String| blocks.push(Block { heading: heading.clone(), text, ticked: None });
         match (&event, depth) {
             (Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)), 0) => continue,
-            (Event::Start(Tag::Heading { .. }), 0) => heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']).into(),
+            (Event::Start(Tag::Heading { .. }), 0) => {
+                heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']).into()
+            }
             (Event::Start(Tag::Item), 0) => {
                 let (marker, rest) = source.split_once(char::is_whitespace).unwrap_or_default();
                 add(rest.trim_start().replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n"));
             }
             (Event::Start(Tag::Paragraph | Tag::BlockQuote(_)), 0) => add(source.into()),
             // Code and tables belong to the words that lead up to them.
-            (Event::Start(Tag::CodeBlock(_) | Tag::Table(_)), 0) => match blocks.last_mut().filter(|last| last.heading == heading) {
-                Some(last) => last.text += &format!("\n\n{source}"),
-                None => blocks.push(Block { heading: heading.clone(), text: source.into(), ticked: None }),
-            },
+            (Event::Start(Tag::CodeBlock(_) | Tag::Table(_)), 0) => {
+                match blocks.last_mut().filter(|last| last.heading == heading) {
+                    Some(last) => last.text += &format!("\n\n{source}"),
+                    None => blocks.push(Block { heading: heading.clone(), text: source.into(), ticked: None }),
+                }
+            }
             (Event::TaskListMarker(ticked), 1 | 2) => {
-                if let Some(item) = blocks.last_mut().filter(|item| item.ticked.is_none() && item.text.starts_with(source)) {
+                if let Some(item) =
+                    blocks.last_mut().filter(|item| item.ticked.is_none() && item.text.starts_with(source))
+                {
                     (item.text, item.ticked) = (item.text[source.len()..].trim_start().into(), Some(*ticked));
                 }
             }
@@ -80,13 +90,18 @@ pub(crate) fn blocks(markdown: &str) -> Vec<Block> {
 
 /// The records of a Markdown file. Their keys come from their words, so importing it again adds only what is new.
 pub fn read(path: &Path, folder: &Folder) -> Result<Vec<Entry>> {
-    limits::check("bytes in a Markdown file", path.metadata().map_err(Error::io(path))?.len() as usize, limits::LINE).map_err(|error| error.at(path.display()))?;
+    limits::check("bytes in a Markdown file", path.metadata().map_err(Error::io(path))?.len() as usize, limits::LINE)
+        .map_err(|error| error.at(path.display()))?;
     let mut markdown = text::read_file(path)?.unwrap_or_default();
     // A span can run over several paragraphs, which would each lack one of its tags.
     crate::privacy::clean(&mut markdown, crate::privacy::Unclosed::HidesTheRest, &mut Default::default());
-    let name = folder.relative(&std::path::absolute(path)?).or_else(|| Some(path.file_name()?.to_string_lossy().into()));
+    let name =
+        folder.relative(&std::path::absolute(path)?).or_else(|| Some(path.file_name()?.to_string_lossy().into()));
     let entry = |block: Block| {
-        let (kind, key) = (block.kind().unwrap_or_default(), format!("markdown:{}", text::digest(&[&block.heading.to_lowercase(), &text::folded(&block.text)])));
+        let (kind, key) = (
+            block.kind().unwrap_or_default(),
+            format!("markdown:{}", text::digest(&[&block.heading.to_lowercase(), &text::folded(&block.text)])),
+        );
         // A note may need its heading to be understood; a rule stands alone.
         let title = Some(text::line(&block.heading, 200)).filter(|heading| !heading.is_empty() && kind == Kind::Note);
         let metadata = [("imported_from".to_owned(), name.clone().into())].into_iter().collect();
@@ -104,7 +119,8 @@ mod tests {
     #[test]
     fn items_and_paragraphs_become_blocks_of_their_heading() {
         let markdown = "---\ntitle: x\n---\n# Conventions\r\n\r\n- Use tabs\r\n  - even in YAML\r\n* Small commits\n\nSetup\n-----\nRun this:\n\n```\nmake\n```\n\n- [x] ship it\n<!-- aside -->\n";
-        let found: Vec<_> = blocks(markdown).into_iter().map(|block| (block.kind(), block.text, block.ticked)).collect();
+        let found: Vec<_> =
+            blocks(markdown).into_iter().map(|block| (block.kind(), block.text, block.ticked)).collect();
         let expected = [
             (Some(Kind::Rule), "Use tabs\n- even in YAML", None),
             (Some(Kind::Rule), "Small commits", None),

@@ -55,7 +55,11 @@ pub struct Report {
 fn host_of(input: impl std::io::BufRead) -> Option<&'static Host> {
     let mut lines = transfer::lines(input).take(FIRST_LINES).filter_map(|(_, line)| hosts::parse(&line.ok()?));
     // A record of memcore's own has a text, whatever else it has.
-    lines.find_map(|line| HOSTS.into_iter().find(|host| line["text"].is_null() && host.transcripts.as_ref().is_some_and(|its| (its.recognises)(&line))))
+    lines.find_map(|line| {
+        HOSTS
+            .into_iter()
+            .find(|host| line["text"].is_null() && host.transcripts.as_ref().is_some_and(|its| (its.recognises)(&line)))
+    })
 }
 
 /// Whether these first bytes of some input are a transcript's.
@@ -76,7 +80,9 @@ pub fn find(folder: &Path) -> Result<Vec<Transcript>> {
     let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let entry = entry.map_err(std::io::Error::from).map_err(Error::io(folder))?;
-        if entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) && entry.path().is_file() {
+        if entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
+            && entry.path().is_file()
+        {
             found.extend(recognise(entry.path())?);
         }
     }
@@ -88,7 +94,9 @@ impl Transcript {
     /// a subagent follows its parent. A fork begins when its original did, and is the younger file.
     fn order(&self) -> (Option<jiff::Timestamp>, SystemTime) {
         let lines = File::open(&self.path).into_iter().flat_map(|file| transfer::lines(BufReader::new(file)));
-        let began = lines.take(FIRST_LINES).find_map(|(_, line)| hosts::parse(&line.ok()?)?["timestamp"].as_str()?.parse().ok());
+        let began = lines
+            .take(FIRST_LINES)
+            .find_map(|(_, line)| hosts::parse(&line.ok()?)?["timestamp"].as_str()?.parse().ok());
         (began, self.path.metadata().and_then(|file| file.created()).unwrap_or(self.modified))
     }
 }
@@ -103,14 +111,23 @@ struct Importer<'a> {
 
 /// Captures `transcripts`, each in the project that it ran in, or all in `project`. `progress` hears
 /// of the bytes that are read. Running it again, even after an interruption, adds only what is new.
-pub async fn import(transcripts: Vec<Transcript>, here: &Place, project: Option<&str>, progress: impl Fn(u64)) -> Result<Report> {
+pub async fn import(
+    transcripts: Vec<Transcript>,
+    here: &Place,
+    project: Option<&str>,
+    progress: impl Fn(u64),
+) -> Result<Report> {
     let file = here.main.prepare()?.join(LEDGER);
-    let mut ledger: BTreeMap<String, String> = text::read_file(&file)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-    let (mut importer, mut saved) = (Importer { here, project, clients: HashMap::new(), report: Report::default() }, Instant::now());
+    let mut ledger: BTreeMap<String, String> =
+        text::read_file(&file)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    let (mut importer, mut saved) =
+        (Importer { here, project, clients: HashMap::new(), report: Report::default() }, Instant::now());
     let mut result = Ok(());
     for transcript in transcripts.into_iter().sorted_by_cached_key(Transcript::order) {
-        let name = text::digest(&[&std::path::absolute(&transcript.path)?.to_string_lossy(), project.unwrap_or_default()]);
-        let version = text::digest(&[&format!("{} {:?} {:?}", transcript.bytes, transcript.modified, here.config.stores)]);
+        let name =
+            text::digest(&[&std::path::absolute(&transcript.path)?.to_string_lossy(), project.unwrap_or_default()]);
+        let version =
+            text::digest(&[&format!("{} {:?} {:?}", transcript.bytes, transcript.modified, here.config.stores)]);
         if ledger.get(&name) == Some(&version) && here.main.store().exists() {
             importer.report.unchanged += 1;
             progress(transcript.bytes);
@@ -140,7 +157,8 @@ impl Importer<'_> {
         let (mut reader, mut touched, mut bytes) = ((format.reader)(&transcript.path), BTreeSet::new(), 0);
         let mut lines = transfer::lines(BufReader::with_capacity(1 << 16, File::open(&transcript.path)?)).peekable();
         while let Some((_, line)) = lines.next() {
-            let line = line.or_else(|error| if error.kind == crate::ErrorKind::Limit { Ok(Vec::new()) } else { Err(error) })?;
+            let line =
+                line.or_else(|error| if error.kind == crate::ErrorKind::Limit { Ok(Vec::new()) } else { Err(error) })?;
             match hosts::parse(&line) {
                 Some(line) => self.report.unknown_lines += usize::from(!reader.line(&line)),
                 None => self.report.torn_lines += 1,
@@ -164,11 +182,17 @@ impl Importer<'_> {
     /// Captures the events that `session` has gathered, and returns the records that they touched.
     async fn send(&mut self, host: &Host, session: &mut Session) -> Result<Option<Vec<crate::Id>>> {
         let path = session.folder.as_ref().unwrap_or(&self.here.folder.root);
-        let place = Place::new(self.here.main.clone(), self.here.config.clone(), Folder::of(path).or_remote(session.remote.as_deref()), path)?;
+        let place = Place::new(
+            self.here.main.clone(),
+            self.here.config.clone(),
+            Folder::of(path).or_remote(session.remote.as_deref()),
+            path,
+        )?;
         if place.excluded {
             return Ok(None);
         }
-        let (mut gate, mut events): (_, Vec<Event>) = (Gate::open(&place, &session.id)?, std::mem::take(&mut session.events));
+        let (mut gate, mut events): (_, Vec<Event>) =
+            (Gate::open(&place, &session.id)?, std::mem::take(&mut session.events));
         events.retain_mut(|event| gate.pass(event).is_ok());
         events.iter_mut().for_each(|event| event.host = Some(host.name.into()));
         gate.close()?;
@@ -179,7 +203,8 @@ impl Importer<'_> {
         if !self.clients.contains_key(home) {
             self.clients.insert(home.clone(), Client::local(home)?);
         }
-        let project = self.project.map_or(ProjectRef::Folder(place.folder.clone()), |name| ProjectRef::Name(name.into()));
+        let project =
+            self.project.map_or(ProjectRef::Folder(place.folder.clone()), |name| ProjectRef::Name(name.into()));
         let scope = Scope { project, agent: hosts::in_agent_shell(), ..Scope::default() };
         let outcomes = self.clients[home].with_scope(scope).observe(events).await?;
         self.report.known += outcomes.iter().filter(|outcome| outcome.reason == KNOWN).count();

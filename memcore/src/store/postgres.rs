@@ -43,7 +43,10 @@ const BATCH_ROWS: usize = 500;
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // The detail of a database's error can quote a row.
-        error.as_db_error().map_or_else(|| Self::caused(ErrorKind::Unavailable, &error), |own| ErrorKind::Storage.error(own.message())).at("PostgreSQL")
+        error
+            .as_db_error()
+            .map_or_else(|| Self::caused(ErrorKind::Unavailable, &error), |own| ErrorKind::Storage.error(own.message()))
+            .at("PostgreSQL")
     }
 }
 
@@ -60,22 +63,28 @@ impl PostgresStore {
     /// Connects to the database at `url`, and makes the tables if they are not there.
     /// With `sslmode=require` it uses TLS, and checks the certificate against the system's roots.
     pub async fn connect(url: &str) -> Result<Self> {
-        let mut config: Config = url.parse().map_err(|error| Error::caused(ErrorKind::Invalid, &error).at("the database's URL"))?;
+        let mut config: Config =
+            url.parse().map_err(|error| Error::caused(ErrorKind::Invalid, &error).at("the database's URL"))?;
         config.connect_timeout(std::time::Duration::from_secs(10));
-        let store = Self { config: config.into(), reader: Arc::default(), writer: Arc::default(), scrub_due: Arc::default() };
+        let store =
+            Self { config: config.into(), reader: Arc::default(), writer: Arc::default(), scrub_due: Arc::default() };
         let client = store.reader().await?;
         // Making an index that exists would still wait for every writer.
         if !client.query_one("SELECT to_regclass('memcore_marks') IS NOT NULL", &[]).await?.get::<_, bool>(0) {
-            let first = format!("INSERT INTO memcore_marks SELECT {FORMAT}, 0, 0 WHERE NOT EXISTS (SELECT FROM memcore_marks)");
+            let first =
+                format!("INSERT INTO memcore_marks SELECT {FORMAT}, 0, 0 WHERE NOT EXISTS (SELECT FROM memcore_marks)");
             client.batch_execute(&format!("{SCHEMA} {first}")).await?;
         }
-        encoding::check_format(client.query_one("SELECT format FROM memcore_marks", &[]).await?.get::<_, i32>(0) as u32)?;
+        encoding::check_format(
+            client.query_one("SELECT format FROM memcore_marks", &[]).await?.get::<_, i32>(0) as u32
+        )?;
         Ok(store)
     }
 
     async fn open(&self) -> Result<Client> {
         let client = if self.config.get_ssl_mode() == SslMode::Require {
-            let (tls, _) = MakeRustlsConnect::with_native_certs().map_err(|_| ErrorKind::Unavailable.error("this machine has no root certificates"))?;
+            let (tls, _) = MakeRustlsConnect::with_native_certs()
+                .map_err(|_| ErrorKind::Unavailable.error("this machine has no root certificates"))?;
             self.config.connect(tls).await.map(|(client, connection)| (client, tokio::spawn(connection)))?.0
         } else {
             self.config.connect(NoTls).await.map(|(client, connection)| (client, tokio::spawn(connection)))?.0
@@ -107,7 +116,14 @@ fn decode(row: &tokio_postgres::Row) -> Result<(Id, Option<Arc<Row>>)> {
     let id = row.get::<_, i64>(0) as Id;
     let Some(project) = row.get::<_, Option<i64>>(1) else { return Ok((id, None)) };
     let text = std::str::from_utf8(row.try_get(2)?).map_err(damaged)?;
-    let columns = Columns { id, project: project as ProjectId, text, fields: row.try_get(3)?, trace: row.try_get(4)?, vectors: row.try_get(5)? };
+    let columns = Columns {
+        id,
+        project: project as ProjectId,
+        text,
+        fields: row.try_get(3)?,
+        trace: row.try_get(4)?,
+        vectors: row.try_get(5)?,
+    };
     Ok((id, Some(columns.decode()?)))
 }
 
@@ -133,7 +149,11 @@ impl Store for PostgresStore {
     }
 
     async fn state(&self, key: &str) -> Result<Option<String>> {
-        let found = self.reader().await?.query_typed("SELECT value FROM memcore_state WHERE key = $1", &[(&key, Type::TEXT)]).await?;
+        let found = self
+            .reader()
+            .await?
+            .query_typed("SELECT value FROM memcore_state WHERE key = $1", &[(&key, Type::TEXT)])
+            .await?;
         Ok(found.first().map(|row| row.get(0)))
     }
 
@@ -146,7 +166,8 @@ impl Store for PostgresStore {
     async fn writer(&self) -> Result<Box<dyn Writer>> {
         let mut turn = self.writer.clone().lock_owned().await;
         let client = self.reopened(&mut turn).await?;
-        let mut writer = PostgresWriter { client, turn: Some(turn), head: Head::default(), scrub_due: self.scrub_due.clone() };
+        let mut writer =
+            PostgresWriter { client, turn: Some(turn), head: Head::default(), scrub_due: self.scrub_due.clone() };
         writer.client.batch_execute("BEGIN").await?;
         writer.head = head(&writer.client, "FOR UPDATE").await?;
         Ok(Box::new(writer))
@@ -184,15 +205,22 @@ impl Writer for PostgresWriter {
             let ids: Vec<_> = chunk.iter().map(|(id, _)| **id as i64).collect();
             let projects: Vec<_> = rows().map(|row| Some(i64::from(row?.project))).collect();
             let texts: Vec<_> = rows().map(|row| Some(row?.record.text.as_bytes())).collect();
-            let fields: Vec<_> = rows().map(|row| row.map(|row| encoding::fields(&row.record)).transpose()).collect::<Result<_>>()?;
+            let fields: Vec<_> =
+                rows().map(|row| row.map(|row| encoding::fields(&row.record)).transpose()).collect::<Result<_>>()?;
             let traces: Vec<_> = rows().map(|row| row.map(encoding::trace).transpose()).collect::<Result<_>>()?;
             let vectors: Vec<_> = rows().map(|row| Some(row?.vectors.as_bytes())).collect();
-            let values: [&(dyn ToSql + Sync); 7] = [&(head.sequence as i64), &ids, &projects, &texts, &fields, &traces, &vectors];
+            let values: [&(dyn ToSql + Sync); 7] =
+                [&(head.sequence as i64), &ids, &projects, &texts, &fields, &traces, &vectors];
             client.execute(PUT_ROWS, &values).await?;
         }
         let (keys, values): (Vec<_>, Vec<_>) = batch.state.iter().unzip();
         client.execute(PUT_STATE, &[&keys, &values]).await?;
-        client.batch_execute(&format!("UPDATE memcore_marks SET sequence = {}, last_id = {}; COMMIT", head.sequence, head.last_id)).await?;
+        client
+            .batch_execute(&format!(
+                "UPDATE memcore_marks SET sequence = {}, last_id = {}; COMMIT",
+                head.sequence, head.last_id
+            ))
+            .await?;
         self.scrub_due.fetch_or(batch.scrub, Ordering::Relaxed);
         self.turn = None;
         Ok(head)

@@ -64,8 +64,7 @@ pub fn digest(parts: &[&str]) -> String {
 
 /// Whether the character `c`, with `rest` after it, ends a sentence.
 fn ends_sentence(c: char, rest: &str) -> bool {
-    matches!(c, '\n' | '。' | '！' | '？')
-        || matches!(c, '.' | '!' | '?') && rest.starts_with(char::is_whitespace)
+    matches!(c, '\n' | '。' | '！' | '？') || matches!(c, '.' | '!' | '?') && rest.starts_with(char::is_whitespace)
 }
 
 /// The sentences of `text`, trimmed, each a slice of it.
@@ -118,8 +117,30 @@ pub fn read_file(path: &std::path::Path) -> crate::Result<Option<String>> {
 #[cfg(test)]
 pub(crate) fn awkward(random: &mut fastrand::Rng) -> String {
     const PIECES: [&str; 24] = [
-        " ", "\n", "\r\n", ". ", "。", "记忆", "é", "İ", "👩‍👩‍👧", "`", "parseConfig", "a_b", "src/x.rs", "<",
-        ">", "</memcore>", "\u{1b}[0m", "\0", "9", "ß", "\"", "＜", "password=", "ค้น",
+        " ",
+        "\n",
+        "\r\n",
+        ". ",
+        "。",
+        "记忆",
+        "é",
+        "İ",
+        "👩‍👩‍👧",
+        "`",
+        "parseConfig",
+        "a_b",
+        "src/x.rs",
+        "<",
+        ">",
+        "</memcore>",
+        "\u{1b}[0m",
+        "\0",
+        "9",
+        "ß",
+        "\"",
+        "＜",
+        "password=",
+        "ค้น",
     ];
     (0..random.usize(..60)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
 }

@@ -55,7 +55,10 @@ pub async fn fetch(url: &str, path: &Path, sha256: Option<&str>, report: Report<
     let resumed = sha256.and(part.metadata().ok()).map_or(0, |part| part.len());
     for offset in [resumed, 0] {
         let checked = async {
-            transfer(url, &part, offset, &|done, total| report(ModelState::Fetching { file: file.clone(), done, total })).await?;
+            transfer(url, &part, offset, &|done, total| {
+                report(ModelState::Fetching { file: file.clone(), done, total })
+            })
+            .await?;
             Ok(sha256.map_or(Ok(()), |sha256| check(&part, sha256)))
         };
         match checked.await.map_err(|error: Error| error.at(format!("fetching {file}")))? {

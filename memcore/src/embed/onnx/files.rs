@@ -83,7 +83,10 @@ fn in_folder(folder: &Path) -> Result<ModelFiles> {
         error.hint(format!("a model needs {TOKENIZER} and one of {}", GRAPHS.join(", ")))
     })?;
     let settings = |file| -> Result<Value> {
-        Ok(text::read_file(&folder.join(file))?.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
+        Ok(text::read_file(&folder.join(file))?
+            .map(|json| serde_json::from_str(&json))
+            .transpose()?
+            .unwrap_or_default())
     };
     let prompts = &settings(PROMPTS)?["prompts"];
     let prefix = |names: &[&str]| names.iter().find_map(|name| prompts[name].as_str()).unwrap_or_default().to_owned();

@@ -9,6 +9,7 @@ use parking_lot::{FairMutex, Mutex};
 use tokenizers::{EncodeOptions, Encoding, Tokenizer, TruncationParams};
 
 use super::files::ModelFiles;
+use super::runtime;
 use crate::embed::Scale;
 use crate::{Error, ErrorKind, Result};
 
@@ -42,6 +43,7 @@ pub fn failed(error: impl std::fmt::Display) -> Error {
 }
 
 fn session(environment: &Environment, files: &ModelFiles) -> Result<Session> {
+    let _in_use = runtime::IN_USE.read();
     let builder = Session::builder(environment).map_err(failed)?;
     let mut builder = builder.with_intra_threads(1).map_err(failed)?.with_memory_pattern(false).map_err(failed)?;
     builder.commit_from_file(&files.graph).map_err(|error| failed(error).at(files.graph.display()))
@@ -49,14 +51,20 @@ fn session(environment: &Environment, files: &ModelFiles) -> Result<Session> {
 
 impl Model {
     pub fn load(environment: Environment, files: ModelFiles, scale: Option<Scale>) -> Result<Self> {
-        let tokenizer = tokenizers::from_file(&files.tokenizer).map_err(|error| failed(error).at(files.tokenizer.display()))?;
+        let tokenizer =
+            tokenizers::from_file(&files.tokenizer).map_err(|error| failed(error).at(files.tokenizer.display()))?;
         super::release_memory();
         let truncation = TruncationParams::new(MOST_TOKENS);
         // A special token that a user typed is text.
-        let options = EncodeOptions::default().without_padding().with_truncation(truncation).with_encode_special_tokens(true);
+        let options =
+            EncodeOptions::default().without_padding().with_truncation(truncation).with_encode_special_tokens(true);
         let session = FairMutex::new(session(&environment, &files)?);
-        let mut model = Self { environment, files, tokenizer, options, session, spares: Mutex::default(), scale: Scale::default() };
+        let mut model =
+            Self { environment, files, tokenizer, options, session, spares: Mutex::default(), scale: Scale::default() };
         model.scale = scale.map_or_else(|| model.measure_scale(), Ok)?;
+        // The first run is the slowest, and adds the last of the runtime's exit handlers.
+        model.embed_query(PROBES[0].0)?;
+        runtime::guard_exit();
         Ok(model)
     }
 
@@ -75,7 +83,12 @@ impl Model {
 
     /// A tokenizer spells out what it has not seen, in pieces of two or three letters.
     pub fn knows(&self, text: &str) -> bool {
-        let tokens = || self.tokenizer.encode(text, &EncodeOptions::no_specials().without_padding()).wait().map_or(0, |encodings| encodings.iter().map(Encoding::len).sum());
+        let tokens = || {
+            self.tokenizer
+                .encode(text, &EncodeOptions::no_specials().without_padding())
+                .wait()
+                .map_or(0, |encodings| encodings.iter().map(Encoding::len).sum())
+        };
         !text.is_ascii() || text.len() > 200 || text.len() * 10 >= tokens() * 32
     }
 
@@ -104,7 +117,9 @@ impl Model {
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
         std::thread::scope(|scope| {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|_| Err(failed("the model panicked"))))
+            workers
+                .into_iter()
+                .try_for_each(|worker| worker.join().unwrap_or_else(|_| Err(failed("the model panicked"))))
         })?;
         Ok(vectors.into_inner())
     }
@@ -118,6 +133,7 @@ impl Model {
     fn run(&self, session: &mut Session, prefix: &str, text: &str) -> Result<Vec<f32>> {
         let encodings = self.tokenizer.encode(format!("{prefix}{text}"), &self.options).wait().map_err(failed)?;
         let ids: Vec<i64> = encodings.iter().flat_map(|encoding| encoding.ids()).map(|&id| id.into()).collect();
+        let _in_use = runtime::IN_USE.read();
         let inputs = session.inputs().iter().map(|input| {
             let values = match input.name() {
                 "attention_mask" => vec![1; ids.len()],

@@ -21,7 +21,11 @@ pub static HOST: Host = Host {
     shell_variables: &["CLAUDECODE"],
     edits,
     hooks: Some(decode),
-    transcripts: Some(Transcripts { folder: || settings().join("projects"), recognises: transcript::recognises, reader: transcript::reader }),
+    transcripts: Some(Transcripts {
+        folder: || settings().join("projects"),
+        recognises: transcript::recognises,
+        reader: transcript::reader,
+    }),
     diagnose: Some(diagnose),
 };
 
@@ -43,14 +47,19 @@ fn settings() -> PathBuf {
 
 fn edits(setup: &Setup) -> Vec<Edit> {
     // A project's entries have this machine's paths, so they go where the repository does not share them.
-    let file = setup.project.as_ref().map_or_else(|| settings().join("settings.json"), |root| root.join(".claude/settings.local.json"));
+    let file = setup
+        .project
+        .as_ref()
+        .map_or_else(|| settings().join("settings.json"), |root| root.join(".claude/settings.local.json"));
     let state = variable("CLAUDE_CONFIG_DIR").map_or_else(user_home, Into::into).join(".claude.json");
     let mut edits = setup.hook_groups(&HOST, &file, &EVENTS, 10);
     let root = setup.project.as_ref().map(|root| root.to_string_lossy());
     let place: Vec<_> = root.iter().flat_map(|root| ["projects", root]).chain(["mcpServers", "memcore"]).collect();
     edits.push(Edit::key(&state, &place, setup.server(json!({"type": "stdio"}))));
     let approvals = READ_TOOLS.iter().filter(|_| setup.approve);
-    edits.extend(approvals.map(|tool| Edit::item(&file, &["permissions", "allow"], format!("mcp__memcore__{tool}").into())));
+    edits.extend(
+        approvals.map(|tool| Edit::item(&file, &["permissions", "allow"], format!("mcp__memcore__{tool}").into())),
+    );
     edits
 }
 
@@ -66,28 +75,44 @@ pub fn runs_plugin(name: &str) -> Option<String> {
 
 fn diagnose(_: &Setup) -> Option<crate::Error> {
     let (path, off) = (settings().join("settings.json"), "disableAllHooks");
-    (crate::install::read(&path).ok()?[off] == true).then(|| crate::ErrorKind::Invalid.error("all hooks are turned off").hint(format!("remove {off} from {}", path.display())))
+    (crate::install::read(&path).ok()?[off] == true).then(|| {
+        crate::ErrorKind::Invalid
+            .error("all hooks are turned off")
+            .hint(format!("remove {off} from {}", path.display()))
+    })
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
     let (name, text) = (payload["hook_event_name"].as_str()?, |field: &str| string(&payload[field]));
-    let call = |output, failed| tool(payload["tool_name"].as_str()?, &payload["tool_input"], &payload["cwd"], output, failed);
+    let call =
+        |output, failed| tool(payload["tool_name"].as_str()?, &payload["tool_input"], &payload["cwd"], output, failed);
     let (what, moment) = match name {
-        "SessionStart" => (Some(What::Start), Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start })),
+        "SessionStart" => {
+            (Some(What::Start), Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
+        }
         "UserPromptSubmit" => (Some(What::Prompt { text: text("prompt")? }), Some(Moment::Prompt)),
         "PreToolUse" | "PostToolUse" => {
-            let streams = ["stdout", "stderr"].map(|stream| payload["tool_response"][stream].as_str().unwrap_or_default());
+            let streams =
+                ["stdout", "stderr"].map(|stream| payload["tool_response"][stream].as_str().unwrap_or_default());
             (Some(call(streams.join("\n"), false)?), Some(Moment::File))
         }
-        "PostToolUseFailure" if payload["is_interrupt"] != true => (Some(call(text("error")?, true)?), Some(Moment::File)),
+        "PostToolUseFailure" if payload["is_interrupt"] != true => {
+            (Some(call(text("error")?, true)?), Some(Moment::File))
+        }
         "Stop" => (Some(What::Answer { text: text("last_assistant_message")? }), None),
         "SubagentStart" => (None, Some(Moment::Subagent)),
         "PostCompact" => (Some(What::Compaction { text: text("compact_summary")? }), None),
-        "SessionEnd" => (Some(What::End { title: text("transcript_path").and_then(|path| transcript::title(path.as_ref())) }), None),
+        "SessionEnd" => {
+            (Some(What::End { title: text("transcript_path").and_then(|path| transcript::title(path.as_ref())) }), None)
+        }
         _ => return None,
     };
     let hook = Hook::new(payload, "prompt_id", what.into_iter().collect(), moment).launched_in("CLAUDE_PROJECT_DIR");
-    Some(Hook { is_preview: name == "PreToolUse", instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"], ..hook })
+    Some(Hook {
+        is_preview: name == "PreToolUse",
+        instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"],
+        ..hook
+    })
 }
 
 /// What a tool call did, if it is of a kind that is kept.

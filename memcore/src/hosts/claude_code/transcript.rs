@@ -11,12 +11,43 @@ use crate::hosts::{Reader, Session, string, text_of};
 
 /// Kinds of record that hold nothing to keep.
 const BOOKKEEPING: [&str; 19] = [
-    "system", "progress", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode", "mode", "pr-link", "tag", "agent-name",
-    "api-request", "api-request-blob", "api-request-route", "api-request-shape", "prompt_snapshot", "atis-latch", "tools-used", "call-started", "cost-state",
+    "system",
+    "progress",
+    "file-history-snapshot",
+    "queue-operation",
+    "last-prompt",
+    "permission-mode",
+    "mode",
+    "pr-link",
+    "tag",
+    "agent-name",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "prompt_snapshot",
+    "atis-latch",
+    "tools-used",
+    "call-started",
+    "cost-state",
 ];
 /// Slash commands that the client handles itself, so that no hook sees them.
-const BUILT_IN: [&str; 14] =
-    ["/model", "/compact", "/clear", "/config", "/resume", "/login", "/mcp", "/plugin", "/effort", "/rename", "/export", "/add-dir", "/permissions", "/theme"];
+const BUILT_IN: [&str; 14] = [
+    "/model",
+    "/compact",
+    "/clear",
+    "/config",
+    "/resume",
+    "/login",
+    "/mcp",
+    "/plugin",
+    "/effort",
+    "/rename",
+    "/export",
+    "/add-dir",
+    "/permissions",
+    "/theme",
+];
 
 pub fn recognises(line: &Value) -> bool {
     line["type"].is_string() && ["sessionId", "leafUuid", "snapshot"].iter().any(|field| !line[field].is_null())
@@ -35,7 +66,9 @@ pub fn title(path: &Path) -> Option<String> {
     let (mut file, mut end) = (std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(128 << 10))).ok()?;
     file.read_to_end(&mut end).ok()?;
-    end.rsplit(|&byte| byte == b'\n').filter(|line| line.len() < 600).find_map(|line| title_in(&serde_json::from_slice(line).ok()?))
+    end.rsplit(|&byte| byte == b'\n')
+        .filter(|line| line.len() < 600)
+        .find_map(|line| title_in(&serde_json::from_slice(line).ok()?))
 }
 
 #[derive(Default)]
@@ -60,7 +93,9 @@ impl Reader for Transcript {
             "user" => self.user(line, main_thread),
             "assistant" => self.assistant(line, main_thread),
             // A message typed while the agent works joins the turn under way.
-            "attachment" if attachment["type"] == "queued_command" && attachment["commandMode"] == "prompt" && main_thread => {
+            "attachment"
+                if attachment["type"] == "queued_command" && attachment["commandMode"] == "prompt" && main_thread =>
+            {
                 session.push(What::Prompt { text: typed(&attachment["prompt"]) }, line["uuid"].as_str());
             }
             "ai-title" | "custom-title" => self.title = title_in(line),
@@ -85,7 +120,8 @@ impl Reader for Transcript {
 impl Transcript {
     fn user(&mut self, line: &Value, main_thread: bool) {
         let (content, session) = (&line["message"]["content"], &mut self.session);
-        let results: Vec<_> = content.as_array().into_iter().flatten().filter(|block| block["type"] == "tool_result").collect();
+        let results: Vec<_> =
+            content.as_array().into_iter().flatten().filter(|block| block["type"] == "tool_result").collect();
         // A subagent of an older client names no turn, so its work is a turn of its own.
         let turn = string(&line["promptId"]).or_else(|| string(&line["agentId"]));
         if !main_thread && (turn.is_some() || !self.has_main_thread) {
@@ -107,7 +143,16 @@ impl Transcript {
             let Some((name, input, cwd)) = self.calls.remove(id) else { continue };
             let (output, failed) = (text_of(&result["content"]), result["is_error"] == true);
             // Any other error is a refusal or an interruption: the command did not run to its end.
-            let ran = !failed || !["The user doesn't want", "[Request interrupted", "<tool_use_error>", "Permission ", "This command requires"].iter().any(|start| output.starts_with(start));
+            let ran = !failed
+                || ![
+                    "The user doesn't want",
+                    "[Request interrupted",
+                    "<tool_use_error>",
+                    "Permission ",
+                    "This command requires",
+                ]
+                .iter()
+                .any(|start| output.starts_with(start));
             if let Some(what) = super::tool(&name, &input, &cwd, output, failed).filter(|_| ran) {
                 session.push(what, Some(id));
             }
@@ -120,14 +165,22 @@ impl Transcript {
         if main_thread && !text.is_empty() && line["isApiErrorMessage"] != true && message["model"] != "<synthetic>" {
             // One reply is several records, a block each.
             let earlier = session.answer.take().filter(|_| self.message == message["id"] && !self.message.is_null());
-            let text = if let Some(What::Answer { text: earlier }) = earlier.map(|event| event.what) { format!("{earlier}\n{text}") } else { text };
+            let text = if let Some(What::Answer { text: earlier }) = earlier.map(|event| event.what) {
+                format!("{earlier}\n{text}")
+            } else {
+                text
+            };
             (session.answer, self.message) = (Some(session.event(What::Answer { text }, None)), message["id"].clone());
         }
         for call in message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "tool_use") {
             session.answer.take_if(|_| main_thread);
             let input = &call["input"];
             let input = json!({"command": input["command"], "file_path": input["file_path"], "notebook_path": input["notebook_path"]});
-            self.calls.extend(string(&call["id"]).zip(string(&call["name"])).map(|(id, name)| (id, (name, input, line["cwd"].clone()))));
+            self.calls.extend(
+                string(&call["id"])
+                    .zip(string(&call["name"]))
+                    .map(|(id, name)| (id, (name, input, line["cwd"].clone()))),
+            );
         }
     }
 }
@@ -135,9 +188,11 @@ impl Transcript {
 /// A prompt as the user typed it: a slash command unexpanded, and without what an editor attached.
 fn typed(content: &Value) -> String {
     let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    let own: Vec<_> = blocks.filter(|text| !text.starts_with("<ide_") && !text.starts_with("<system-reminder>")).collect();
+    let own: Vec<_> =
+        blocks.filter(|text| !text.starts_with("<ide_") && !text.starts_with("<system-reminder>")).collect();
     let text = string(content).unwrap_or_else(|| own.join("\n"));
     let tag = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0);
     let command = tag("command-name").filter(|_| text.starts_with("<command-"));
-    command.map_or(text.clone(), |command| format!("{command} {}", tag("command-args").unwrap_or_default()).trim().into())
+    command
+        .map_or(text.clone(), |command| format!("{command} {}", tag("command-args").unwrap_or_default()).trim().into())
 }

@@ -12,7 +12,8 @@ use crate::context::Moment;
 use crate::install::{Edit, Setup};
 use crate::{Error, ErrorKind};
 
-const APPROVE: &str = "Codex skips hooks in silence until you approve them: start codex, type /hooks, and trust memcore's";
+const APPROVE: &str =
+    "Codex skips hooks in silence until you approve them: start codex, type /hooks, and trust memcore's";
 
 pub static HOST: Host = Host {
     name: "codex",
@@ -23,7 +24,11 @@ pub static HOST: Host = Host {
     shell_variables: &["CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
     edits,
     hooks: Some(decode),
-    transcripts: Some(Transcripts { folder: || settings().join("sessions"), recognises: transcript::recognises, reader: transcript::reader }),
+    transcripts: Some(Transcripts {
+        folder: || settings().join("sessions"),
+        recognises: transcript::recognises,
+        reader: transcript::reader,
+    }),
     diagnose: Some(diagnose),
 };
 
@@ -54,24 +59,36 @@ fn edits(setup: &Setup) -> Vec<Edit> {
 /// Trust is the user's to give, so this only reads whether each of our hooks has an entry for it.
 fn diagnose(setup: &Setup) -> Option<Error> {
     let file = folder(setup).join("hooks.json");
-    let (hooks, config) = (crate::install::read(&file).ok()?, crate::install::read(&settings().join("config.toml")).ok()?);
+    let (hooks, config) =
+        (crate::install::read(&file).ok()?, crate::install::read(&settings().join("config.toml")).ok()?);
     let is_trusted = |event: &str| {
-        let group = hooks["hooks"][event].as_array()?.iter().position(|group| crate::install::hook_command(group).is_some())?;
+        let group =
+            hooks["hooks"][event].as_array()?.iter().position(|group| crate::install::hook_command(group).is_some())?;
         let place = |key: &str| key.strip_prefix(&format!("{}:", file.display())).map(|place| place.replace('_', ""));
         let mut states = config["hooks"]["state"].as_object()?.iter();
-        states.find(|(key, state)| place(key) == Some(format!("{}:{group}:0", event.to_lowercase())) && state["trusted_hash"].is_string())
+        states.find(|(key, state)| {
+            place(key) == Some(format!("{}:{group}:0", event.to_lowercase())) && state["trusted_hash"].is_string()
+        })
     };
-    EVENTS.iter().any(|(event, _)| is_trusted(event).is_none()).then(|| ErrorKind::Denied.error("the hooks are not approved yet").hint(APPROVE))
+    EVENTS
+        .iter()
+        .any(|(event, _)| is_trusted(event).is_none())
+        .then(|| ErrorKind::Denied.error("the hooks are not approved yet").hint(APPROVE))
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
     let text = |field: &str| string(&payload[field]);
     let (happened, moment) = match payload["hook_event_name"].as_str()? {
-        "SessionStart" => (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start })),
+        "SessionStart" => {
+            (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
+        }
         // A subagent's prompt is its parent's words, not the user's.
-        "UserPromptSubmit" if payload["agent_id"].is_null() => (vec![What::Prompt { text: text("prompt")? }], Some(Moment::Prompt)),
+        "UserPromptSubmit" if payload["agent_id"].is_null() => {
+            (vec![What::Prompt { text: text("prompt")? }], Some(Moment::Prompt))
+        }
         "PostToolUse" => {
-            let (input, output) = (string(&payload["tool_input"]["command"])?, text("tool_response").unwrap_or_default());
+            let (input, output) =
+                (string(&payload["tool_input"]["command"])?, text("tool_response").unwrap_or_default());
             match payload["tool_name"].as_str()? {
                 "Bash" => (vec![command(input, output, None, &payload["cwd"])], Some(Moment::File)),
                 "apply_patch" => (patched(&input, &payload["cwd"]), Some(Moment::File)),
@@ -91,7 +108,9 @@ fn command(command: String, output: String, failed: Option<bool>, cwd: &Value) -
     let words = shlex::split(&command).unwrap_or_default();
     let words: Vec<_> = words.iter().map(String::as_str).take_while(|&word| word != "|").collect();
     match words[..] {
-        ["cat", path] | ["nl", "-ba", path] | ["sed", "-n", _, path] if failed != Some(true) && !output.starts_with(&format!("{}: ", words[0])) => {
+        ["cat", path] | ["nl", "-ba", path] | ["sed", "-n", _, path]
+            if failed != Some(true) && !output.starts_with(&format!("{}: ", words[0])) =>
+        {
             What::Read { path: resolve(cwd, path) }
         }
         _ => What::Command { command, output, failed },
@@ -100,6 +119,10 @@ fn command(command: String, output: String, failed: Option<bool>, cwd: &Value) -
 
 /// The files that a patch changes.
 pub(super) fn patched(patch: &str, cwd: &Value) -> Vec<What> {
-    let path = |line: &str| ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "].iter().find_map(|mark| Some(resolve(cwd, line.strip_prefix(mark)?.trim())));
+    let path = |line: &str| {
+        ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "]
+            .iter()
+            .find_map(|mark| Some(resolve(cwd, line.strip_prefix(mark)?.trim())))
+    };
     patch.lines().filter_map(path).map(|path| What::Edit { path }).collect()
 }

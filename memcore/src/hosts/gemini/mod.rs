@@ -20,7 +20,11 @@ pub static HOST: Host = Host {
     shell_variables: &["GEMINI_CLI"],
     edits,
     hooks: Some(decode),
-    transcripts: Some(Transcripts { folder: || settings().join("tmp"), recognises: transcript::recognises, reader: transcript::reader }),
+    transcripts: Some(Transcripts {
+        folder: || settings().join("tmp"),
+        recognises: transcript::recognises,
+        reader: transcript::reader,
+    }),
     diagnose: None,
 };
 
@@ -51,13 +55,28 @@ fn decode(payload: &Value) -> Option<Hook> {
         "BeforeAgent" => (What::Prompt { text: string(&payload["prompt"])? }, Some(Moment::BriefAndPrompt)),
         "AfterTool" => {
             let (name, response) = (payload["tool_name"].as_str()?, &payload["tool_response"]);
-            (tool(name, &payload["tool_input"], &payload["cwd"], &text_of(&response["llmContent"]), !response["error"].is_null())?, Some(Moment::File))
+            (
+                tool(
+                    name,
+                    &payload["tool_input"],
+                    &payload["cwd"],
+                    &text_of(&response["llmContent"]),
+                    !response["error"].is_null(),
+                )?,
+                Some(Moment::File),
+            )
         }
-        "AfterAgent" => (What::Answer { text: string(&payload["prompt_response"]).filter(|text| text != "[no response text]")? }, None),
+        "AfterAgent" => (
+            What::Answer { text: string(&payload["prompt_response"]).filter(|text| text != "[no response text]")? },
+            None,
+        ),
         "SessionEnd" => (What::End { title: None }, None),
         _ => return None,
     };
-    Some(Hook { instructions: &["GEMINI.md"], ..Hook::new(payload, "turn_id", vec![what], moment).launched_in("GEMINI_PROJECT_DIR") })
+    Some(Hook {
+        instructions: &["GEMINI.md"],
+        ..Hook::new(payload, "turn_id", vec![what], moment).launched_in("GEMINI_PROJECT_DIR")
+    })
 }
 
 /// What a tool call did, if it is of a kind that is kept.
@@ -66,9 +85,21 @@ fn tool(name: &str, input: &Value, cwd: &Value, output: &str, failed: bool) -> O
     match name {
         "run_shell_command" => {
             let code = output.lines().rev().find_map(|line| line.strip_prefix("Exit Code: "));
-            let is_frame = |line: &str| line.contains("untrusted_context>") || line.starts_with("Exit Code: ") || line.starts_with("Process Group PGID");
-            let lines: Vec<_> = output.lines().filter(|line| !is_frame(line)).map(|line| line.strip_prefix("Output: ").unwrap_or(line)).collect();
-            Some(What::Command { command: string(&input["command"])?, output: lines.join("\n"), failed: Some(failed || code.is_some_and(|code| code != "0")) })
+            let is_frame = |line: &str| {
+                line.contains("untrusted_context>")
+                    || line.starts_with("Exit Code: ")
+                    || line.starts_with("Process Group PGID")
+            };
+            let lines: Vec<_> = output
+                .lines()
+                .filter(|line| !is_frame(line))
+                .map(|line| line.strip_prefix("Output: ").unwrap_or(line))
+                .collect();
+            Some(What::Command {
+                command: string(&input["command"])?,
+                output: lines.join("\n"),
+                failed: Some(failed || code.is_some_and(|code| code != "0")),
+            })
         }
         "read_file" if !failed => Some(What::Read { path: path()? }),
         "replace" | "write_file" if !failed => Some(What::Edit { path: path()? }),

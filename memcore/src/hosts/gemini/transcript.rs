@@ -38,11 +38,16 @@ impl Reader for Chat {
                 // A subagent's chat is in a folder that is named after its parent's session.
                 self.is_subagent = line["kind"] == "subagent";
                 let parent = self.path.parent().and_then(Path::file_name).filter(|_| self.is_subagent);
-                session.id = parent.map(|name| name.to_string_lossy().into()).or_else(|| string(&line["sessionId"])).unwrap_or_default();
+                session.id = parent
+                    .map(|name| name.to_string_lossy().into())
+                    .or_else(|| string(&line["sessionId"]))
+                    .unwrap_or_default();
                 session.turn = string(&line["sessionId"]).filter(|_| self.is_subagent);
             }
             // `$patch` is not applied: it can remove real prompts.
-            None if line["$set"].is_object() || line["$patch"].is_object() => self.title = string(&line["$set"]["summary"]).or(self.title.take()),
+            None if line["$set"].is_object() || line["$patch"].is_object() => {
+                self.title = string(&line["$set"]["summary"]).or(self.title.take())
+            }
             Some("user") if !self.is_subagent && !text.is_empty() && self.taken.insert(id.clone()) => {
                 session.end_turn();
                 // Files that a prompt names with `@` are appended to it.
@@ -51,11 +56,23 @@ impl Reader for Chat {
             }
             Some("gemini") => {
                 let calls = line["toolCalls"].as_array().map_or(&[][..], Vec::as_slice);
-                session.answer = (calls.is_empty() && !text.is_empty() && !self.is_subagent).then(|| session.event(What::Answer { text }, None));
+                session.answer = (calls.is_empty() && !text.is_empty() && !self.is_subagent)
+                    .then(|| session.event(What::Answer { text }, None));
                 for call in calls.iter().filter(|call| call["status"] == "success" || call["status"] == "error") {
-                    let (id, output) = (string(&call["id"]).unwrap_or_default(), text_of(&call["result"][0]["functionResponse"]["response"]["output"]));
-                    let what = super::tool(call["name"].as_str().unwrap_or_default(), &call["args"], &Value::Null, &output, call["status"] == "error");
-                    what.filter(|_| self.taken.insert(id.clone())).into_iter().for_each(|what| session.push(what, Some(&id)));
+                    let (id, output) = (
+                        string(&call["id"]).unwrap_or_default(),
+                        text_of(&call["result"][0]["functionResponse"]["response"]["output"]),
+                    );
+                    let what = super::tool(
+                        call["name"].as_str().unwrap_or_default(),
+                        &call["args"],
+                        &Value::Null,
+                        &output,
+                        call["status"] == "error",
+                    );
+                    what.filter(|_| self.taken.insert(id.clone()))
+                        .into_iter()
+                        .for_each(|what| session.push(what, Some(&id)));
                 }
             }
             kind => return matches!(kind, Some("user" | "info" | "warning" | "error")),

@@ -31,21 +31,36 @@ fn edits(setup: &Setup) -> Vec<Edit> {
     let file = Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(folder.join("opencode.json"));
     let launch = json!({"program": setup.program, "env": setup.environment});
     vec![
-        Edit::file(&folder.join("plugins/memcore.js"), include_str!("plugin.js").replace("{ program: \"memcore\", env: {} }", &launch.to_string())),
-        Edit::key(&file, &["mcp", "memcore"], json!({"type": "local", "command": [setup.server_program], "environment": setup.environment})),
+        Edit::file(
+            &folder.join("plugins/memcore.js"),
+            include_str!("plugin.js").replace("{ program: \"memcore\", env: {} }", &launch.to_string()),
+        ),
+        Edit::key(
+            &file,
+            &["mcp", "memcore"],
+            json!({"type": "local", "command": [setup.server_program], "environment": setup.environment}),
+        ),
     ]
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
     let (text, input, cwd) = (|field: &str| string(&payload[field]), &payload["tool_input"], &payload["cwd"]);
     let (happened, moment) = match payload["hook_event_name"].as_str()? {
-        "SessionStart" => (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start })),
+        "SessionStart" => {
+            (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
+        }
         "SubagentStart" => (Vec::new(), Some(Moment::Subagent)),
         "UserPromptSubmit" => {
             // `opencode run` puts a prompt that has spaces in quotation marks.
             let prompt = text("prompt")?;
-            let unquoted = prompt.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|inside| !inside.replace("\\\"", "").contains('"'));
-            (vec![What::Prompt { text: unquoted.map_or(prompt.clone(), |inside| inside.replace("\\\"", "\"")) }], Some(Moment::Prompt))
+            let unquoted = prompt
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'))
+                .filter(|inside| !inside.replace("\\\"", "").contains('"'));
+            (
+                vec![What::Prompt { text: unquoted.map_or(prompt.clone(), |inside| inside.replace("\\\"", "\"")) }],
+                Some(Moment::Prompt),
+            )
         }
         "PostToolUse" => {
             let path = || Some(resolve(cwd, input["filePath"].as_str()?));
@@ -55,13 +70,24 @@ fn decode(payload: &Value) -> Option<Hook> {
                 "patch" | "apply_patch" => super::codex::patched(input["patchText"].as_str()?, cwd),
                 "bash" => {
                     let failed = payload["exit"].as_i64().map(|code| code != 0);
-                    vec![What::Command { command: string(&input["command"])?, output: text("output").unwrap_or_default(), failed }]
+                    vec![What::Command {
+                        command: string(&input["command"])?,
+                        output: text("output").unwrap_or_default(),
+                        failed,
+                    }]
                 }
                 _ => return None,
             };
             (happened, Some(Moment::File))
         }
-        "Stop" => (text("answer").map(|text| What::Answer { text }).into_iter().chain([What::End { title: text("title") }]).collect(), None),
+        "Stop" => (
+            text("answer")
+                .map(|text| What::Answer { text })
+                .into_iter()
+                .chain([What::End { title: text("title") }])
+                .collect(),
+            None,
+        ),
         _ => return None,
     };
     Some(Hook::new(payload, "turn_id", happened, moment))

@@ -37,15 +37,24 @@ pub fn recognises(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Tables> {
-    let invalid = |why: &dyn std::fmt::Display| ErrorKind::Invalid.error(format!("{} is not claude-mem's data: {why}", path.display()));
+    let invalid = |why: &dyn std::fmt::Display| {
+        ErrorKind::Invalid.error(format!("{} is not claude-mem's data: {why}", path.display()))
+    };
     let tables = if is_database(path) {
         database(path).map_err(|error| invalid(&error))?
     } else {
-        let missing = || Error::io(path)(std::io::ErrorKind::NotFound.into()).hint("give the path of claude-mem.db, or of an export file");
+        let missing = || {
+            Error::io(path)(std::io::ErrorKind::NotFound.into())
+                .hint("give the path of claude-mem.db, or of an export file")
+        };
         serde_json::from_str(&text::read_file(path)?.ok_or_else(missing)?).map_err(|error| invalid(&error))?
     };
     let rows = [&tables.sessions, &tables.observations, &tables.summaries, &tables.prompts];
-    if rows.iter().all(|rows| rows.is_empty()) { Err(invalid(&"it has no sessions, observations or prompts")) } else { Ok(tables) }
+    if rows.iter().all(|rows| rows.is_empty()) {
+        Err(invalid(&"it has no sessions, observations or prompts"))
+    } else {
+        Ok(tables)
+    }
 }
 
 fn database(path: &Path) -> rusqlite::Result<Tables> {
@@ -53,8 +62,14 @@ fn database(path: &Path) -> rusqlite::Result<Tables> {
     log.push("-wal");
     // Even a reader would make a log file beside a database that has none.
     let mode = if Path::new(&log).exists() { "mode=ro" } else { "immutable=1" };
-    let url = std::path::absolute(path).ok().and_then(|path| reqwest::Url::from_file_path(path).ok()).ok_or(rusqlite::Error::InvalidPath(path.into()))?;
-    let mut connection = Connection::open_with_flags(format!("{url}?{mode}"), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    let url = std::path::absolute(path)
+        .ok()
+        .and_then(|path| reqwest::Url::from_file_path(path).ok())
+        .ok_or(rusqlite::Error::InvalidPath(path.into()))?;
+    let mut connection = Connection::open_with_flags(
+        format!("{url}?{mode}"),
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+    )?;
     let snapshot = connection.transaction()?;
     let select = |table: &str, query: &str| -> rusqlite::Result<Vec<Value>> {
         if !snapshot.table_exists(None, table)? {
@@ -67,7 +82,11 @@ fn database(path: &Path) -> rusqlite::Result<Tables> {
             ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
             _ => Value::Null,
         };
-        statement.query_map([], |row| Ok(names.iter().enumerate().map(|(at, name)| (name, value(row.get_ref_unwrap(at)))).collect()))?.collect()
+        statement
+            .query_map([], |row| {
+                Ok(names.iter().enumerate().map(|(at, name)| (name, value(row.get_ref_unwrap(at)))).collect())
+            })?
+            .collect()
     };
     let all = |table| select(table, "SELECT * FROM {} ORDER BY id");
     Ok(Tables {
@@ -75,6 +94,10 @@ fn database(path: &Path) -> rusqlite::Result<Tables> {
         observations: all("observations")?,
         summaries: all("session_summaries")?,
         prompts: all("user_prompts")?,
-        folders: select("tool_uses", "SELECT content_session_id, cwd, min(id) FROM {} WHERE cwd IS NOT NULL GROUP BY 1").unwrap_or_default(),
+        folders: select(
+            "tool_uses",
+            "SELECT content_session_id, cwd, min(id) FROM {} WHERE cwd IS NOT NULL GROUP BY 1",
+        )
+        .unwrap_or_default(),
     })
 }

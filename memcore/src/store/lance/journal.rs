@@ -62,7 +62,9 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         let failed = ErrorKind::Storage.error(format!("the journal failed: {error}"));
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => damaged(format!("the journal: {error}")),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
+                damaged(format!("the journal: {error}"))
+            }
             Some(ErrorCode::DiskFull) => failed.hint("free some disk space, then try again"),
             Some(ErrorCode::DatabaseBusy) => Self { kind: ErrorKind::Unavailable, ..failed },
             _ => failed.hint("check that the data directory is writable and its disk is not full"),
@@ -126,7 +128,8 @@ impl Journal {
 
     pub fn states(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let reader = self.reader.lock();
-        let mut select = reader.prepare_cached("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key")?;
+        let mut select =
+            reader.prepare_cached("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key")?;
         let found = select.query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.try_into())?;
         Ok(found.collect::<Result<_, _>>()?)
     }
@@ -141,7 +144,15 @@ impl Journal {
             match row {
                 Some(row) => {
                     let (fields, trace) = (encoding::fields(&row.record)?, encoding::trace(row)?);
-                    put.execute(params![id as i64, sequence, row.project, row.record.text, fields, trace, row.vectors.as_bytes()])?
+                    put.execute(params![
+                        id as i64,
+                        sequence,
+                        row.project,
+                        row.record.text,
+                        fields,
+                        trace,
+                        row.vectors.as_bytes()
+                    ])?
                 }
                 None => erase.execute([id as i64, sequence])?,
             };
@@ -149,7 +160,9 @@ impl Journal {
         drop((put, erase));
         for (key, value) in &batch.state {
             match value {
-                Some(value) => commit.prepare_cached("INSERT OR REPLACE INTO state VALUES (?, ?)")?.execute([key, value])?,
+                Some(value) => {
+                    commit.prepare_cached("INSERT OR REPLACE INTO state VALUES (?, ?)")?.execute([key, value])?
+                }
                 None => commit.prepare_cached("DELETE FROM state WHERE key = ?")?.execute([key])?,
             };
         }
@@ -210,10 +223,12 @@ fn marks(connection: &Connection) -> Result<Marks> {
 }
 
 fn rows_after(connection: &Connection, sequence: u64, only: Option<ProjectId>) -> Result<Rows> {
-    let mut select = connection.prepare_cached("SELECT id, project, text, fields, trace, vectors FROM rows WHERE sequence > ?")?;
+    let mut select =
+        connection.prepare_cached("SELECT id, project, text, fields, trace, vectors FROM rows WHERE sequence > ?")?;
     let found = select.query_and_then([sequence as i64], |row| {
         let id = row.get::<_, i64>(0)? as Id;
-        let Some(project) = row.get::<_, Option<ProjectId>>(1)?.filter(|&own| only.is_none_or(|only| only == own)) else {
+        let Some(project) = row.get::<_, Option<ProjectId>>(1)?.filter(|&own| only.is_none_or(|only| only == own))
+        else {
             return Ok((id, None));
         };
         let text = |column| row.get_ref(column)?.as_str().map_err(damaged);

@@ -91,7 +91,8 @@ impl LanceStore {
             let _no_readers = Lock::exclusive(&self.lock("prune")).await?;
             self.0.table.prune().await?;
         }
-        self.journal(move |journal| if scrub { journal.scrub(marks.head.sequence) } else { journal.shrink().map(drop) }).await
+        self.journal(move |journal| if scrub { journal.scrub(marks.head.sequence) } else { journal.shrink().map(drop) })
+            .await
     }
 }
 

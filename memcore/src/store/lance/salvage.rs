@@ -38,9 +38,15 @@ impl LanceStore {
         }
         let projects = journal.and_then(|journal| journal.states(keys::PROJECT).ok()).unwrap_or_default();
         let projects = projects.iter().filter_map(|(_, json)| serde_json::from_str::<Project>(json).ok());
-        let names: HashMap<_, _> = projects.filter(|project| project.member.is_none()).map(|project| (project.id, project.name)).collect();
-        let name = |project| (project != GLOBAL).then(|| names.get(&project).cloned().unwrap_or(format!("project-{project}")));
-        salvage.records = rows.into_values().flatten().map(|row| Record { project: name(row.project), ..row.record.clone() }).collect();
+        let names: HashMap<_, _> =
+            projects.filter(|project| project.member.is_none()).map(|project| (project.id, project.name)).collect();
+        let name =
+            |project| (project != GLOBAL).then(|| names.get(&project).cloned().unwrap_or(format!("project-{project}")));
+        salvage.records = rows
+            .into_values()
+            .flatten()
+            .map(|row| Record { project: name(row.project), ..row.record.clone() })
+            .collect();
         Ok(salvage)
     }
 }

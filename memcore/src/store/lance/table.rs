@@ -48,7 +48,8 @@ impl TableFiles {
     /// A new session each time: after a recovery, a version number can mean other files.
     async fn connect(&self) -> Result<Connection> {
         let session = Session::new(CACHE_BYTES, CACHE_BYTES, Arc::default());
-        let uri = self.store.to_str().ok_or_else(|| ErrorKind::Invalid.error("the data directory's path is not UTF-8"))?;
+        let uri =
+            self.store.to_str().ok_or_else(|| ErrorKind::Invalid.error("the data directory's path is not UTF-8"))?;
         Ok(lancedb::connect(uri).session(Arc::new(session)).execute().await?)
     }
 
@@ -77,8 +78,11 @@ impl TableFiles {
     /// The rows of each fragment of the newest version that can be read, and what cannot.
     pub async fn readable_rows(&self) -> (Vec<Arc<Row>>, Vec<String>) {
         let (mut rows, mut lost) = (Vec::new(), Vec::new());
-        let table = async { self.connect().await.ok()?.open_table(NAME).execute().await.ok()?.dataset()?.get().await.ok() };
-        let Some(dataset) = table.await else { return (rows, vec!["the table's list of files, and with it all older records".into()]) };
+        let table =
+            async { self.connect().await.ok()?.open_table(NAME).execute().await.ok()?.dataset()?.get().await.ok() };
+        let Some(dataset) = table.await else {
+            return (rows, vec!["the table's list of files, and with it all older records".into()]);
+        };
         for fragment in dataset.get_fragments() {
             let size = fragment.metadata().num_rows().unwrap_or_default();
             let read = tokio::spawn(async move {
@@ -138,7 +142,9 @@ impl TableFiles {
     pub async fn prune(&self) -> Result<()> {
         let table = self.connect().await?.open_table(NAME).execute().await?;
         let (older_than, delete_unverified) = (Some(Duration::zero()), Some(true));
-        table.optimize(OptimizeAction::Prune { older_than, delete_unverified, error_if_tagged_old_versions: None }).await?;
+        table
+            .optimize(OptimizeAction::Prune { older_than, delete_unverified, error_if_tagged_old_versions: None })
+            .await?;
         // Lance spares a file that seems newer than the version, as after the clock is set back.
         let manifest = native(&table)?.manifest().await?;
         let data = self.folder().join("data");

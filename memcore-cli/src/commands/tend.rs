@@ -1,0 +1,217 @@
+//! Keeping the memory in order: review, edit, history, publish, export, backup and restore.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use memcore::tend::{Concern, Reason, documents};
+use memcore::text::{self, counted};
+use memcore::{
+    Client, Error, ErrorKind, Filter, Id, Memory, Record, Result, Scope, Status, Supersede, Update, time, transfer,
+};
+
+use crate::output::{self, say};
+use crate::session::Session;
+
+/// The project alone, without global records.
+fn own(session: &Session) -> Result<Client> {
+    Ok(session.memory()?.with_scope(Scope { global: false, ..session.scope.clone() }))
+}
+
+fn describe(session: &Session, concern: &Concern) -> String {
+    let why = match concern.reason {
+        Reason::Conflict => "These may not both hold",
+        Reason::Copy => "These say nearly the same",
+        Reason::FileGone => "This is about a file that is gone",
+        Reason::Unconfirmed => "Nobody has confirmed this",
+        Reason::New => "New this week",
+    };
+    concern.records.iter().fold(format!("{why}:"), |text, record| {
+        format!("{text}\n  {}", output::line(record, &text::line(&record.content(), 400), session.scope.all))
+    })
+}
+
+pub async fn review(session: &Session, list: bool) -> Result<()> {
+    let memory = session.memory()?;
+    let concerns = memory.review().await?;
+    if list || session.options.json || concerns.is_empty() || !output::is_interactive() {
+        return session.print_each(&concerns, "Nothing needs a look.", |concern| describe(session, concern));
+    }
+    for (number, concern) in (1..).zip(&concerns) {
+        // An earlier answer may have settled one of these records.
+        let now = memory.get(concern.records.iter().map(|record| record.id).collect()).await.unwrap_or_default();
+        if now.is_empty() || now.iter().any(|record| record.status != Status::Active) {
+            continue;
+        }
+        say(format!("\n[{number}/{}] {}", concerns.len(), describe(session, concern)));
+        let keys = match &now[..] {
+            [new, old] => {
+                format!("k keep both, m merge, s #{} supersedes #{1}, a archive #{1}, f forget #{1}", new.id, old.id)
+            }
+            _ => "k keep, a archive, f forget".into(),
+        };
+        eprint!("{keys}, Enter skip, q quit: ");
+        let key = console::Term::stderr().read_char()?;
+        eprintln!("{}", key.to_string().trim());
+        if key == 'q' {
+            break;
+        }
+        settle(&memory, key, &now).await?;
+    }
+    Ok(())
+}
+
+async fn settle(memory: &Client, key: char, records: &[Record]) -> Result<()> {
+    let confirmed = |record: &Record| Update { id: record.id, confirm: true, ..Update::default() };
+    match (key, records) {
+        ('k', _) => {
+            for record in records {
+                memory.update(confirmed(record)).await?;
+            }
+        }
+        ('m' | 's', [new, old]) => {
+            let merged = (key == 'm').then(|| documents::merged(new, old));
+            memory.update(merged.unwrap_or(confirmed(new))).await?;
+            memory.supersede(Supersede { id: old.id, by: new.id, quote: None }).await?;
+        }
+        ('a', [.., last]) => {
+            drop(memory.update(Update { id: last.id, status: Some(Status::Archived), ..Update::default() }).await?)
+        }
+        ('f', [.., last]) => say(memory.forget(vec![last.id].into()).await?),
+        _ => {}
+    }
+    Ok(())
+}
+
+pub async fn edit(session: &Session) -> Result<()> {
+    session.refuse_if_excluded()?;
+    let memory = own(session)?;
+    let records = memory.list(Filter::kinds(&documents::EDITABLE).into()).await?;
+    let file = tempfile::Builder::new().prefix("memcore-").suffix(".md").tempfile()?.into_temp_path();
+    std::fs::write(&file, documents::sheet(&records))?;
+    let editor = ["VISUAL", "EDITOR"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
+    let editor = editor.unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }.into());
+    let words = if Path::new(&editor).is_file() {
+        vec![editor.clone()]
+    } else {
+        shlex::split(&editor).unwrap_or(vec![editor.clone()])
+    };
+    let status = std::process::Command::new(&words[0]).args(&words[1..]).arg(&file).status();
+    if !status.map_err(|error| Error::from(error).at(&editor).hint("set EDITOR"))?.success() {
+        return Err(ErrorKind::Invalid.error("the editor failed, so nothing was changed"));
+    }
+    let apply = async {
+        let documents::Edits { updates, drafts } =
+            documents::edits(&records, &text::read_file(&file)?.unwrap_or_default())?;
+        let mut written = if drafts.is_empty() { Vec::new() } else { memory.remember_many(drafts).await? };
+        for update in updates {
+            written.push(memory.update(update).await?);
+        }
+        Ok::<_, Error>(written)
+    };
+    match apply.await {
+        Ok(written) => session.print_each(&written, "Nothing was changed.", ToString::to_string),
+        Err(error) => {
+            Err(error.hint(format!("your edits are kept in {}", file.keep().map_err(|failed| failed.error)?.display())))
+        }
+    }
+}
+
+/// Shows a record with those that it replaced and that replaced it, and each one's earlier wordings.
+pub async fn history(session: &Session, id: Id) -> Result<()> {
+    let memory = session.memory()?;
+    let mut chain = memory.get(vec![id]).await?;
+    let replaced = memory.list(Filter { statuses: vec![Status::Superseded], ..Filter::default() }.into()).await?;
+    let is_new = |chain: &[Record], id| chain.iter().all(|record| record.id != id);
+    while let Some(next) = chain.last().and_then(|record| record.superseded_by).filter(|&next| is_new(&chain, next)) {
+        let Ok(found) = memory.get(vec![next]).await else { break };
+        chain.extend(found);
+    }
+    while let Some(earlier) =
+        replaced.iter().find(|old| is_new(&chain, old.id) && old.superseded_by.is_some_and(|by| !is_new(&chain, by)))
+    {
+        chain.insert(0, earlier.clone());
+    }
+    let wordings = |record: &Record| {
+        record
+            .history
+            .iter()
+            .rev()
+            .map(|old| format!("\n    until {}: {}", time::local(old.until), text::line(&old.text, 400)))
+            .collect::<String>()
+    };
+    session.print_each(&chain, "", |record| {
+        output::line(record, &text::line(&record.text, 400), false) + &wordings(record)
+    })
+}
+
+pub async fn publish(session: &Session, file: &Path) -> Result<()> {
+    let records = own(session)?.list(Filter::kinds(&documents::EDITABLE).into()).await?;
+    let before = file.exists().then(|| std::fs::read_to_string(file)).transpose().map_err(Error::io(file))?;
+    let after = documents::published(before.as_deref().unwrap_or_default(), &records)
+        .map_err(|error| error.at(file.display()))?;
+    let changed = before.as_ref() != Some(&after);
+    match before {
+        // An ordinary file, not a private one: it is meant for the repository.
+        None => std::fs::write(file, after).map_err(Error::io(file))?,
+        Some(_) if changed => memcore::files::replace(file, after.as_bytes())?,
+        Some(_) => {}
+    }
+    session.print(&serde_json::json!({"file": file, "changed": changed}), |_| {
+        format!("{} {}.", file.display(), if changed { "has the project's rules now" } else { "is up to date" })
+    })
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// One record a line, as `import` takes them
+    #[value(alias = "json")]
+    Jsonl,
+    /// A log of decisions, rules, notes and todos, to read
+    #[value(alias = "md")]
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[arg(long, value_enum, default_value_t = Format::Jsonl)]
+    format: Format,
+}
+
+impl Export {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let memory = own(session)?;
+        match self.format {
+            Format::Jsonl => drop(transfer::write(&memory, &mut std::io::BufWriter::new(output::Stdout)).await?),
+            Format::Markdown => {
+                let kinds = memcore::Kind::ALL.iter().copied().filter(|kind| !kind.is_history()).collect();
+                say(documents::decision_log(&memory.list(Filter { kinds, ..Filter::everything() }.into()).await?)
+                    .trim_end());
+            }
+        }
+        Ok(())
+    }
+}
+
+pub async fn backup(session: &Session, file: Option<PathBuf>) -> Result<()> {
+    let file = std::path::absolute(
+        file.unwrap_or_else(|| memcore::home::user_home().join(format!("memcore-{}.backup", time::day(time::now())))),
+    )?;
+    let records: usize = session.memory()?.admin("backup", &file).await?;
+    session.print(&serde_json::json!({"file": file, "records": records}), |_| {
+        format!("Saved {} to {}.", counted(records, "record"), file.display())
+    })
+}
+
+pub async fn restore(session: &Session, file: &Path, yes: bool) -> Result<()> {
+    let (memory, file) = (session.memory()?, dunce::canonicalize(file).map_err(Error::io(file))?);
+    if let stored @ 1.. = memory.status().await?.records {
+        output::confirm(
+            &format!("Replace the {} of every project with the backup's?", counted(stored, "record")),
+            yes,
+        )?;
+    }
+    let records: usize = memory.admin("restore", &file).await?;
+    session.print(&serde_json::json!({"records": records}), |_| format!("Restored {}.", counted(records, "record")))
+}

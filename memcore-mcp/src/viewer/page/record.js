@@ -1,0 +1,73 @@
+// One record's page: its whole text, what can be done to it, and the records that it is tied to.
+import { call, change } from "./api.js";
+import { card, label, prose } from "./cards.js";
+import { button, control, fill, h, section } from "./dom.js";
+import { moment, t } from "./words.js";
+
+/** @import { Memory } from "./api.js" */
+
+export const panel = /** @type {HTMLDialogElement} */ (h("dialog.panel"));
+panel.addEventListener("click", (event) => event.target === panel && panel.close());
+
+/**
+ * The records among these that still exist.
+ * @type {(ids: number[]) => Promise<Memory[]>}
+ */
+export const existing = async (ids) => (await Promise.all(ids.slice(0, 40).map((id) => call("get", [id], "").catch(() => [])))).flat();
+
+/**
+ * Shows what forgetting a record would erase, and asks.
+ * @param {number} id
+ */
+export async function confirmForget(id) {
+  const { erased } = await call("forget", { ids: [id], dry_run: true }, "");
+  const erase = () => change("forget", { ids: [id] }, "").then(() => panel.close());
+  const choices = h("div.actions", {}, button(t("forget"), erase, "danger"), button(t("cancel"), () => panel.close()));
+  fill(panel, h("div", {}, section(t("forgetHelp"), (await existing(erased)).map(card), erased.length > 40 && `+${erased.length - 40}`), choices));
+  if (!panel.open) panel.showModal();
+}
+
+/**
+ * @param {Memory} record
+ * @param {HTMLElement} body Where an editor takes the place of the text.
+ */
+function actions({ id, text, pinned, status, project }, body) {
+  /** @param {object} fields */
+  const update = (fields) => change("update", { id, ...fields }, "").then(() => show(id));
+  /** @type {(help: string, save: (text: string) => unknown) => () => void} */
+  const editor = (help, save) => () => {
+    const area = control("textarea", { value: text, rows: 8, "aria-label": help });
+    fill(body, h("p.muted", {}, help), area, h("div.actions", {}, button(t("save"), () => save(area.value), "primary"), button(t("cancel"), () => show(id))));
+    area.focus();
+  };
+  /** @param {string} newer */
+  const supersede = async (newer) => show((await change("remember", { text: newer, replaces: id, global: !project }, project ?? "")).id);
+  return h(
+    "div.actions",
+    {},
+    button(t("edit"), editor(t("edit"), (newer) => update({ text: newer }))),
+    button(t(pinned ? "unpin" : "pin"), () => update({ pinned: !pinned })),
+    status === "active" && button(t("supersede"), editor(t("supersedeHelp"), supersede)),
+    button(t(status === "active" ? "archive" : "restore"), () => update({ status: status === "active" ? "archived" : "active" })),
+    button(t("forget"), () => confirmForget(id), "danger"),
+  );
+}
+
+/** @param {number} id */
+export async function show(id) {
+  /** @type {Memory[]} */
+  const around = await call("timeline", { id, before: 3, after: 3 }, "");
+  const record = around.find((one) => one.id === id);
+  if (!record) return;
+  const { history = [], derived_from, superseded_by, tags, files } = record;
+  const [sources, newer] = await Promise.all([existing(derived_from), existing(superseded_by ? [superseded_by] : [])]);
+  const body = h("div", {}, record.title && h("h1", {}, prose(record.title)), h("p.text", {}, prose(record.text)));
+  const wordings = history.toReversed().map(({ text, until }) => h("p.text.earlier", {}, h("time", {}, moment(until)), text));
+  /** @type {[string, HTMLElement[]][]} */
+  const parts = [["replacedBy", newer.map(card)], ["history", wordings], ["sources", sources.map(card)], ["around", around.filter((one) => one !== record).map(card)]];
+  const marks = h("div.why", {}, tags.map((tag) => h("span.mark", {}, tag)), files.map((file) => h("code", {}, file)));
+  const top = h("header", {}, label(record), button(t("close"), () => panel.close()));
+  fill(panel, h("div", {}, top, body, marks, actions(record, body), parts.map(([name, items]) => items.length > 0 && section(t(name), items))));
+  if (!panel.open) panel.showModal();
+  panel.scrollTop = 0;
+}

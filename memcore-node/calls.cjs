@@ -1,0 +1,72 @@
+// JavaScript's values as the core takes them, and the one way into it.
+"use strict";
+const path = require("node:path");
+
+const PROGRAMS = path.join(__dirname, "bin");
+const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "erase_at"];
+
+/** @type {{ call(folder: string, handle: number, operation: string, body: string, background: boolean, done: (succeeded: boolean, json: string) => void): void }} */
+const addon = require(path.join(__dirname, "memcore.node"));
+
+/** What every call rejects with. */
+class MemcoreError extends Error {
+  /** @param {import("./types.cjs").Error} error */
+  constructor({ kind, message, hint }) {
+    super(hint ? `${message} (${hint})` : message);
+    this.name = "MemcoreError";
+    /** What went wrong. */
+    this.code = kind;
+    /** The next step, where there is one. */
+    this.hint = hint ?? undefined;
+  }
+}
+
+/**
+ * Makes a call. One in the `background` does not keep the process alive.
+ * @type {(handle: number, operation: string, body: unknown, background?: boolean) => Promise<any>}
+ */
+const call = (handle, operation, body, background = false) =>
+  new Promise((resolve, reject) => {
+    addon.call(PROGRAMS, handle, operation, JSON.stringify(body), background, (succeeded, json) =>
+      succeeded ? resolve(JSON.parse(json)) : reject(new MemcoreError(JSON.parse(json))),
+    );
+  });
+
+/**
+ * A vector in the form that is fastest to pass.
+ * @param {ArrayLike<number>} vector
+ */
+const packed = (vector) => Buffer.from(Float32Array.from(vector).buffer).toString("base64");
+
+/** @type {(fields: string | { vector?: ArrayLike<number> | null }) => object} */
+const draft = (fields) => (typeof fields === "string" ? { text: fields } : fields.vector ? { ...fields, vector: packed(fields.vector) } : fields);
+
+/** @type {(record: any) => any} */
+const dated = (record) => {
+  for (const name of TIMES) record[name] &&= new Date(record[name]);
+  return record;
+};
+
+/**
+ * Options as the core's filter, where one kind, tag or status is a list of one.
+ * @param {{ kind?: unknown, tag?: unknown, status?: unknown }} options
+ */
+const filter = ({ kind = [], tag = [], status = [], ...rest }) => ({ kinds: [kind].flat(), tags: [tag].flat(), statuses: [status].flat(), ...rest });
+
+/**
+ * Embeds what the core asks for, until the memory is closed.
+ * @param {number} handle
+ * @param {(texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>} embedder
+ */
+async function serveEmbedder(handle, embedder) {
+  let done = {};
+  for (let texts; (texts = await call(handle, "embed", done, true)); ) {
+    try {
+      done = { vectors: (await embedder(texts)).map(packed) };
+    } catch (error) {
+      done = { error: String(error) };
+    }
+  }
+}
+
+module.exports = { PROGRAMS, MemcoreError, call, dated, draft, filter, serveEmbedder };

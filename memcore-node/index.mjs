@@ -1,0 +1,1 @@
+export { Memory, MemcoreError } from "./index.cjs";

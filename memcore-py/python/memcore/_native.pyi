@@ -1,0 +1,5 @@
+from os import PathLike
+
+__all__ = ["call"]
+
+def call(folder: str | PathLike[str], handle: int, operation: str, body: str) -> tuple[bool, str]: ...

@@ -1,0 +1,172 @@
+"""The synchronous interface."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any, Self, TypedDict, Unpack, overload
+
+from . import _calls
+from .errors import MemcoreError
+from .records import Changes, Fields, Filters, Hit, Path, Record, Time, Written
+
+
+class Scope(TypedDict, total=False):
+    """What a handle is bound to."""
+
+    project: str
+    """`default` unless named. One project for each end user keeps their memories apart."""
+    include_global: bool
+    all_projects: bool
+    redact: bool
+    """Whether secrets and `<private>` spans are removed before storing: true unless given."""
+    zone: str
+    """The time zone of dates in queries, as an IANA name."""
+
+
+def _scope(project: str = "default", include_global: bool = False, all_projects: bool = False, redact: bool = True, zone: str | None = None) -> dict[str, Any]:
+    return {"project": project, "global": include_global, "all": all_projects, "unredacted": not redact, "zone": zone}
+
+
+def _close(handle: int) -> None:
+    # A forked child has no memory of its own to close.
+    with suppress(MemcoreError):
+        _calls.call(handle, "close", None)
+
+
+class _Handle:
+    """An open memory, which closes when nothing refers to it."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.close = weakref.finalize(self, _close, number)
+
+
+def _ids(given: Iterable[int | Record]) -> list[int]:
+    return [one.id if isinstance(one, Record) else one for one in given]
+
+
+class Memory:
+    """A memory, bound to one project. It may be shared between threads."""
+
+    def __init__(self, handle: _Handle, scope: dict[str, Any]) -> None:
+        self._handle, self._scope = handle, scope
+
+    @classmethod
+    def open(cls, path: Path | None = None, *, model: str | None = None, embedder: _calls.Embedder | None = None, embedder_name: str = "custom", **scope: Unpack[Scope]) -> Self:
+        """Opens a data directory in this process: the user's own unless `path` names one.
+
+        `model` is a hub name, a folder or "none". `embedder`, a function from texts to vectors, takes its place.
+        """
+        runtime = find_spec("onnxruntime")
+        folder = os.path.join(os.path.dirname(runtime.origin), "capi") if runtime and runtime.origin else None
+        options = {"path": path, "model": model, "embedder": embedder and embedder_name, "runtime": folder}
+        memory = cls(_Handle(_calls.call(0, "open", options)), _scope(**scope))
+        if embedder:
+            threading.Thread(target=_calls.serve_embedder, args=(memory._handle.number, embedder), daemon=True).start()
+        return memory
+
+    @classmethod
+    def connect(cls, url: str | None = None, *, token: str | None = None, insecure: bool = False, **scope: Unpack[Scope]) -> Self:
+        """Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN."""
+        options = {"url": url, "token": token, "insecure": insecure, "server": os.path.join(_calls.PROGRAMS, "memcore-mcp")}
+        return cls(_Handle(_calls.call(0, "connect", options)), _scope(**scope))
+
+    def project(self, name: str) -> Self:
+        """A handle on another project of the same memory. It costs nothing, and closes with this one."""
+        return type(self)(self._handle, {**self._scope, "project": name})
+
+    def close(self) -> None:
+        """Closes the memory. What was written is durable already."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Memory(project={self._scope['project']!r})"
+
+    def call(self, operation: str, request: object = None) -> Any:
+        """Makes any call of the HTTP API, such as `review` or `pack`, with plain values."""
+        return _calls.call(self._handle.number, operation, {"scope": self._scope, "request": request})
+
+    def remember(self, text: str, **fields: Unpack[Fields]) -> Written:
+        """Stores a record, durably."""
+        return Written(self.call("remember", _calls.draft({"text": text, **fields})))
+
+    def remember_many(self, records: Iterable[str | Mapping[str, Any]]) -> builtins.list[Written]:
+        """Stores several records, each a text or its fields, in one commit."""
+        return [*map(Written, self.call("remember_many", [*map(_calls.draft, records)]))]
+
+    def recall(self, query: str = "", *, limit: int = 10, now: Time | None = None, explain: bool = False, vector: Sequence[float] | None = None, **filters: Unpack[Filters]) -> builtins.list[Hit]:
+        """The records that bear on a query, the best first. With only a `vector`, the nearest ones."""
+        request = {"text": query, "limit": limit, "now": now, "explain": explain, "filter": _calls.filters(filters)}
+        return [*map(Hit, self.call("recall", request if vector is None else {**request, "vector": _calls.packed(vector)}))]
+
+    @overload
+    def get(self, ids: int) -> Record: ...
+    @overload
+    def get(self, ids: Iterable[int]) -> builtins.list[Record]: ...
+    def get(self, ids: int | Iterable[int]) -> Record | builtins.list[Record]:
+        """The record with an id, or those with several."""
+        return self.get([ids])[0] if isinstance(ids, int) else [*map(Record, self.call("get", [*ids]))]
+
+    def list(self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]) -> builtins.list[Record]:
+        """The records that pass the filters, newest first."""
+        return [*map(Record, self.call("list", {"limit": limit, "offset": offset, "filter": _calls.filters(filters)}))]
+
+    def timeline(self, id: int, *, before: int = 5, after: int = 5) -> builtins.list[Record]:
+        """A record with those around it, oldest first."""
+        return [*map(Record, self.call("timeline", {"id": id, "before": before, "after": after}))]
+
+    def update(self, id: int, **changes: Unpack[Changes]) -> Written:
+        """Changes a record. An old wording stays in its history."""
+        return Written(self.call("update", {"id": id, **changes}))
+
+    def supersede(self, id: int, by: int) -> Record:
+        """Marks a record as replaced by another."""
+        return Record(self.call("supersede", {"id": id, "by": by}))
+
+    def forget(self, ids: int | Record | Iterable[int | Record]) -> builtins.list[int]:
+        """Erases records, with what was derived from them. Returns the ids of all that went."""
+        return [*self.call("forget", {"ids": _ids([ids] if isinstance(ids, int | Record) else ids)})["erased"]]
+
+    def import_(self, source: Path | Iterable[Record | Mapping[str, Any]]) -> dict[str, Any]:
+        """Adds records, or a JSON Lines file of them, under new ids. Returns counts, and the new ids."""
+        if isinstance(source, str | os.PathLike):
+            return {**self.call("import_file", source)}
+        return {**self.call("import", {"records": [*map(_calls.draft, source)], "keep_projects": self._scope["all"]})}
+
+    @overload
+    def export(self) -> builtins.list[Record]: ...
+    @overload
+    def export(self, path: Path) -> int: ...
+    def export(self, path: Path | None = None) -> builtins.list[Record] | int:
+        """Every record of any status; or, written to a JSON Lines file, their number."""
+        return [*map(Record, self.call("export"))] if path is None else int(self.call("export_file", path))
+
+    def flush(self) -> None:
+        """Waits until every record has its vector."""
+        self.call("flush")
+
+    def observe(self, events: Mapping[str, Any] | Iterable[Mapping[str, Any]], *, session: str = "") -> builtins.list[dict[str, Any]]:
+        """Captures events such as `{"type": "prompt", "text": ...}`, and says what came of each."""
+        given = [events] if isinstance(events, Mapping) else events
+        return [*self.call("observe", [{"session": session, **event} for event in given])]
+
+    def context(self, prompt: str | None = None, *, session: str | None = None, budget: int | None = None, limit: int | None = None, threshold: float | None = None) -> str:
+        """What to put before the model for a prompt, or without one the session's brief. It may be empty."""
+        request = {"moment": "start" if prompt is None else "prompt", "text": prompt or "", "session": session}
+        return str(self.call("context", {**request, "budget": budget, "limit": limit, "threshold": threshold})["text"])
+
+    def status(self) -> dict[str, Any]:
+        """How much is stored, and whether the model works."""
+        return {**self.call("status")}

@@ -1,0 +1,35 @@
+//! `memcore._native`: one call into the shared library, made without the GIL.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use pyo3::prelude::*;
+
+/// How often a waiting call looks for Ctrl-C.
+const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+
+/// Makes a call, and returns whether it succeeded, with its reply or error as JSON.
+#[pyfunction]
+fn call(python: Python, folder: PathBuf, handle: u32, operation: &str, body: &str) -> PyResult<(bool, String)> {
+    let (sender, receiver) = mpsc::channel();
+    let receiver = Mutex::new(receiver);
+    let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_CHECK).ok();
+    let mut outcome = python.detach(|| {
+        memcore_bridge::call(&folder, handle, operation, body, move |outcome| {
+            drop(sender.send((outcome.is_ok(), outcome.unwrap_or_else(|json| json).to_owned())))
+        });
+        wait()
+    });
+    loop {
+        match outcome {
+            Some(outcome) => return Ok(outcome),
+            None => outcome = python.check_signals().map(|()| python.detach(wait))?,
+        }
+    }
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(call, module)?)
+}

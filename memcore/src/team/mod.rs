@@ -1,0 +1,7 @@
+//! Sharing memory in a team: the server's tokens, and a developer's link to the server.
+
+mod remote;
+mod tokens;
+
+pub use self::remote::{Remote, RemoteInfo};
+pub use self::tokens::{Token, secret};
