@@ -65,7 +65,7 @@ lint: build
 test: lint dist
 	@scripts/setup.sh programs
 	cargo test --workspace --locked
-	"$(TEST)/pytest" -q -n 2
+	"$(TEST)/pytest" -q -n 2 --dist loadfile
 
 # The long forms of the reliability tests.
 soak: build

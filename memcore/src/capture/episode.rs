@@ -10,11 +10,13 @@ use crate::{Record, text};
 
 /// Starts the line that pairs a failure with what made it pass.
 pub const FIXED: &str = "Fixed: ";
+/// Starts the line of the files that were changed.
+pub const CHANGED: &str = "Changed: ";
 /// The tag of an episode that has such a line.
 pub const FIX_TAG: &str = "problem-solution";
 
 const MOST_STEPS: usize = 1000;
-const TITLE_BYTES: usize = 120;
+pub(super) const TITLE_BYTES: usize = 120;
 
 /// How capture made a record. It lets a late event amend the record, and a repeated one change nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,7 +35,7 @@ pub struct Trace {
     pub(super) sealed: bool,
     /// Its title is the answer's or the host's, not one made up from its contents.
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) titled: bool,
+    pub(crate) titled: bool,
     /// A model has read it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) distilled: bool,
@@ -156,16 +158,16 @@ impl Trace {
             What::Commit { subject, hash } => Some((subject, hash)),
             _ => None,
         });
-        let commits: Vec<_> = commits.collect();
+        let commits: Vec<_> = commits.unique_by(|(subject, _)| *subject).collect();
         let (fixed, open): (Vec<_>, Vec<_>) = self.failures().into_iter().partition(|failure| failure.remedy.is_some());
         let fixed: Vec<_> = fixed.iter().filter_map(Failure::line).take(5).collect();
 
         let mut lines: Vec<String> =
-            (!changed.is_empty()).then(|| format!("Changed: {}", some(&changed, 25))).into_iter().collect();
+            (!changed.is_empty()).then(|| format!("{CHANGED}{}", some(&changed, 25))).into_iter().collect();
         lines.extend(
             commits
                 .iter()
-                .take(20)
+                .take(30)
                 .map(|(subject, hash)| format!("Committed: {}", hash.iter().chain([*subject]).join(" "))),
         );
         lines.extend(fixed.iter().cloned());
@@ -184,8 +186,9 @@ impl Trace {
         record.tags = [kind].into_iter().chain((!fixed.is_empty()).then_some(FIX_TAG)).map(Into::into).collect();
         let title = match &commits[..] {
             [(subject, _)] => subject.to_string(),
-            _ if self.titled => return,
             [.., (subject, _)] => format!("{subject} (and {} more)", text::counted(commits.len() - 1, "commit")),
+            [] if self.titled => return,
+            [] if !changed.is_empty() => format!("Changed {}", file_names(&changed, 4)),
             [] => lines.first().map_or(String::new(), |line| line.replacen(':', "", 1)),
         };
         record.title = Some(text::line(&title, TITLE_BYTES));
@@ -216,63 +219,13 @@ fn quoted(command: &str) -> String {
     format!("`{}`", text::line(command, 100))
 }
 
+/// The first `most` of these files without their folders, and how many more there are.
+pub fn file_names(paths: &[&str], most: usize) -> String {
+    some(&paths.iter().filter_map(|path| path.rsplit('/').next()).unique().collect::<Vec<_>>(), most)
+}
+
 /// The first `most` of `items`, and how many more there are.
 pub fn some(items: &[impl AsRef<str>], most: usize) -> String {
     let shown = items.iter().take(most).map(AsRef::as_ref).join(", ");
     if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
-}
-
-/// The first sentence of an answer that says what came of the work.
-pub fn outcome(answer: &str) -> Option<String> {
-    const FILLERS: [&str; 24] = [
-        "here's",
-        "here is",
-        "here are",
-        "let me",
-        "now let",
-        "you're right",
-        "you're absolutely",
-        "good ",
-        "great ",
-        "perfect",
-        "summary",
-        "i'll ",
-        "i will ",
-        "sure",
-        "thanks",
-        "all set",
-        "findings",
-        "want me",
-        "以下",
-        "好的",
-        "好问题",
-        "好問題",
-        "总结",
-        "總結",
-    ];
-    let prose =
-        answer.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.trim_start().starts_with(['#', '|']));
-    let plain = prose.flat_map(text::sentences).take(12).map(|sentence| {
-        let linkless = sentence
-            .split("](")
-            .enumerate()
-            .map(|(at, part)| if at == 0 { part } else { part.split_once(')').map_or(part, |(_, rest)| rest) });
-        let plain = linkless.collect::<String>().replace("**", "");
-        let plain = if sentence.contains("](") { plain.replace('[', "") } else { plain };
-        let plain = plain.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-        ["Done — ", "Done - ", "Done, ", "Yes — "]
-            .iter()
-            .fold(plain, |plain, start| plain.strip_prefix(start).unwrap_or(plain))
-            .to_owned()
-    });
-    let tells = |sentence: &String| {
-        let lowered = sentence.to_lowercase();
-        text::terms(sentence).len() >= 3
-            && !sentence.ends_with(['?', '？'])
-            && !FILLERS.iter().any(|filler| lowered.starts_with(filler))
-    };
-    plain
-        .into_iter()
-        .find(tells)
-        .map(|sentence| text::line(sentence.trim_end_matches([':', '：', '.', '。']), TITLE_BYTES))
 }

@@ -1,5 +1,6 @@
 //! Turning what happens in a session into records, with no model calls.
 
+mod answer;
 mod command;
 mod episode;
 mod event;
@@ -10,8 +11,9 @@ mod rules;
 mod screen;
 mod summary;
 
+pub(crate) use answer::start_and_end;
 pub use episode::Trace;
-pub(crate) use episode::{FIX_TAG, FIXED, some};
+pub(crate) use episode::{CHANGED, FIX_TAG, FIXED, file_names, some};
 pub use event::{Event, Observed, What};
 pub(crate) use message::{is_acknowledgement, is_machine_written};
 pub(crate) use recorder::observe;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::episode::{self, Step, Trace};
+use super::episode::{Step, Trace};
 use super::{Event, KNOWN, Observed, Secrecy, What, is_acknowledgement, is_machine_written, rules, summary};
 use crate::engine::{Transaction, keys};
 use crate::store::{ProjectId, Row};
@@ -200,9 +200,10 @@ impl Recorder<'_, '_> {
     async fn prompt(&mut self, session: &mut Session, event: &Event, text: &str) -> Result<Observed> {
         let by_machine = is_machine_written(text);
         let namesakes = self.write.by_key_prefix(self.project, &format!("user:{}:", digest(&[text])), 50);
-        if !by_machine || event.turn.is_some() {
-            session.turn = (event.turn.clone(), self.turn_of(event, text, &namesakes).await?);
-        }
+        // What the host sends by itself, such as a finished task's notice, goes on with the user's turn.
+        let goes_on = by_machine && !text.starts_with('/') && !session.turn.1.is_empty();
+        let turn = if goes_on { session.turn.1.clone() } else { self.turn_of(event, text, &namesakes).await? };
+        session.turn = (event.turn.clone(), turn);
         if by_machine {
             return Ok(Observed::new([], "not kept: the host wrote it"));
         }
@@ -331,7 +332,7 @@ impl Recorder<'_, '_> {
 /// Gives an episode the title that its turn's answer suggests.
 fn entitle(episode: &mut Row, answer: &Row) {
     if let (Some(trace), Some(title)) =
-        (episode.trace.as_mut().filter(|trace| !trace.sealed), episode::outcome(&answer.record.text))
+        (episode.trace.as_mut().filter(|trace| !trace.sealed), super::answer::outcome(&answer.record.text))
     {
         (trace.titled, episode.record.title, episode.record.derived_from) = (true, Some(title), vec![answer.record.id]);
     }

@@ -27,7 +27,8 @@ pub(super) fn write(write: &mut Transaction, session: &Session, mut row: Row, ti
         first.iter().map(|prompt| format!("Asked: {}", text::line(&prompt.record.text, 300))).collect();
     lines.extend(latest.iter().map(|episode| format!("- {}", episode.record.headline(160))).unique());
     lines.extend((!changed.is_empty()).then(|| format!("Changed: {}", some(&changed, 15))));
-    lines.extend(answer.iter().map(|answer| format!("Last answer: {}", text::line(&answer.record.text, 300))));
+    lines
+        .extend(answer.iter().map(|answer| format!("Last answer: {}", super::start_and_end(&answer.record.text, 400))));
     let sources = || first.iter().chain(latest).chain(&answer).map(|source| &source.record);
 
     let old = row.record.key.as_deref().and_then(|key| write.by_key(row.project, key));

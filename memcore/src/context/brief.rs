@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::block::{Line, Page, Section};
 use super::{Moment, Occasion};
+use crate::capture::{CHANGED, file_names, some, start_and_end};
 use crate::engine::Catalog;
 use crate::store::Row;
-use crate::{Kind, Source, text};
+use crate::{Kind, Record, Source, text};
 
 const FOOTER: &str = "For more, use memcore's tools: search, get (by id), timeline, todo.";
 /// Lines prepared for a section. No budget has room for more.
@@ -97,18 +98,16 @@ impl<'a> Brief<'a> {
         let worked = changed.or(last(Kind::Episode, None));
         // A summary that capture put together repeats the others.
         let summed = last(Kind::Summary, None).filter(|row| row.trace.is_none() || asked.or(worked).is_none());
-        let shown = [asked, worked, answered, summed]
-            .into_iter()
-            .flatten()
-            .sorted_by_key(|row| (row.record.created_at, row.record.id));
+        let shown = [asked, worked, answered, summed].into_iter().flatten().sorted_by_key(|row| {
+            (
+                if row.record.kind == Kind::Episode { row.record.updated_at } else { row.record.created_at },
+                row.record.id,
+            )
+        });
         let lines = shown.map(|row| match row.record.kind {
-            Kind::Episode => self.page.line(
-                &row.record,
-                &row.record.text.lines().filter(|line| !line.starts_with("Read: ") || changed.is_none()).join("; "),
-                300,
-            ),
+            Kind::Episode if row.trace.is_some() => self.page.line(&row.record, &work_done(&row.record), 480),
             Kind::Turn if row.record.source == Source::User => self.page.line(&row.record, &row.record.text, 300),
-            _ => self.page.line(&row.record, &start_and_end(&row.record.content()), 560),
+            _ => self.page.line(&row.record, &start_and_end(&row.record.content(), 520), 560),
         });
         Section { quota: 22, ..Section::whole("Where the last session stopped", lines.collect()) }
     }
@@ -126,10 +125,11 @@ impl<'a> Brief<'a> {
         };
         let episodes: Vec<_> = rows.iter().filter(tells).take(8).collect();
         let covered = |row: &Row| {
-            row.trace.is_some() && episodes.iter().any(|episode| episode.record.session == row.record.session)
+            row.trace.as_ref().is_some_and(|trace| !trace.titled)
+                && episodes.iter().any(|episode| episode.record.session == row.record.session)
         };
         let repeats_above = |row: &Row| {
-            row.trace.is_some()
+            row.trace.as_ref().is_some_and(|trace| !trace.titled)
                 && above.iter().any(|(id, _)| id.is_some_and(|id| row.record.derived_from.contains(&id)))
         };
         let summaries = rows.iter().filter(|row| {
@@ -142,20 +142,43 @@ impl<'a> Brief<'a> {
             episodes.iter().copied().chain(summaries.take(7)).sorted_by_key(|row| Reverse(row.record.created_at));
         let lines = shown
             .unique_by(|row| row.record.headline(160))
-            .map(|row| self.page.line(&row.record, &row.record.headline(160), 160));
+            .map(|row| self.page.line(&row.record, &index_entry(&row.record), 200));
         let total = self.catalog.active(&self.occasion.view.projects, kinds);
         Section { heading: "Recent work", lines: lines.collect(), total, quota: 14 }
     }
 }
 
-/// An answer says what was done at its start, and what is left at its end.
-fn start_and_end(answer: &str) -> String {
-    let prose = answer.split("```").step_by(2).join(" ").replace("**", "");
-    let whole = text::line(&prose, usize::MAX);
-    if whole.len() <= 520 {
-        return whole;
+/// The files that an episode changed.
+fn changed_files(episode: &Record) -> Vec<&str> {
+    let listed = episode.text.lines().find_map(|line| line.strip_prefix(CHANGED)).unwrap_or_default();
+    episode.files.iter().map(String::as_str).filter(|file| listed.contains(file)).collect()
+}
+
+/// An episode's files and its last commits and failures, or if it has none of those, what it ran and read.
+fn work_done(episode: &Record) -> String {
+    let (aside, events): (Vec<_>, Vec<_>) = episode
+        .text
+        .lines()
+        .filter(|line| !line.starts_with(CHANGED))
+        .partition(|line| line.starts_with("Ran: ") || line.starts_with("Read: "));
+    let changed = Some(changed_files(episode))
+        .filter(|files| !files.is_empty())
+        .map(|files| format!("{CHANGED}{}", some(&files, 4)));
+    let shown = if events.is_empty() {
+        &aside[..aside.len().min(if changed.is_some() { 1 } else { 2 })]
+    } else {
+        &events[events.len().saturating_sub(2)..]
+    };
+    changed.into_iter().chain(shown.iter().map(|line| text::line(line, 160))).join("; ")
+}
+
+/// A record's title, with the files that it changed if the title names none of them.
+fn index_entry(record: &Record) -> String {
+    let (title, changed) = (record.headline(120), changed_files(record));
+    let named = changed.iter().filter_map(|file| file.rsplit('/').next()).any(|name| title.contains(name));
+    if named || changed.is_empty() || record.kind != Kind::Episode {
+        title
+    } else {
+        format!("{title} ({})", file_names(&changed, 2))
     }
-    let end = text::tail(&prose, 220);
-    let end = text::sentences(end).nth(1).and_then(|sentence| end.find(sentence)).map_or(end, |start| &end[start..]);
-    format!("{} {end}", text::line(&whole, 300))
 }

@@ -23,6 +23,7 @@ pub fn place(row: &Row) -> Place {
 
 /// Counts that are stored for each project, so that nobody loads one just to ask.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tally {
     pub records: isize,
     pub unembedded: isize,

@@ -31,7 +31,13 @@ impl Folder {
             let marked = || root.join(MARKER).is_file().then(|| root.to_owned());
             Some((root, marked().or_else(|| common_directory(root))?))
         });
-        let (root, anchor) = found.unwrap_or((&path, path.clone()));
+        // A transcript can name a worktree that is gone, in a repository that is gone too.
+        let is_holder = |folder: &&Path| folder.ends_with(".worktrees") || folder.ends_with(".claude/worktrees");
+        let main_tree =
+            || path.ancestors().skip(1).find(is_holder)?.ancestors().skip(1).find(|tree| !tree.ends_with(".claude"));
+        let (root, anchor) = found.unwrap_or_else(|| {
+            (&path, main_tree().filter(|_| !path.exists()).map_or(path.clone(), |tree| tree.join(".git")))
+        });
         let remote = (anchor != root).then(|| remote(&anchor)).flatten();
         Self { root: root.to_owned(), remote, stamp: stamp(&anchor), anchor }
     }

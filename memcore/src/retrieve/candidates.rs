@@ -11,7 +11,7 @@ const SESSION_B: f32 = 0.75;
 /// Rows that each way of searching puts forward, beyond the limit.
 const POOL: usize = 70;
 /// The best rows of each way whose neighbours are ranked too: the answer follows the question.
-const LEADERS: usize = 12;
+const LEADERS: usize = 20;
 
 /// BM25's part for a term that occurs `count` times in a text of `relative_length` times the usual.
 pub fn saturated(count: f32, relative_length: f32) -> f32 {

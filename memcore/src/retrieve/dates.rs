@@ -59,9 +59,7 @@ static FORMS: LazyLock<Vec<(Regex, bool, Reader)>> = LazyLock::new(|| {
             true,
             day,
         ),
-        (r"\b(?:recently|lately|the other day)\b|最近|前几天|前幾天", true, |_, today, _| {
-            Some(today.checked_sub(14.days()).ok()?..today.tomorrow().ok()?)
-        }),
+        (r"\b(?:recently|lately|the other day)\b|最近(?<once>一次)?|前几天|前幾天", true, lately),
     ];
     let month = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?";
     let count = format!(r"\d{{1,3}}|(?:a )?couple(?: of)?|(?:a )?few|several|an?|{}", NUMBERS.join("|"));
@@ -156,7 +154,7 @@ fn calendar(captures: &Captures, today: Date, named_year: &mut Option<i16>) -> O
         ["year", "month", "day", "part", "ago", "lead"].map(|name| group(captures, name));
     let month_word = month?;
     // Alone, these are more often other words.
-    if (month_word.len() <= 4 && month_word.is_ascii() || month_word == "march")
+    if (month_word.len() <= 4 && month_word.starts_with(|c: char| c.is_ascii_alphabetic()) || month_word == "march")
         && [year, day, part, lead].iter().all(Option::is_none)
     {
         return None;
@@ -194,6 +192,11 @@ fn ago(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
 
 fn past(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
     Some(today.checked_sub(amount(captures)?.1.days()).ok()?..today.tomorrow().ok()?)
+}
+
+/// "最近一次" is the last time, however long ago.
+fn lately(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
+    Some(today.checked_sub(14.days()).ok()?..today.tomorrow().ok()?).filter(|_| group(captures, "once").is_none())
 }
 
 fn weekday(captures: &Captures, today: Date, _: &mut Option<i16>) -> Option<Days> {
@@ -238,7 +241,7 @@ mod tests {
         for (queries, first, end) in [
             (&["what broke yesterday", "昨天改了什么"][..], "2026-10-14", "2026-10-15"),
             (&["last week", "上周的发布"], "2026-10-05", "2026-10-12"),
-            (&["in march", "3月", "今年三月份"], "2026-03-01", "2026-04-01"),
+            (&["in march", "3月份", "3月", "今年三月份"], "2026-03-01", "2026-04-01"),
             (&["in december", "去年12月"], "2025-12-01", "2026-01-01"),
             (&["three months ago", "三个月前"], "2026-07-02", "2026-08-02"),
             (

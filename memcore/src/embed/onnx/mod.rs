@@ -3,6 +3,7 @@
 mod download;
 mod files;
 mod model;
+mod prepared;
 mod runtime;
 
 use std::path::PathBuf;
@@ -93,7 +94,8 @@ impl Shared {
         let library = runtime::find(self.runtime.as_deref(), &self.cache, &report).await?;
         report(ModelState::Loading);
         let scale = (self.name == DEFAULT_MODEL).then_some(files::GRANITE_SCALE);
-        let model = spawn_blocking(move || Model::load(runtime::start(&library)?, files, scale)).await?;
+        let cache = self.cache.clone();
+        let model = spawn_blocking(move || Model::load(&library, files, &cache, scale)).await?;
         release_memory();
         model
     }

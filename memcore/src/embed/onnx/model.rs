@@ -1,5 +1,6 @@
 //! Running a loaded model.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ort::environment::Environment;
@@ -9,6 +10,7 @@ use parking_lot::{FairMutex, Mutex};
 use tokenizers::{EncodeOptions, Encoding, Tokenizer, TruncationParams};
 
 use super::files::ModelFiles;
+use super::prepared::prepare;
 use super::runtime;
 use crate::embed::Scale;
 use crate::{Error, ErrorKind, Result};
@@ -50,9 +52,19 @@ fn session(environment: &Environment, files: &ModelFiles) -> Result<Session> {
 }
 
 impl Model {
-    pub fn load(environment: Environment, files: ModelFiles, scale: Option<Scale>) -> Result<Self> {
-        let tokenizer =
-            tokenizers::from_file(&files.tokenizer).map_err(|error| failed(error).at(files.tokenizer.display()))?;
+    pub fn load(library: &Path, mut files: ModelFiles, cache: &Path, scale: Option<Scale>) -> Result<Self> {
+        let environment = runtime::start(library)?;
+        let prepared = prepare(&environment, &files, library, cache);
+        // A cache that cannot be written only makes loading slower.
+        let tokenizer = match prepared.inspect_err(|error| tracing::info!("the model is loaded unprepared: {error}")) {
+            Ok((graph, tokenizer)) => {
+                files.graph = graph;
+                super::release_memory();
+                tokenizers::from_json_file(tokenizer)
+            }
+            Err(_) => tokenizers::from_file(&files.tokenizer),
+        };
+        let tokenizer = tokenizer.map_err(|error| failed(error).at(files.tokenizer.display()))?;
         super::release_memory();
         let truncation = TruncationParams::new(MOST_TOKENS);
         // A special token that a user typed is text.

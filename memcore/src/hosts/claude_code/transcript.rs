@@ -1,6 +1,6 @@
 //! Claude Code's transcripts.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -75,7 +75,7 @@ pub fn title(path: &Path) -> Option<String> {
 struct Transcript {
     session: Session,
     /// Tool calls that wait for their results: the name, the input that matters, and the folder.
-    calls: HashMap<String, (String, Value, Value)>,
+    calls: BTreeMap<String, (String, Value, Value)>,
     /// The message that the pending answer is part of.
     message: Value,
     title: Option<String>,
@@ -107,6 +107,14 @@ impl Reader for Transcript {
     }
 
     fn finish(&mut self) {
+        // A read whose result is missing changed nothing either way. Other calls may never have run.
+        for (id, (name, input, cwd)) in
+            std::mem::take(&mut self.calls).into_iter().filter(|(_, (name, ..))| name == "Read")
+        {
+            super::tool(&name, &input, &cwd, String::new(), false)
+                .into_iter()
+                .for_each(|what| self.session.push(what, Some(&id)));
+        }
         if self.has_main_thread {
             self.session.end(self.title.take());
         }

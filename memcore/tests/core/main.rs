@@ -1,0 +1,10 @@
+//! The core through its public interface. It is one binary, since each links Lance.
+
+mod capture;
+mod conformance;
+mod context;
+mod durability;
+mod engine;
+mod model;
+mod recall;
+mod support;
