@@ -1,7 +1,7 @@
 // What will the agent see, and what did it see?
-import { call, choice, latest } from "./api.js";
+import { call, choice, choose, latest, post } from "./api.js";
 import { card } from "./cards.js";
-import { control, debounced, empty, fill, h, section } from "./dom.js";
+import { button, control, debounced, empty, fill, h, heading, redrawer, section } from "./dom.js";
 import { existing } from "./record.js";
 import { moment, number, t } from "./words.js";
 
@@ -11,39 +11,54 @@ import { moment, number, t } from "./words.js";
 /** @param {{ text: string, reason: string }} block */
 const exact = ({ text, reason }) => (text ? h("pre", {}, text) : h("p.muted", { title: reason }, t("silence")));
 
-/**
- * A summary line that loads its details when it is first opened.
- * @type {(title: string, aside: string, details: () => Promise<HTMLElement[]>) => HTMLElement}
- */
-const folded = (title, aside, details) => {
-  const inside = h("div.list");
-  const element = h("details", {}, h("summary", {}, title, h("span.muted", {}, aside)), inside);
-  element.addEventListener("toggle", async () => fill(inside, await details()), { once: true });
-  return element;
-};
-
 /** @param {Delivery} delivery */
-const delivered = ({ at, moment: when, ids, tokens }) =>
-  folded(t(when), `${moment(at)} · ${number(tokens)} ${t("tokens")}`, async () => (await existing(ids)).map(card));
+async function delivered({ at, moment: when, ids, tokens }) {
+  const records = await existing(ids);
+  const title = h("h2.run", {}, t(when), h("time", {}, `${moment(at)} · ${number(tokens)} ${t("tokens")}`));
+  return [title, ...records.map(card), ids.length > 0 && records.length === 0 && h("p.muted", {}, t("erased"))];
+}
 
-/** @param {{ session: string, deliveries: Delivery[] }} told */
+/**
+ * A session's line, which loads what it was told when it is opened.
+ * @param {{ session: string, deliveries: Delivery[] }} told
+ */
 function session({ session: id, deliveries }) {
   const tokens = deliveries.reduce((sum, delivery) => sum + delivery.tokens, 0);
-  const aside = `${moment(deliveries[0]?.at ?? "")} · ${number(tokens)} ${t("tokens")}`;
-  return folded(`${t("session")} ${id.slice(0, 8)}`, aside, async () => deliveries.map(delivered));
+  const aside = h("span.muted", {}, `${moment(deliveries[0]?.at ?? "")} · ${number(tokens)} ${t("tokens")}`);
+  const inside = h("div.list");
+  const ontoggle = async () => inside.firstChild ?? fill(inside, ...(await Promise.all(deliveries.map(delivered))));
+  return h("details", { ontoggle }, h("summary", {}, `${t("session")} ${id.slice(0, 8)}`, aside), inside);
+}
+
+/** @returns {View} */
+function chooser() {
+  const names = h("div.chips");
+  const redraw = redrawer(names);
+  const refresh = async () => {
+    /** @type {string[]} */
+    const all = (await call("projects")).map((/** @type {{ name: string }} */ { name }) => name);
+    redraw(all, () => all.map((name) => button(name, () => choose(name))));
+  };
+  return { element: h("div", {}, heading(t("agent"), t("agentHelp")), empty(t("oneProject"), t("oneProjectHelp"), names)), refresh };
 }
 
 /** @returns {View} */
 export function agent() {
-  if (!choice.project) return { element: empty(t("oneProject"), t("oneProjectHelp")), refresh: async () => {} };
-  const [brief, recalled, past] = [h("div"), h("div"), h("div")];
-  const ask = latest();
-  const recall = async () => fill(recalled, prompt.value.trim() && exact(await ask("context", { text: prompt.value })));
+  if (!choice.project) return chooser();
+  const [brief, recalled, past] = [h("div.brief"), h("div.recalled"), h("div")];
+  const notice = h("p.notice", { hidden: true }, t("whilePaused"));
+  const [ask, redrawBrief] = [latest(), redrawer(brief)];
+  const recall = async () => {
+    const block = prompt.value.trim() && (await ask("context", { text: prompt.value }));
+    if (block !== undefined) fill(recalled, block && prompt.value.trim() && [exact(block), block.text && h("p.muted", {}, t("onlyOnce"))]);
+  };
   const prompt = control("input.search", { placeholder: t("typePrompt"), "aria-label": t("typePrompt"), oninput: debounced(recall) });
   const refresh = async () => {
-    const [block, { sessions }] = await Promise.all([call("context"), call("activity")]);
-    fill(brief, exact(block));
+    const [block, { sessions }, { paused }] = await Promise.all([call("context"), call("activity"), post("/settings", null), recall()]);
+    notice.hidden = !paused;
+    redrawBrief(block, () => [exact(block)]);
     if (!past.querySelector("[open]")) fill(past, sessions.map(session), sessions.length === 0 && h("p.muted", {}, t("noneTold")));
   };
-  return { element: h("div", {}, section(t("forPrompt"), prompt, recalled), section(t("brief"), brief), section(t("told"), past)), refresh };
+  const sections = [section(t("forPrompt"), prompt, recalled), section(t("brief"), brief), section(t("told"), past)];
+  return { element: h("div", {}, heading(t("agent"), t("agentHelp")), notice, sections), refresh };
 }

@@ -41,6 +41,7 @@ export function choose(project) {
   const now = new URL(location.href);
   now.searchParams.set("project", project);
   history.replaceState(null, "", now);
+  window.dispatchEvent(new Event("chosen"));
 }
 
 /** @type {(path: string, body: unknown) => Promise<any>} */
@@ -48,7 +49,7 @@ export const post = async (path, body) => {
   const headers = { authorization: `Bearer ${address.searchParams.get("token")}` };
   const answer = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
   const reply = await answer.json();
-  if (!answer.ok) throw new Error(reply.message);
+  if (!answer.ok) throw new Error([reply.message, reply.hint].filter(Boolean).join(": "));
   return reply;
 };
 
@@ -68,13 +69,14 @@ export const change = async (...parts) => {
   return reply;
 };
 
-/** A function that makes calls, of which only the latest ever resolves. */
+/** A function that makes calls, of which all but the latest give `undefined`. */
 export function latest() {
   let count = 0;
   /** @type {typeof call} */
-  const calling = (...parts) => {
+  const calling = async (...parts) => {
     const own = ++count;
-    return new Promise((resolve, reject) => call(...parts).then((reply) => own === count && resolve(reply), reject));
+    const reply = await call(...parts);
+    return own === count ? reply : undefined;
   };
   return calling;
 }

@@ -1,44 +1,70 @@
 // The frame of the page: navigation, the project, the keyboard, and noticing changes.
 import { agent } from "./agent.js";
 import { call, choice, choose } from "./api.js";
-import { button, control, fill, h, toast } from "./dom.js";
+import { button, control, fill, h, icon, redrawer, toast } from "./dom.js";
 import { feed } from "./feed.js";
 import { health } from "./health.js";
 import { panel, show } from "./record.js";
 import { review, todos } from "./review.js";
-import { language, number, t } from "./words.js";
+import { age, language, number, prefer, preferred, t } from "./words.js";
 
 const VIEWS = { feed, review, todos, agent, health };
 const NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
+const ICONS = {
+  feed: "M4 6h16M4 12h16M4 18h10",
+  review: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
+  todos: "M6 4h12a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2zM8.5 12l2.5 2.5 4.5-5",
+  agent: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zM9.5 12a2.5 2.5 0 1 0 5 0 2.5 2.5 0 1 0-5 0",
+  health: "M3 12h4l3-7 4 14 3-7h4",
+};
 const POLL_MILLISECONDS = 1500;
 
 const root = document.documentElement;
 const main = h("main");
-const links = NAMES.map((name) => h("a", { href: `#${name}` }, t(name)));
+const links = NAMES.map((name) => h("a", { href: `#${name}` }, icon(ICONS[name]), t(name)));
 const projects = control("select", { "aria-label": t("project") });
+const redrawProjects = redrawer(projects);
 const banner = h("p.banner", { role: "alert", hidden: true }, t("offline"));
-let view = feed();
+/** @type {import("./api.js").View | undefined} */
+let view;
 let known = "";
 
 function route() {
   const name = NAMES.find((own) => location.hash === `#${own}`) ?? "feed";
   links.forEach((link, at) => link.setAttribute("aria-current", NAMES[at] === name ? "page" : "false"));
+  document.title = `${t(name)} · memcore`;
+  projects.value = choice.project;
+  panel.close();
   view = VIEWS[name]();
   fill(main, view.element);
   return view.refresh();
 }
 
-/** Refreshes the view if any project has changed since the last look. */
+/** Refreshes the view if anything has changed. The projects miss global records and the model, so the status is read too. */
 async function poll() {
-  /** @type {{ name: string, records: number }[] | undefined} */
-  const all = await call("projects", null, "").catch(() => undefined);
-  banner.hidden = Boolean(all);
-  if (!all || JSON.stringify(all) === known) return;
-  const options = all.map(({ name, records }) => h("option", { value: name }, `${name} (${number(records)})`));
-  fill(projects, h("option", { value: "" }, t("allProjects")), options);
+  const state = await Promise.all([call("projects", null, ""), call("status", null, "")]).catch(() => undefined);
+  banner.hidden = Boolean(state);
+  for (const time of document.querySelectorAll("time")) {
+    if (time.dateTime && time.textContent !== age(time.dateTime)) time.textContent = age(time.dateTime);
+  }
+  if (!state || JSON.stringify(state) === known) return;
+  known = JSON.stringify(state);
+  /** @type {{ name: string, records: number }[]} */
+  const all = state[0];
+  const labels = all.map(({ name, records }) => [name, `${name} (${number(records)})`]);
+  redrawProjects(labels, () => [["", t("allProjects")], ...labels].map(([value, text]) => h("option", { value }, text)));
   projects.value = choice.project;
-  if (known) await view.refresh();
-  known = JSON.stringify(all);
+  if (projects.value !== choice.project) choose("");
+  else await (view ? view.refresh() : route());
+}
+
+/** Polls while the page is in sight. One look ends before the next is planned, so a busy service is not buried. */
+async function watch() {
+  try {
+    if (!view || !document.hidden) await poll();
+  } finally {
+    setTimeout(watch, POLL_MILLISECONDS);
+  }
 }
 
 /** @param {number} step */
@@ -64,28 +90,25 @@ function onKey(event) {
 function flipTheme() {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
-  localStorage.setItem("theme", root.dataset.theme);
+  prefer("theme", root.dataset.theme);
 }
 
 function flipLanguage() {
-  localStorage.setItem("language", language === "zh" ? "en" : "zh");
+  prefer("language", language === "zh" ? "en" : "zh");
   location.reload();
 }
 
 root.lang = language;
-root.dataset.theme = localStorage.getItem("theme") ?? "";
+root.dataset.theme = preferred("theme") ?? "";
 const brand = h("div.brand", {}, h("img", { src: "/assets/icon.svg", alt: "" }), "memcore");
 const flips = h("div.flips", {}, button(t("theme"), flipTheme, "link"), button(t("otherLanguage"), flipLanguage, "link"));
 fill(document.body, h("aside", {}, brand, projects, h("nav", {}, links), flips, h("p.keys", {}, t("keys"))), main, panel, banner);
 
-projects.addEventListener("change", () => {
-  choose(projects.value);
-  return route();
-});
+projects.addEventListener("change", () => choose(projects.value));
+window.addEventListener("chosen", route);
 window.addEventListener("hashchange", route);
 window.addEventListener("keydown", onKey);
-window.addEventListener("changed", () => view.refresh());
+window.addEventListener("changed", () => view?.refresh());
 window.addEventListener("open", (event) => show(/** @type {CustomEvent<number>} */ (event).detail));
 window.addEventListener("unhandledrejection", (event) => toast(event.reason.message));
-setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
-await Promise.all([poll(), route()]);
+await watch();

@@ -2,10 +2,12 @@
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
 
+const SVG = "http://www.w3.org/2000/svg";
+
 /**
  * An element, from a tag with its classes, such as "p.muted".
  * @param {string} name
- * @param {Record<string, unknown>} [properties] `on…` are listeners, `aria-…` and `role` attributes
+ * @param {Record<string, unknown>} [properties] `on…` are listeners; `aria-…`, `data-…` and `role` are attributes
  * @param {...(Child | Child[])} children
  * @returns {HTMLElement}
  */
@@ -38,26 +40,63 @@ export function fill(element, ...children) {
 export const control = (...parts) => /** @type {HTMLInputElement} */ (h(...parts));
 
 /**
- * A button that is disabled while its action runs.
+ * A button that ignores clicks while its action runs. Disabling it would drop the keyboard's focus.
  * @param {string} label
  * @param {() => unknown} action
  * @param {string} [style]
  */
 export function button(label, action, style = "plain") {
-  const element = control(`button.${style}`, { type: "button" }, label);
+  const element = h(`button.${style}`, { type: "button" }, label);
   element.addEventListener("click", async () => {
-    element.disabled = true;
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
     try {
       await action();
     } finally {
-      element.disabled = false;
+      element.ariaBusy = null;
     }
   });
   return element;
 }
 
+/**
+ * A line drawing on a grid of 24 by 24.
+ * @param {string} path
+ */
+export function icon(path) {
+  const svg = document.createElementNS(SVG, "svg");
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.ariaHidden = "true";
+  svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", path);
+  return svg;
+}
+
+/**
+ * A function that redraws `element` only when the data has changed, so that selected text stays selected.
+ * The focus stays on its record, or goes to the one that took its place.
+ * @param {HTMLElement} element
+ * @returns {(data: unknown, draw: () => (Child | Child[])[]) => void}
+ */
+export function redrawer(element) {
+  let drawn = "";
+  const cards = () => [...element.querySelectorAll("article")];
+  return (data, draw) => {
+    if (drawn === JSON.stringify(data)) return;
+    drawn = JSON.stringify(data);
+    const focused = element.contains(document.activeElement) && document.activeElement?.closest("article, .tick, .concern");
+    const [before, place] = [cards(), focused ? cards().findIndex((card) => focused.contains(card)) : -1];
+    fill(element, ...draw());
+    if (place < 0) return;
+    const same = cards().find((card) => card.dataset.id === before[place]?.dataset.id);
+    (same ?? cards()[place] ?? cards().at(-1))?.focus({ preventScroll: true });
+  };
+}
+
 /** @type {(title: string, help: string) => HTMLElement} */
-export const empty = (title, help) => h("div.empty", {}, h("h2", {}, title), h("p", {}, help));
+export const heading = (title, help) => h("header.heading", {}, h("h1", {}, title), h("p.muted", {}, help));
+
+/** @type {(title: string, help: string, next?: Child) => HTMLElement} */
+export const empty = (title, help, next) => h("div.empty", {}, h("h2", {}, title), h("p", {}, help), next);
 
 /** @type {(title: string, ...children: (Child | Child[])[]) => HTMLElement} */
 export const section = (title, ...children) => h("section", {}, h("h2", {}, title), ...children);

@@ -1,6 +1,6 @@
 // Health, charts of the last thirty days, and the everyday settings.
-import { call, post } from "./api.js";
-import { control, fill, h, section, toast } from "./dom.js";
+import { call, choice, post } from "./api.js";
+import { control, fill, h, heading, section, toast } from "./dom.js";
 import { language, number, t } from "./words.js";
 
 /** @import { View } from "./api.js" */
@@ -48,21 +48,25 @@ function settings(now) {
 
 /** @returns {View} */
 export function health() {
-  const [tiles, form] = [h("div.tiles"), h("div")];
+  const [tiles, charts, form] = [h("div.tiles"), h("div.tiles"), h("div")];
   const refresh = async () => {
     const [status, { days }] = await Promise.all([call("status"), call("activity")]);
     const { embedder, distiller, unembedded, fault } = status;
-    const calls = distiller && `${distiller.today.calls} / ${distiller.daily_calls} ${t("callsToday")}`;
+    const calls = distiller ? `${distiller.today.calls} / ${distiller.daily_calls} ${t("callsToday")}` : t("distillerHelp");
+    const waiting = status.model && unembedded > 0 && `${number(unembedded)} ${t("unembedded")}`;
     fill(
       tiles,
-      tile("records", number(status.project?.records ?? status.records), fault ?? (unembedded > 0 && `${number(unembedded)} ${t("unembedded")}`)),
+      tile("records", number((choice.project ? status.project : status)?.records ?? 0), fault ?? waiting),
       tile("model", t(embedder.state), embedder.reason ?? status.model),
       tile("distiller", distiller?.provider ?? t("off"), distiller?.last_error ?? calls),
+    );
+    fill(
+      charts,
       chart("recorded", days, (day) => day.records),
       chart("injected", days, (day) => day.injected),
       chart("spent", days, (day) => day.distiller.tokens),
     );
     if (!form.firstChild) fill(form, settings(await post("/settings", null)));
   };
-  return { element: h("div", {}, tiles, section(t("settings"), form)), refresh };
+  return { element: h("div", {}, heading(t("health"), t("healthHelp")), tiles, section(t("lastDays"), charts), section(t("settings"), form)), refresh };
 }

@@ -6,14 +6,23 @@ import { moment, t } from "./words.js";
 
 /** @import { Memory } from "./api.js" */
 
-export const panel = /** @type {HTMLDialogElement} */ (h("dialog.panel"));
+/** The most records that are fetched to be shown beside another. */
+const MOST = 40;
+
+export const panel = /** @type {HTMLDialogElement} */ (h("dialog.panel", { tabIndex: -1, "aria-label": t("record") }));
 panel.addEventListener("click", (event) => event.target === panel && panel.close());
+
+function reveal() {
+  if (!panel.open) panel.showModal();
+  panel.focus();
+  panel.scrollTop = 0;
+}
 
 /**
  * The records among these that still exist.
  * @type {(ids: number[]) => Promise<Memory[]>}
  */
-export const existing = async (ids) => (await Promise.all(ids.slice(0, 40).map((id) => call("get", [id], "").catch(() => [])))).flat();
+export const existing = async (ids) => (await Promise.all(ids.slice(0, MOST).map((id) => call("get", [id], "").catch(() => [])))).flat();
 
 /**
  * Shows what forgetting a record would erase, and asks.
@@ -23,8 +32,8 @@ export async function confirmForget(id) {
   const { erased } = await call("forget", { ids: [id], dry_run: true }, "");
   const erase = () => change("forget", { ids: [id] }, "").then(() => panel.close());
   const choices = h("div.actions", {}, button(t("forget"), erase, "danger"), button(t("cancel"), () => panel.close()));
-  fill(panel, h("div", {}, section(t("forgetHelp"), (await existing(erased)).map(card), erased.length > 40 && `+${erased.length - 40}`), choices));
-  if (!panel.open) panel.showModal();
+  fill(panel, h("div", {}, section(t("forgetHelp"), (await existing(erased)).map(card), erased.length > MOST && `+${erased.length - MOST}`), choices));
+  reveal();
 }
 
 /**
@@ -37,11 +46,14 @@ function actions({ id, text, pinned, status, project }, body) {
   /** @type {(help: string, save: (text: string) => unknown) => () => void} */
   const editor = (help, save) => () => {
     const area = control("textarea", { value: text, rows: 8, "aria-label": help });
-    fill(body, h("p.muted", {}, help), area, h("div.actions", {}, button(t("save"), () => save(area.value), "primary"), button(t("cancel"), () => show(id))));
+    fill(body, h("h2", {}, help), area, h("div.actions", {}, button(t("save"), () => save(area.value), "primary"), button(t("cancel"), () => show(id))));
     area.focus();
   };
   /** @param {string} newer */
-  const supersede = async (newer) => show((await change("remember", { text: newer, replaces: id, global: !project }, project ?? "")).id);
+  const supersede = async (newer) => {
+    const draft = { text: newer, replaces: id, global: !project };
+    await show(newer.trim() === text ? id : (await change("remember", draft, project ?? "")).id);
+  };
   return h(
     "div.actions",
     {},
@@ -53,6 +65,18 @@ function actions({ id, text, pinned, status, project }, body) {
   );
 }
 
+/**
+ * A record's whole text. Work and summaries are lines that each start with a label; the rest may have fenced code.
+ * @param {Memory} record
+ */
+function whole({ source, text }) {
+  const facts = text.split("\n").map((line) => /^([A-Z][a-z ]{1,14}): (.*)$/.exec(line));
+  if (source === "tool" && facts.every(Boolean)) {
+    return [h("dl", {}, facts.flatMap((fact) => [h("dt", {}, fact?.[1]), h("dd.text", {}, prose(fact?.[2] ?? ""))]))];
+  }
+  return text.split(/\n*^```\w*\n([^]*?)\n```$\n*/m).map((part, at) => (at % 2 ? h("pre", {}, part) : part && h("p.text", {}, prose(part))));
+}
+
 /** @param {number} id */
 export async function show(id) {
   /** @type {Memory[]} */
@@ -61,13 +85,12 @@ export async function show(id) {
   if (!record) return;
   const { history = [], derived_from, superseded_by, tags, files } = record;
   const [sources, newer] = await Promise.all([existing(derived_from), existing(superseded_by ? [superseded_by] : [])]);
-  const body = h("div", {}, record.title && h("h1", {}, prose(record.title)), h("p.text", {}, prose(record.text)));
+  const body = h("div.whole", {}, record.title && h("h1", {}, prose(record.title)), whole(record));
   const wordings = history.toReversed().map(({ text, until }) => h("p.text.earlier", {}, h("time", {}, moment(until)), text));
   /** @type {[string, HTMLElement[]][]} */
   const parts = [["replacedBy", newer.map(card)], ["history", wordings], ["sources", sources.map(card)], ["around", around.filter((one) => one !== record).map(card)]];
   const marks = h("div.why", {}, tags.map((tag) => h("span.mark", {}, tag)), files.map((file) => h("code", {}, file)));
   const top = h("header", {}, label(record), button(t("close"), () => panel.close()));
-  fill(panel, h("div", {}, top, body, marks, actions(record, body), parts.map(([name, items]) => items.length > 0 && section(t(name), items))));
-  if (!panel.open) panel.showModal();
-  panel.scrollTop = 0;
+  fill(panel, h("div", {}, top, actions(record, body), body, marks, parts.map(([name, items]) => items.length > 0 && section(t(name), items))));
+  reveal();
 }

@@ -1,16 +1,22 @@
 // The two lists that are worked through: the review queue, and todos.
 import { call, change, choice } from "./api.js";
 import { card } from "./cards.js";
-import { button, control, empty, fill, h } from "./dom.js";
+import { button, control, empty, h, heading, redrawer, section } from "./dom.js";
 import { confirmForget } from "./record.js";
 import { t } from "./words.js";
 
 /** @import { Memory, View } from "./api.js" */
+/** @typedef {{ reason: string, records: [Memory, Memory?] }} Concern */
 
 const MOST = 100;
 
-/** @param {{ reason: string, records: [Memory, Memory?] }} concern */
-function concern({ reason, records: [first, older] }) {
+/**
+ * A concern with its choices. The first of each reason has a heading.
+ * @param {Concern} concern
+ * @param {number} at
+ * @param {Concern[]} all
+ */
+function concern({ reason, records: [first, older] }, at, all) {
   const records = older ? [first, older] : [first];
   const last = older ?? first;
   const keep = () => Promise.all(records.map(({ id }) => change("update", { id, confirm: true })));
@@ -22,29 +28,33 @@ function concern({ reason, records: [first, older] }) {
     button(t("archive") + which, () => change("update", { id: last.id, status: "archived" })),
     button(t("forget") + which, () => confirmForget(last.id), "danger"),
   ];
-  return h("section.concern", {}, h("h2", {}, t(reason)), records.map(card), h("div.actions", {}, choices));
+  return h("section.concern", {}, all[at - 1]?.reason !== reason && h("h2", {}, t(reason)), records.map(card), h("div.actions", {}, choices));
 }
 
 /** @returns {View} */
 export function review() {
-  const element = h("div.list");
+  const list = h("div.list");
+  const redraw = redrawer(list);
   const refresh = async () => {
-    const concerns = await call("review");
-    fill(element, concerns.slice(0, MOST).map(concern), concerns.length === 0 && empty(t("noConcerns"), t("noConcernsHelp")));
+    const concerns = (await call("review")).slice(0, MOST);
+    redraw(concerns, () => [concerns.map(concern), concerns.length === 0 && empty(t("noConcerns"), t("noConcernsHelp"))]);
   };
-  return { element, refresh };
+  return { element: h("div", {}, heading(t("review"), t("reviewHelp")), list), refresh };
 }
 
 /** @param {Memory} record */
 function todo(record) {
-  const onchange = () => change("update", { id: record.id, status: "done" });
-  return h("div.tick", {}, control("input", { type: "checkbox", onchange, "aria-label": `${t("done")}: ${record.text}` }), card(record));
+  const checked = record.status === "done";
+  const onchange = () => change("update", { id: record.id, status: checked ? "active" : "done" });
+  return h("div.tick", {}, control("input", { type: "checkbox", checked, onchange, "aria-label": `${t("done")}: ${record.text}` }), card(record));
 }
 
 /** @returns {View} */
 export function todos() {
   const list = h("div.list");
-  const input = control("input.search", { placeholder: t("addTodo"), "aria-label": t("addTodo"), required: true });
+  const redraw = redrawer(list);
+  const help = t(choice.project ? "addTodo" : "addTodoWhere");
+  const input = control("input.search", { placeholder: help, "aria-label": help, required: true, disabled: !choice.project });
   /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -52,8 +62,15 @@ export function todos() {
     input.value = "";
   };
   const refresh = async () => {
-    const open = await call("list", { filter: { kinds: ["todo"] }, limit: 5 * MOST });
-    fill(list, open.map(todo), open.length === 0 && empty(t("noTodos"), t("noTodosHelp")));
+    const [open, done] = await Promise.all([
+      call("list", { filter: { kinds: ["todo"] }, limit: 5 * MOST }),
+      call("list", { filter: { kinds: ["todo"], statuses: ["done"] }, limit: 10 }),
+    ]);
+    redraw([open, done], () => [
+      open.map(todo),
+      open.length === 0 && empty(t("noTodos"), t("noTodosHelp")),
+      done.length > 0 && section(t("done"), done.map(todo)),
+    ]);
   };
-  return { element: h("div", {}, choice.project && h("form.tools", { onsubmit }, input), list), refresh };
+  return { element: h("div", {}, heading(t("todos"), t("todosHelp")), h("form.tools", { onsubmit }, input), list), refresh };
 }

@@ -1,4 +1,4 @@
-// The page's words, in English and Chinese.
+// The page's words in English and Chinese, and the preferences that choose how it reads.
 
 const WORDS = /** @type {const} */ ({
   feed: ["Feed", "动态"],
@@ -6,9 +6,13 @@ const WORDS = /** @type {const} */ ({
   todos: ["Todos", "待办"],
   agent: ["Agent's view", "智能体视角"],
   health: ["Health", "状态"],
+  reviewHelp: ["Keep what still holds, and retire what does not.", "保留仍然成立的，清理已经过时的。"],
+  todosHelp: ["What is left to do, from you and from your agents.", "你和智能体留下的待办事项。"],
+  agentHelp: ["What will the agent see? These are the exact words.", "智能体会看到什么？下面就是原文。"],
+  healthHelp: ["How the memory is doing, what it costs, and how much it says.", "记忆的运行状况、开销和常用设置。"],
   project: ["Project", "项目"],
   allProjects: ["All projects", "全部项目"],
-  theme: ["Light or dark", "明暗切换"],
+  theme: ["Theme", "主题"],
   otherLanguage: ["中文", "English"],
   keys: ["/ search · j k move · 1–5 views", "/ 搜索 · j k 移动 · 1–5 切换"],
   offline: ["The service has stopped. Run “memcore ui” again.", "服务已停止，请重新运行“memcore ui”。"],
@@ -26,9 +30,9 @@ const WORDS = /** @type {const} */ ({
   tool: ["tools", "工具"],
   anyone: ["Anyone", "任何来源"],
   anyTime: ["Any time", "任何时间"],
-  day: ["Last day", "最近一天"],
-  week: ["Last week", "最近一周"],
-  month: ["Last month", "最近一月"],
+  day: ["Past day", "最近一天"],
+  week: ["Past week", "最近一周"],
+  month: ["Past month", "最近一月"],
   active: ["Active", "有效"],
   superseded: ["Superseded", "已取代"],
   archived: ["Archived", "已归档"],
@@ -36,7 +40,7 @@ const WORDS = /** @type {const} */ ({
   global: ["global", "全局"],
   pinned: ["pinned", "已置顶"],
   session: ["Session", "会话"],
-  saved: ["Saved on purpose", "手动保存"],
+  saved: ["Outside a session", "会话之外"],
   more: ["Show more", "显示更多"],
   noRecords: ["Nothing is remembered yet", "还没有任何记忆"],
   noRecordsHelp: ["Run “memcore install” and work with your agent, or “memcore import” to read earlier sessions.", "运行“memcore install”后照常使用智能体，或用“memcore import”导入以往的会话。"],
@@ -46,6 +50,7 @@ const WORDS = /** @type {const} */ ({
   words: ["its words", "关键词"],
   meaning: ["its meaning", "语义"],
   words_around: ["the messages around it", "上下文"],
+  near_period: ["a date close by", "相近的日期"],
   in_period: ["its date", "日期"],
   speaker: ["its speaker", "发言人"],
   words_of_question: ["the question it answers", "它回答的问题"],
@@ -77,6 +82,7 @@ const WORDS = /** @type {const} */ ({
   noConcerns: ["Nothing needs a look", "没有需要处理的记录"],
   noConcernsHelp: ["Likely conflicts, near copies and unconfirmed notes will appear here.", "可能的冲突、重复和未确认的笔记会显示在这里。"],
   addTodo: ["Add a todo, and press Enter", "添加待办，按回车保存"],
+  addTodoWhere: ["Choose a project to add a todo", "选择项目后即可添加待办"],
   noTodos: ["No open todos", "没有未完成的待办"],
   noTodosHelp: ["A todo is in every session's brief until it is done.", "待办在完成之前，会出现在每次会话的简报里。"],
   oneProject: ["Choose a project", "请选择一个项目"],
@@ -84,9 +90,12 @@ const WORDS = /** @type {const} */ ({
   brief: ["When a session starts", "会话开始时"],
   forPrompt: ["When you send a prompt", "发送提示词时"],
   typePrompt: ["Type a prompt to see what comes with it", "输入提示词，看看会附带哪些记忆"],
+  whilePaused: ["memcore is paused: agents are told nothing until you resume it.", "memcore 已暂停：恢复之前，智能体不会收到任何内容。"],
+  onlyOnce: ["A session is not told again what its brief or an earlier prompt already brought.", "简报或之前的提示词已经附带过的内容，同一会话不会再次收到。"],
   silence: ["Nothing would be added.", "不会附带任何内容。"],
   told: ["What past sessions were told", "以往会话收到的内容"],
   noneTold: ["No session has been told anything yet.", "还没有会话收到过记忆。"],
+  erased: ["These records have since been erased.", "这些记录已被删除。"],
   tokens: ["tokens", "token"],
   start: ["At the start", "开始时"],
   compacted: ["After compaction", "压缩之后"],
@@ -95,6 +104,7 @@ const WORDS = /** @type {const} */ ({
   brief_and_prompt: ["With the first prompt", "随第一条提示词"],
   file: ["With a file", "打开文件时"],
   failure: ["After a failure", "命令失败后"],
+  record: ["Record", "记录"],
   records: ["Records", "记录"],
   model: ["Embedding model", "向量模型"],
   ready: ["Ready", "就绪"],
@@ -105,10 +115,12 @@ const WORDS = /** @type {const} */ ({
   unembedded: ["without a vector yet", "条尚无向量"],
   distiller: ["Distiller", "提炼器"],
   off: ["Off", "未开启"],
-  callsToday: ["calls today", "次今日调用"],
-  recorded: ["Records a day", "每日新增记录"],
-  injected: ["Tokens injected a day", "每日注入的 token"],
-  spent: ["Distiller tokens a day", "提炼器每日消耗的 token"],
+  callsToday: ["calls today", "次调用（今日）"],
+  lastDays: ["The last 30 days", "最近 30 天"],
+  distillerHelp: ["“memcore distil” sets one up", "可用“memcore distil”开启"],
+  recorded: ["New records", "新增记录"],
+  injected: ["Tokens injected", "注入的 token"],
+  spent: ["Distiller tokens", "提炼器消耗的 token"],
   settings: ["Settings", "设置"],
   paused: ["Pause recording and recall", "暂停记录和回忆"],
   budget: ["Tokens in the brief", "简报的 token 上限"],
@@ -117,7 +129,18 @@ const WORDS = /** @type {const} */ ({
   exclude: ["Excluded folders, one glob a line", "排除的文件夹，每行一个通配模式"],
 });
 
-export const language = localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
+/**
+ * A preference. They are cookies because the port changes with each start, and local storage is kept by port.
+ * @param {string} name
+ */
+export const preferred = (name) => document.cookie.match(`(?:^|; )memcore-${name}=(\\w+)`)?.[1];
+
+/** @type {(name: string, value: string) => void} */
+export const prefer = (name, value) => {
+  document.cookie = `memcore-${name}=${value}; max-age=31536000; samesite=strict`;
+};
+
+export const language = (preferred("language") ?? navigator.language).startsWith("zh") ? "zh" : "en";
 
 /** @type {(name: string) => string} */
 export const t = (name) => WORDS[/** @type {keyof typeof WORDS} */ (name)]?.[language === "zh" ? 1 : 0] ?? name;
