@@ -37,7 +37,9 @@ class Question:
     count: int
 
     def signals(self, weights: dict[str, float], prefix: str = "") -> Array:
-        rows = [[hit["signals"].get(prefix + name, 0) / weight for name, weight in weights.items()] for hit in self.hits]
+        rows = [
+            [hit["signals"].get(prefix + name, 0) / weight for name, weight in weights.items()] for hit in self.hits
+        ]
         return np.array(rows).reshape(len(rows), len(weights))
 
 
@@ -49,7 +51,9 @@ def questions(data: Path, home: Path) -> Iterator[Question]:
                 field, count = harness.unit(history)
                 for question in history["questions"]:
                     hits = memcore.recall(history["name"], question, "--explain", "--limit", CANDIDATES)[:CANDIDATES]
-                    yield Question(name, history["name"], hits, [hit[field] for hit in hits], question["evidence"], count)
+                    yield Question(
+                        name, history["name"], hits, [hit[field] for hit in hits], question["evidence"], count
+                    )
 
 
 def cases(files: list[Path], home: Path) -> Iterator[Question]:
@@ -79,10 +83,21 @@ class Problem:
             self.right[at, :size] = [name in question.evidence for name in question.names]
             self.right[at, -1] = bool(prefix) and not question.evidence
         sizes = Counter(question.data_set for question in given)
-        self.shares = np.array([(sizes[question.data_set] * 400) ** -0.5 for question in given]) * self.right.any(axis=1)
+        self.shares = np.array([(sizes[question.data_set] * 400) ** -0.5 for question in given]) * self.right.any(
+            axis=1
+        )
         # Each piece of evidence should beat the wrong candidates by itself, when there are few pieces.
-        self.targets = [(at, self.right[at] & (np.array([*q.names, *[""] * (width - len(q.names))]) == name)) for at, q in enumerate(given) if len(q.evidence) <= 3 and not prefix for name in set(q.evidence) & set(q.names)]
-        self.targets += [(at, self.right[at]) for at, q in enumerate(given) if (prefix or len(q.evidence) > 3) and self.right[at].any()]
+        self.targets = [
+            (at, self.right[at] & (np.array([*q.names, *[""] * (width - len(q.names))]) == name))
+            for at, q in enumerate(given)
+            if len(q.evidence) <= 3 and not prefix
+            for name in set(q.evidence) & set(q.names)
+        ]
+        self.targets += [
+            (at, self.right[at])
+            for at, q in enumerate(given)
+            if (prefix or len(q.evidence) > 3) and self.right[at].any()
+        ]
 
     def fit(self, used: NDArray[np.bool_], start: Array) -> Array:
         rows, wanted = (np.array(part) for part in zip(*self.targets, strict=True))
@@ -94,7 +109,11 @@ class Problem:
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))[rows]
             every, right = odds * rivals, odds * wanted
             slope = np.zeros(scores.shape, np.float32)
-            np.add.at(slope, rows, (every / every.sum(1, keepdims=True) - right / right.sum(1, keepdims=True)) * shares[:, None])
+            np.add.at(
+                slope,
+                rows,
+                (every / every.sum(1, keepdims=True) - right / right.sum(1, keepdims=True)) * shares[:, None],
+            )
             value = shares @ np.log(every.sum(1) / right.sum(1)) + DECAY * weights @ weights
             return float(value), (np.tensordot(slope, self.signals, 2) + 2 * DECAY * weights) * self.free
 
@@ -113,7 +132,10 @@ def rank(given: list[Question], weights: dict[str, float]) -> Array:
     without = {history: problem.fit(histories != history, fitted) for history in set(histories)}
     for name in dict.fromkeys(question.data_set for question in problem.given):
         own = [at for at, question in enumerate(problem.given) if question.data_set == name]
-        plain, left_out = ([problem.found(at, choose(at)) for at in own] for choose in (lambda _: fitted, lambda at: without[histories[at]]))
+        plain, left_out = (
+            [problem.found(at, choose(at)) for at in own]
+            for choose in (lambda _: fitted, lambda at: without[histories[at]])
+        )
         print(f"{name:14} plain {harness.measures(plain)}  history left out {harness.measures(left_out)}")
     return fitted
 
@@ -130,15 +152,23 @@ def bearing(given: list[Question], weights: dict[str, float]) -> Array:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--home", type=Path, required=True, help="keeps the stores, so that a second run embeds nothing")
+    parser.add_argument(
+        "--home", type=Path, required=True, help="keeps the stores, so that a second run embeds nothing"
+    )
     parser.add_argument("--cases", type=Path, nargs="+", default=[harness.ROOT / "tests/cases/recall.jsonl"])
     parser.add_argument("--write", action="store_true", help="update the weights in the source; then build again")
     arguments = parser.parse_args()
     weights = json.loads(WEIGHTS.read_text())
     prompts = list(cases([path for path in arguments.cases], arguments.home))
-    fitted = {"rank": rank([*questions(arguments.data, arguments.home), *prompts], weights["rank"]), "bearing": bearing(prompts, weights["bearing"])}
+    fitted = {
+        "rank": rank([*questions(arguments.data, arguments.home), *prompts], weights["rank"]),
+        "bearing": bearing(prompts, weights["bearing"]),
+    }
     # A weight of exactly zero would hide its signal from the next fit.
-    weights = {part: {name: round(value, 2) or 0.01 for name, value in zip(weights[part], fitted[part].tolist(), strict=True)} for part in fitted}
+    weights = {
+        part: {name: round(value, 2) or 0.01 for name, value in zip(weights[part], fitted[part].tolist(), strict=True)}
+        for part in fitted
+    }
     print(json.dumps(weights))
     if arguments.write:
         WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")

@@ -14,7 +14,12 @@ from unittest.mock import patch
 ROOT = Path(__file__).resolve().parent.parent
 Json = dict[str, Any]
 
-TELEMETRY_OFF = {"ANONYMIZED_TELEMETRY": "False", "MEM0_TELEMETRY": "False", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+TELEMETRY_OFF = {
+    "ANONYMIZED_TELEMETRY": "False",
+    "MEM0_TELEMETRY": "False",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 os.environ.update(TELEMETRY_OFF)
 os.environ.setdefault("MEMCORE_CACHE", str(Path.home() / ".cache" / "memcore"))
 
@@ -38,7 +43,11 @@ def share_found(ranked: Sequence[str], evidence: Sequence[str], count: int) -> f
 
 
 def measures(shares: Sequence[float]) -> dict[str, float]:
-    found = {"any": mean(share > 0 for share in shares), "recall": mean(shares), "all": mean(share == 1 for share in shares)}
+    found = {
+        "any": mean(share > 0 for share in shares),
+        "recall": mean(shares),
+        "all": mean(share == 1 for share in shares),
+    }
     return {name: round(value, 3) for name, value in found.items()}
 
 
@@ -47,13 +56,25 @@ class Command:
 
     def __init__(self, home: Path) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        passed = {name: value for name, value in os.environ.items() if name.startswith(("PATH", "HF_", "SSL_", "PIP_", "ORT_", "MEMCORE_CACHE"))}
+        passed = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(("PATH", "HF_", "SSL_", "PIP_", "ORT_", "MEMCORE_CACHE"))
+        }
         self.home, self.program = home, str(ROOT / "bin" / "memcore")
         self.environment = {**passed, "HOME": str(home), "MEMCORE_HOME": str(home / "data"), "TZ": "UTC"}
 
     def run(self, *arguments: object, given: str = "") -> str:
         command = [self.program, *map(str, arguments)]
-        return subprocess.run(command, input=given, cwd=self.home, env=self.environment, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+        return subprocess.run(
+            command,
+            input=given,
+            cwd=self.home,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            check=True,
+        ).stdout
 
     def load(self, project: str, records: Sequence[Json]) -> None:
         self.run("import", "--project", project, "-", given="".join(json.dumps(record) + "\n" for record in records))
@@ -61,7 +82,9 @@ class Command:
 
     def recall(self, project: str, question: Json, *options: object) -> list[Json]:
         moment = ("--now", question["asked_at"]) if "asked_at" in question else ()
-        return list(json.loads(self.run("recall", "--json", "--project", project, *moment, *options, "--", question["text"])))
+        return list(
+            json.loads(self.run("recall", "--json", "--project", project, *moment, *options, "--", question["text"]))
+        )
 
 
 @contextmanager

@@ -73,7 +73,11 @@ def with_mempalace(history: Json, _: Path) -> Found:
             yield [history["memories"][int(hit["source_file"])] for hit in found["results"]]
 
 
-SYSTEMS: dict[str, Callable[[Json, Path], Found]] = {"memcore": with_memcore, "chromadb": with_chromadb, "mempalace": with_mempalace}
+SYSTEMS: dict[str, Callable[[Json, Path], Found]] = {
+    "memcore": with_memcore,
+    "chromadb": with_chromadb,
+    "mempalace": with_mempalace,
+}
 
 
 def main() -> None:
@@ -91,7 +95,9 @@ def main() -> None:
                     field, count = harness.unit(history)
                     found = SYSTEMS[system](history, (arguments.home or Path(scratch)) / name)
                     for question, records in zip(history["questions"], found, strict=True):
-                        shares.append(harness.share_found([record[field] for record in records], question["evidence"], count))
+                        shares.append(
+                            harness.share_found([record[field] for record in records], question["evidence"], count)
+                        )
                 figures = " | ".join(f"{value:.3f}" for value in harness.measures(shares).values())
                 print(f"| {name} | {system} | {len(shares)} | {figures} |", flush=True)
 

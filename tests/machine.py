@@ -19,7 +19,8 @@ SOAK = bool(os.environ.get("MEMCORE_SOAK"))
 NETWORK = {
     name: value
     for name, value in os.environ.items()
-    if name.upper().startswith(("SSL_", "PIP_", "HF_ENDPOINT", "NPM_CONFIG_", "NODE_EXTRA_CA")) or "PROXY" in name.upper()
+    if name.upper().startswith(("SSL_", "PIP_", "HF_ENDPOINT", "NPM_CONFIG_", "NODE_EXTRA_CA"))
+    or "PROXY" in name.upper()
 }
 
 
@@ -114,8 +115,12 @@ class Machine:
         turn = str(uuid.uuid4())
         context = self.hook("UserPromptSubmit", prompt=prompt, prompt_id=turn, **options)
         self.hook("Stop", last_assistant_message=answer, prompt_id=turn, **options)
-        self.run("flush", cwd=options.get("cwd"))
+        self.flush(options.get("cwd"))
         return context
+
+    def flush(self, cwd=None):
+        done = self.call(MEMCORE, "flush", cwd=cwd, code=None)
+        assert done.returncode == 0 or (not self.model and "no embedding model" in done.stderr), done.stderr
 
     def services(self):
         """The ids of the services that this machine has started."""

@@ -36,6 +36,7 @@ pub struct Service {
     pub viewer: OnceCell<String>,
     /// Cloned by each request or chore under way.
     pub busy: Arc<()>,
+    serves_team: bool,
     draining: Mutex<()>,
     last_request: std::sync::Mutex<Instant>,
     stopping: watch::Sender<bool>,
@@ -102,6 +103,7 @@ async fn run(home: &Home, http: Option<SocketAddr>) -> Result<()> {
         chores,
         viewer,
         busy,
+        serves_team: http.is_some(),
         draining,
         last_request: Instant::now().into(),
         stopping,
@@ -145,7 +147,9 @@ async fn handle(
     if client.is_some_and(|client| release(client) > release(memcore::VERSION)) {
         let error = ErrorKind::Incompatible
             .error(format!("the service is release {}, and older than its client", memcore::VERSION));
-        return api::refuse(StatusCode::UPGRADE_REQUIRED, error.hint("install memcore and memcore-mcp together"));
+        // A client replaces a service that asks for an upgrade, which would take a team's server away.
+        let status = if service.serves_team { StatusCode::CONFLICT } else { StatusCode::UPGRADE_REQUIRED };
+        return api::refuse(status, error.hint("install memcore and memcore-mcp together"));
     }
     let (_busy, body) = (service.attend(), api::body(request, limits::REQUEST));
     match (group.as_str(), operation.as_str()) {

@@ -76,6 +76,12 @@ impl Home {
         Config::parse(&text::read_file(&path)?.unwrap_or_default()).map_err(|error| error.at(path.display()))
     }
 
+    /// The data directories that its settings give to chosen folders, if those can be read, and then itself.
+    pub fn with_others(&self) -> Result<Vec<Self>> {
+        let others = self.config().map(|config| config.stores).unwrap_or_default();
+        others.iter().map(|store| store.directory(self)).chain([Ok(self.clone())]).collect()
+    }
+
     /// Sets one setting in `config.toml`, such as `["context", "budget"]`. Comments stay.
     pub fn set(&self, name: &[&str], value: serde_json::Value) -> Result<()> {
         let path = self.prepare()?.join("config.toml");

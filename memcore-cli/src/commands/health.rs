@@ -191,8 +191,11 @@ pub fn pause(options: &Options, paused: bool) -> Result<()> {
             .hint("run this in a terminal of your own"));
     }
     Home::main()?.set_paused(paused)?;
-    let said =
-        if paused { "Paused: nothing is recorded or recalled until `memcore resume`." } else { "Recording again." };
+    let said = if paused {
+        "Paused: agents' sessions are neither recorded nor given context until `memcore resume`."
+    } else {
+        "Recording again."
+    };
     say(if options.json { json!({"paused": paused}).to_string() } else { said.into() });
     Ok(())
 }
@@ -213,10 +216,9 @@ pub async fn reindex(session: &Session) -> Result<()> {
 }
 
 pub async fn stop(options: Options) -> Result<()> {
-    let (main, mut stopped) = (Home::main()?, false);
-    let own = main.config().map(|config| config.stores).unwrap_or_default();
-    for home in own.iter().map(|store| store.directory(&main)).chain([Ok(main.clone())]) {
-        stopped |= Client::stop(&home?).await?;
+    let mut stopped = false;
+    for home in Home::main()?.with_others()? {
+        stopped |= Client::stop(&home).await?;
     }
     say(if options.json {
         json!({"stopped": stopped}).to_string()

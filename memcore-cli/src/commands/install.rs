@@ -33,7 +33,7 @@ struct Target {
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
-    /// Ask nothing, and take the usual answers
+    /// Ask nothing; this imports nothing, and leaves the distiller off
     #[arg(long, short)]
     yes: bool,
 }
@@ -192,7 +192,8 @@ pub struct Uninstall {
 
 impl Uninstall {
     pub async fn run(self, options: &Options) -> Result<()> {
-        let (target, home) = (self.target, Home::main()?);
+        let (target, homes) = (self.target, Home::main()?.with_others()?);
+        let places = homes.iter().map(|home| home.path().display().to_string()).collect::<Vec<_>>().join(" and ");
         let setup = Setup { approve: true, ..target.setup(&install::keep_programs(true).unwrap_or_default())? };
         let concerned = |host: &&Host| {
             target.host.map_or_else(
@@ -207,21 +208,23 @@ impl Uninstall {
                     .error("an agent cannot erase the memory")
                     .hint("run this in a terminal of your own"));
             }
-            output::confirm(&format!("Erase every memory in {}, for good?", home.path().display()), target.yes)?;
+            output::confirm(&format!("Erase every memory in {places}, for good?"), target.yes)?;
         }
         target.apply(&hosts, &setup, false, options)?;
         if target.dry_run {
             return Ok(());
         }
-        Client::stop(&home).await?;
-        if self.purge {
-            home.purge()?;
+        for home in homes {
+            Client::stop(&home).await?;
+            if self.purge {
+                home.purge()?;
+            }
         }
         if !options.json {
             say(if self.purge {
                 "The data is erased.".into()
             } else {
-                format!("The data stays in {}; --purge erases it.", home.path().display())
+                format!("The data stays in {places}; --purge erases it.")
             });
         }
         Ok(())

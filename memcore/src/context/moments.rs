@@ -107,7 +107,7 @@ pub async fn failure(occasion: &Occasion<'_>, page: &mut Page<'_>) -> Result<Str
             } else {
                 vec![&*content]
             };
-            told.into_iter().find(|text| share(text) >= 0.8).map(|text| page.line(&row.record, text, 600))
+            told.into_iter().find(|text| share(text) > 0.8).map(|text| page.line(&row.record, text, 600))
         };
         lines.extend(found.iter().map(|found| &found.row).filter(|row| occasion.is_news(row)).find_map(same_error));
     }

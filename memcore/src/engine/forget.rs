@@ -80,11 +80,14 @@ impl Transaction<'_> {
             scrubbed: scrubbed.keys().copied().collect(),
             hidden: Vec::new(),
         };
-        for row in scrubbed.into_values() {
+        for (id, row) in scrubbed {
+            // An older export has the copy as it was.
+            self.get(id).map(|before| self.bury_wordings(&before)).transpose()?;
             self.put(row);
         }
         for row in doomed.values() {
-            self.bury(row)?;
+            self.bury_wordings(row)?;
+            self.bury_event(row)?;
             self.erase(row.record.id);
         }
         Ok(report)
@@ -103,14 +106,13 @@ impl Transaction<'_> {
         Ok(projects)
     }
 
-    fn bury(&mut self, row: &Row) -> Result<()> {
+    fn bury_wordings(&mut self, row: &Row) -> Result<()> {
         for text in wordings(&row.record) {
             for created_at in [None, Some(row.record.created_at)] {
                 self.set(keys::of(keys::TOMBSTONE, tombstone(row.project, text, created_at)), &())?;
             }
         }
-        self.set(keys::TOMBSTONE.into(), &true)?;
-        self.bury_event(row)
+        self.set(keys::TOMBSTONE.into(), &true)
     }
 
     /// Stops the event that `row` was captured from, if any, from making it again.

@@ -66,7 +66,8 @@ impl Transaction<'_> {
         report.redacted += usize::from(!check::admit(&mut record, self.scope)?.is_empty());
         let old = record.key.as_deref().and_then(|key| self.by_key(project, key));
         let tombstone = || forget::tombstone(project, &record.text, dated.then_some(record.created_at));
-        if any_forgotten && old.is_none() && self.is_buried(&tombstone()).await? {
+        let is_there = old.as_ref().is_some_and(|old| old.record.content() == record.content());
+        if any_forgotten && !is_there && self.is_buried(&tombstone()).await? {
             report.forgotten += 1;
             return Ok(None);
         }

@@ -212,8 +212,15 @@ impl Transaction<'_> {
         project.remotes.extend(from.remotes);
         project.anchors.extend(from.anchors);
         project.root_commit = project.root_commit.or(from.root_commit);
-        self.remove_project(from.id);
+        self.hand_over(from.id, Some(into)).await?;
         self.put_project(project)
+    }
+
+    /// Removes a project. Its topics and its link to a team server go to its heir, or else with it.
+    async fn hand_over(&mut self, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+        self.remove_project(project);
+        crate::tend::move_topics(self, project, heir).await?;
+        crate::team::move_link(self, project, heir).await
     }
 
     pub async fn change_project(&mut self, change: ProjectChange) -> Result<()> {
@@ -249,8 +256,7 @@ impl Transaction<'_> {
                     self.bury_event(&row)?;
                     self.erase(row.record.id);
                 }
-                self.remove_project(project);
-                Ok(())
+                self.hand_over(project, None).await
             }
         }
     }

@@ -125,8 +125,11 @@ fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
             && new.rank.speaker >= old.rank.speaker
             && new.rank.answer <= old.rank.answer
             && old.keywords & !light & !new.keywords == 0
-            && new.bearing.closeness >= old.bearing.closeness - if old.keywords & !light == 0 { 0.08 } else { 0.35 }
+            && (new.meaning.is_none()
+                || new.bearing.closeness
+                    >= old.bearing.closeness - if old.keywords & !light == 0 { 0.08 } else { 0.35 })
             && (new.doc.sketch.overlap(&old.doc.sketch) >= 0.3
+                || old.rank.saved > 0.0 && (old.keywords & !light).count_ones() >= 2
                 || cosine().is_some_and(|cosine| search.scale.closeness(cosine) >= 1.05))
     };
     for at in 1..hits.len().min(20) {

@@ -307,18 +307,17 @@ impl<'a> Ranker<'a> {
         let history: usize = self.indexes.iter().map(|index| index.history).sum();
         let peers = if record.kind.is_history() { history } else { self.rows - history };
         // Without a vector, the share of the query's words that it has stands in for closeness.
-        let by_words = || 0.35 + 1.1 * shared / self.question.whole_weight.max(f32::MIN_POSITIVE);
+        let by_words = || shared / self.question.whole_weight.max(f32::MIN_POSITIVE);
         let generality = |(meaning, cosines): (&Meaning, Cosines)| {
             (cosines.general - meaning.mean_length.powi(2)) / (scale.related - scale.unrelated)
         };
         Bearing {
-            closeness: cosines
-                .map_or_else(|| if shared > 0.0 { by_words() } else { 0.0 }, |cosines| scale.closeness(cosines.raw)),
+            closeness: cosines.map_or_else(by_words, |cosines| scale.closeness(cosines.raw)),
             generality: self.meaning.zip(cosines).map_or(0.0, generality),
             rare_words: (shared / rarity(0, self.rows) / 2.0).tanh(),
             identifier: flag(shared > 0.0 && self.question.shares_identifier(&record.text)),
             other_script: flag(question::is_unspaced(&record.text) != self.question.unspaced),
-            short_query: (64.0 / self.search.text.len() as f32).ln().clamp(0.0, 0.9),
+            short_query: cosines.map_or(0.0, |_| (64.0 / self.search.text.len() as f32).ln().clamp(0.0, 0.9)),
             crowd: (peers as f32 / 60.0).ln().max(-2.0),
             base: 1.0,
         }

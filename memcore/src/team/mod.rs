@@ -3,5 +3,6 @@
 mod remote;
 mod tokens;
 
+pub(crate) use self::remote::move_link;
 pub use self::remote::{Remote, RemoteInfo};
 pub use self::tokens::{Token, secret};

@@ -16,6 +16,8 @@ use crate::{
     files, text,
 };
 
+const TOKEN_FILE: &str = "remote-";
+
 /// A project's link to a team server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -66,11 +68,32 @@ fn version(record: &Record) -> String {
     text::digest(&[&serde_json::json!([kind, text, title, tags, files, expires_at, status, pinned]).to_string()])
 }
 
-fn key_file(project: ProjectId) -> String {
-    format!("remote-{project}")
+/// Takes a project's link from it, and gives it to `heir` unless that has one.
+pub async fn move_link(write: &mut Transaction<'_>, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+    let own = keys::of(keys::REMOTE, project);
+    let Some(link) = write.state::<Link>(&own).await? else { return Ok(()) };
+    write.unset(own);
+    match heir.map(|heir| keys::of(keys::REMOTE, heir)) {
+        // What the heir already had was never meant for the team.
+        Some(key) if write.state::<Link>(&key).await?.is_none() => {
+            write.set(key, &Link { since: write.now, remote: Remote { existing: false, ..link.remote }, ..link })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Deletes the tokens of links that are gone.
+fn sweep_tokens(home: &Home, links: &[(ProjectId, String, Link)]) -> Result<()> {
+    let is_stray = |name: &str| name.starts_with(TOKEN_FILE) && links.iter().all(|(.., link)| link.key_file() != name);
+    let found = home.join("keys").read_dir().into_iter().flatten().flatten();
+    found.filter(|file| is_stray(&file.file_name().to_string_lossy())).try_for_each(|file| files::remove(&file.path()))
 }
 
 impl Link {
+    fn key_file(&self) -> String {
+        format!("{TOKEN_FILE}{}", self.device)
+    }
+
     fn shares(&self, row: &Row) -> bool {
         let record = &row.record;
         let automatic =
@@ -220,7 +243,8 @@ impl Engine {
             _ => Link { remote, since: crate::time::now(), device: super::secret()?[..12].into(), ..Link::default() },
         };
         link.server(Some(token.into()))?.projects().await?;
-        home.set_key(&key_file(project), token)?;
+        let _syncing = self.core.syncing.lock().await;
+        home.set_key(&link.key_file(), token)?;
         self.write(async |write| write.set(key, &link)).await
     }
 
@@ -232,7 +256,7 @@ impl Engine {
         let key = keys::of(keys::REMOTE, project);
         self.core.state::<Link>(&key).await?.ok_or_else(missing)?;
         self.write(async |write| Ok(write.unset(key))).await?;
-        files::remove(&home.join("keys").join(key_file(project)))
+        sweep_tokens(home, &self.links().await?)
     }
 
     /// The links of projects that still exist.
@@ -267,13 +291,15 @@ impl Engine {
     /// Syncs every linked project. One that fails does not stop the others, and its writes wait here.
     pub async fn sync(&self, home: &Home) -> Result<()> {
         let (_syncing, mut result) = (self.core.syncing.lock().await, Ok(()));
-        for (project, name, before) in self.links().await? {
+        let links = self.links().await?;
+        sweep_tokens(home, &links)?;
+        for (project, name, before) in links {
             let (mut link, scope) = (before.clone(), Scope::named(&name));
             let revision = async |memory: &dyn Memory| {
                 Ok::<_, crate::Error>(memory.projects().await?.pop().map(|project| project.revision))
             };
             let exchange = async {
-                let (server, local) = (link.server(home.key(&key_file(project))?)?, self.with_scope(scope.clone()));
+                let (server, local) = (link.server(home.key(&link.key_file())?)?, self.with_scope(scope.clone()));
                 let ours = revision(&local).await?.unwrap_or_default();
                 // This comes first so that a revoked token is an error, and not a refusal of each record.
                 revision(&server).await?;

@@ -208,7 +208,7 @@ mod tests {
     #[test]
     fn an_untouched_sheet_changes_nothing_however_it_is_saved() {
         let sheet = sheet(&records());
-        for saved in [sheet.clone(), sheet.replace('\n', "\r\n"), sheet.replace("- ", "* ")] {
+        for saved in [sheet.clone(), sheet.replace('\n', "\r\n"), sheet.replace("\n- ", "\n* ")] {
             assert_eq!(edits(&records(), &saved).unwrap(), Edits::default());
         }
     }

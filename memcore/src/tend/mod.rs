@@ -12,4 +12,4 @@ pub use self::activity::{Activity, Day, SessionTold};
 pub(crate) use self::review::review;
 pub use self::review::{Concern, Reason};
 pub use self::topics::{Pack, Topic, TopicChange};
-pub(crate) use self::topics::{change_topic, pack, topics};
+pub(crate) use self::topics::{change_topic, move_topics, pack, topics};

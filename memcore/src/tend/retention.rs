@@ -5,7 +5,7 @@ use crate::{Engine, Result, Scope, config, time};
 
 impl Engine {
     /// Erases the turns, episodes and summaries that are past the limits, the oldest first, and returns
-    /// how many. Rules, decisions, notes, todos and pinned records stay, even those drawn from what goes.
+    /// how many. Rules, decisions, notes, todos, and pinned or shared records stay, even those drawn from what goes.
     pub async fn retain(&self, limits: &config::Retention) -> Result<usize> {
         if *limits == config::Retention::default() {
             return Ok(0);
@@ -18,7 +18,9 @@ impl Engine {
         for row in write.stored(&write.view().await?.projects) {
             let record = &row.record;
             room -= (record.text.len() + row.vectors.values().len() + 300) as i64;
-            if record.kind.is_history() && !record.pinned && (room < 0 || Some(record.created_at) < oldest) {
+            // Erasing a shared record would erase it for the whole team.
+            let may_go = record.kind.is_history() && !record.pinned && record.team_id.is_none();
+            if may_go && (room < 0 || Some(record.created_at) < oldest) {
                 write.bury_event(&row)?;
                 write.erase(record.id);
                 erased += 1;

@@ -79,6 +79,19 @@ pub async fn change_topic(write: &mut Transaction<'_>, change: TopicChange) -> R
     }
 }
 
+/// Takes a project's topics from it, and gives `heir` those whose names it does not have.
+pub async fn move_topics(write: &mut Transaction<'_>, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+    for (name, topic) in write.core.states::<Topic>(&prefix(project)).await? {
+        write.unset(prefix(project) + &name);
+        if let Some(key) = heir.map(|heir| prefix(heir) + &name)
+            && write.state::<Topic>(&key).await?.is_none()
+        {
+            write.set(key, &topic)?;
+        }
+    }
+    Ok(())
+}
+
 pub async fn pack(core: &Core, scope: &Scope, Pack { topic, question, budget }: Pack) -> Result<Block> {
     let (view, now) = (core.view(scope).await?, time::now());
     let Topic { query, filter, .. } = match topic {

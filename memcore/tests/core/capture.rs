@@ -135,8 +135,8 @@ async fn rules_are_found_with_high_precision() {
     for (at, case) in cases("rules").iter().enumerate() {
         let project = memory.project(&at.to_string());
         project.observe(turn("s", "1", [prompt(case["text"].as_str().unwrap())])).await.unwrap();
-        counts[usize::from(case["label"] == "standing")]
-            [usize::from(!texts(&*project, &[Kind::Rule, Kind::Decision]).await.is_empty())] += 1.0;
+        let found = !texts(&*project, &[Kind::Rule, Kind::Decision]).await.is_empty();
+        counts[usize::from(case["label"] == "standing")][usize::from(found)] += 1.0;
     }
     let [[_, wrong], [missed, right]] = counts;
     assert!(right / (right + wrong) >= 0.92 && right / (right + missed) >= 0.65, "{counts:?}");
@@ -155,5 +155,5 @@ async fn a_rule_that_still_holds_is_never_hidden() {
         assert!(!(hidden && case["label"] == "coexists"), "{case}");
         replaced.extend((case["label"] == "replaces").then_some(hidden));
     }
-    assert!(replaced.iter().filter(|&&hidden| hidden).count() * 10 >= replaced.len() * 3);
+    assert!(replaced.iter().filter(|&&hidden| hidden).count() * 10 >= replaced.len().max(1) * 3);
 }

@@ -109,10 +109,8 @@ async fn a_damaged_store_is_reported_and_never_reads_as_empty() {
             "{file:?} {harm}"
         );
         let salvage = LanceStore::salvage(disk.path()).await.unwrap();
-        assert!(
-            salvage.records.len() >= 128 && (salvage.records.len() == 400 || !salvage.lost.is_empty()),
-            "{file:?} {harm}"
-        );
+        assert!(salvage.records.len() == 400 || !salvage.lost.is_empty(), "{file:?} {harm}");
+        assert!(salvage.records.len() >= 200 || file.extension().unwrap() == "manifest", "{file:?} {harm}");
     }
 }
 

@@ -198,13 +198,9 @@ async fn what_an_agent_hid_is_erased_when_its_week_is_over() {
 async fn retention_erases_old_history_and_keeps_the_rules_drawn_from_it() {
     let memory = engine().await;
     let turn = |text, days| Draft { kind: Some(Kind::Turn), ..aged(text, days) };
-    let drafts = vec![
-        turn("old", 100),
-        turn("new", 1),
-        Draft { derived_from: vec![1], ..aged("kept", 100) },
-        Draft { pinned: true, ..turn("pinned", 100) },
-    ];
+    let drafts = vec![turn("old", 100), turn("new", 1), Draft { pinned: true, ..turn("pinned", 100) }];
     memory.remember_many(drafts).await.unwrap();
+    memory.remember(Draft { derived_from: vec![1], ..aged("kept", 101) }).await.unwrap();
     assert_eq!(memory.retain(&Default::default()).await.unwrap(), 0);
     assert_eq!(memory.retain(&memcore::config::Retention { days: 30, megabytes: 0 }).await.unwrap(), 1);
     assert_eq!(texts(&memory, &[]).await, ["kept", "pinned", "new"]);

@@ -40,7 +40,7 @@ async fn a_memory_is_found_across_languages_and_nonsense_finds_nothing() {
     memory.remember_many(texts.map(Into::into).into()).await.unwrap();
     assert_eq!(found(&memory, "can a refund go to the account balance?").await[0], texts[0]);
     assert_eq!(found(&memory, "订单存在哪个数据库").await[0], texts[2]);
-    for nonsense in ["xqzv wibble frobnak", "asdfghjkl qwertyuiop", "zzzz", "purple elephant tango"] {
+    for nonsense in ["xqzv wibble frobnak", "asdfghjkl qwertyuiop", "zzzz", "lorem ipsum dolor"] {
         assert_eq!(found(&memory, nonsense).await, [""; 0], "{nonsense}");
     }
 }

@@ -28,7 +28,12 @@ impl LanceStore {
         let journal = path.exists().then(|| Journal::open(&path).ok()).flatten();
         let pending = journal.as_ref().and_then(|journal| journal.changes(journal.marks().ok()?.trimmed).ok()?);
         if table.folder().exists() {
-            let (found, lost) = table.readable_rows().await;
+            let (found, mut lost) = table.readable_rows().await;
+            let due =
+                journal.as_ref().and_then(|journal| journal.marks().ok()).map_or(0, |marks| marks.checkpoint.rows);
+            if lost.is_empty() && (found.len() as u64) < due {
+                lost.push(format!("{} records that the table no longer lists", due - found.len() as u64));
+            }
             rows.extend(found.into_iter().map(|row| (row.record.id, Some(row))));
             salvage.lost.extend(lost);
         }

@@ -1,0 +1,113 @@
+"""The main job with the real clients: what is taught in one session is in the next one's request."""
+
+import agents
+from machine import ROOT
+from mock_api import Model
+
+RULES = ["Always use pnpm, never npm.", "From now on, keep prices in whole cents.", "提交信息一律用中文。"]
+
+
+def imports_nothing_new(machine):
+    """The transcripts that the client wrote repeat what its hooks captured."""
+    machine.flush()
+    before = machine.json("list", "--kind", "turn,rule,episode")
+    assert machine.json("import")["transcripts"] >= 1
+    return [record["id"] for record in machine.json("list", "--kind", "turn,rule,episode")] == [
+        record["id"] for record in before
+    ]
+
+
+def teaches_a_new_machine(machine, machines, transcripts):
+    other = machines("other")
+    other.run("import", machine.home / transcripts)
+    return other.texts("list", "--all", "--kind", "rule")
+
+
+def test_claude_code_remembers_yesterday(with_model, machines):
+    machine = with_model
+    machine.run("install", "claude-code", "--yes")
+    write = ("Write", {"file_path": str(machine.shop / "cart.py"), "content": "def total(): ...\n"})
+    with Model(
+        write, ("Bash", {"command": "ls missing"}), "Wrote the cart's total. The discount is still to do."
+    ) as day_one:
+        agents.claude(machine, day_one, f"Start on the cart. {' '.join(RULES)}")
+    assert (
+        "<memcore>" not in day_one.heard(0)
+        or RULES[0] not in day_one.heard(0).split("<memcore>")[1].split("</memcore>")[0]
+    )
+
+    search = ("mcp__memcore__search", {"query": "which language are commit messages in"})
+    with Model(
+        search, ("mcp__memcore__remember", {"text": "The discount table is in discounts.csv"}), "Noted."
+    ) as day_two:
+        agents.claude(machine, day_two, "Carry on where we stopped.")
+    for expected in [*RULES, "cart.py", "The discount is still to do"]:
+        assert expected in day_two.heard(0)
+    assert {"mcp__memcore__search", "mcp__memcore__remember"} <= {tool["name"] for tool in day_two.requests[0]["tools"]}
+    assert day_two.heard(1).count(RULES[2]) > day_two.heard(0).count(RULES[2])
+    [note] = machine.json("list", "--kind", "note")
+    assert (note["text"], note["source"]) == ("The discount table is in discounts.csv", "assistant")
+
+    with Model("Forked.") as fork:
+        agents.claude(machine, fork, "Try another way.", "--continue", "--fork-session")
+    assert imports_nothing_new(machine)
+    assert sorted(teaches_a_new_machine(machine, machines, ".claude/projects")) == sorted(RULES)
+
+
+def test_a_rule_from_claude_code_reaches_codex_once_its_hooks_are_approved(machine, machines):
+    with Model() as model:
+        agents.set_up_codex(machine, model)
+        (machine.home / ".claude").mkdir()
+        assert "/hooks" in machine.run("install", "--yes")
+        assert "trusted_hash" not in (machine.home / ".codex/config.toml").read_text()
+        agents.claude(machine, model, RULES[0])
+        agents.approve_codex_hooks(machine)
+        model.script = [("exec_command", {"cmd": "ls missing"}), "The folder is missing."]
+        agents.codex(machine, f"Look for the folder. {RULES[1]}")
+    assert RULES[0] in model.heard() and "memcore" in str(model.requests[-1]["tools"])
+    assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
+    assert imports_nothing_new(machine)
+    assert teaches_a_new_machine(machine, machines, ".codex/sessions") == [RULES[1]]
+    assert "FAIL" not in machine.run("doctor")
+
+
+def test_gemini_cli(machine, machines):
+    agents.set_up_gemini(machine)
+    machine.run("install", "gemini", "--yes")
+    machine.run("remember", "--kind", "rule", RULES[0])
+    with Model(
+        ("write_file", {"file_path": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart."
+    ) as model:
+        agents.gemini(machine, model, f"Write the cart. {RULES[1]}")
+    assert RULES[0] in model.heard(0) and "mcp_memcore_search" in model.heard(0)
+    assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
+    assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
+    assert imports_nothing_new(machine)
+    assert teaches_a_new_machine(machine, machines, ".gemini/tmp") == [RULES[1]]
+
+
+def test_opencode(machine):
+    with Model(("write", {"filePath": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart.") as model:
+        agents.set_up_opencode(machine, model)
+        machine.run("install", "opencode", "--yes")
+        machine.run("remember", "--kind", "rule", RULES[0])
+        agents.opencode(machine, f"Write the cart. {RULES[1]}")
+    assert RULES[0] in model.heard(0) and "memcore_search" in model.heard(0)
+    assert RULES[1] in machine.texts("list", "--kind", "rule")[0]
+    assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
+    assert machine.texts("list", "--kind", "turn", "--source", "assistant") == ["Wrote the cart."]
+
+
+def test_the_plugin_validates_and_does_the_main_job(machine):
+    machine.env["PATH"] += f":{ROOT / 'bin'}"
+    machine.run("remember", "--kind", "rule", RULES[0])
+    with Model() as model:
+        for command in [
+            ["validate", ROOT],
+            ["validate", ROOT / "plugin"],
+            ["marketplace", "add", ROOT],
+            ["install", "memcore"],
+        ]:
+            machine.call(agents.claude_program(), "plugin", *command, env=agents.claude_settings(model))
+        agents.claude(machine, model, "Add a test.")
+    assert RULES[0] in model.heard() and "memcore__search" in model.heard()

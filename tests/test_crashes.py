@@ -1,0 +1,90 @@
+"""Nothing that was acknowledged is lost, and nothing that was forgotten returns."""
+
+import json
+import os
+import random
+import resource
+import subprocess
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from machine import MEMCORE, SERVER, SOAK, until
+
+ROUNDS = 1000 if SOAK else 15
+
+
+def test_kill_9_over_writers_checkpoints_and_erasure(machine):
+    """Eight services, each with a data directory of its own, share one store."""
+    machine.run("status")
+    machine.run("stop")
+    homes = [machine.home / f"data{at}" for at in range(8)]
+    for home in homes:
+        home.mkdir(mode=0o700)
+        (home / "store").symlink_to(machine.data / "store")
+        (home / "config.toml").symlink_to(machine.data / "config.toml")
+    kept, forgotten, done = set(), set(), threading.Event()
+
+    def write(home):
+        chance, env = random.Random(home.name), {"MEMCORE_HOME": str(home)}
+        while not done.is_set():
+            texts = [f"{home.name} {chance.getrandbits(64)}" for _ in range(chance.choice([1, 1, 1, 30]))]
+            lines = "".join(json.dumps({"id": 1 + at, "text": text}) + "\n" for at, text in enumerate(texts))
+            written = machine.call(MEMCORE, "--json", "import", "-", given=lines, env=env, code=None)
+            if written.returncode:
+                continue
+            kept.update(texts)
+            if chance.random() < 0.3:
+                kept.remove(texts[0])
+                erased = machine.call(MEMCORE, "forget", json.loads(written.stdout)["ids"]["1"], env=env, code=None)
+                forgotten.update([] if erased.returncode else texts[:1])
+
+    chance = random.Random(1)
+    with ThreadPoolExecutor(8) as pool:
+        writers = [pool.submit(write, home) for home in homes]
+        try:
+            until(lambda: forgotten)
+            for _ in range(ROUNDS):
+                time.sleep(chance.random() * 0.2)
+                os.kill(chance.choice(until(machine.services)), 9)
+        finally:
+            done.set()
+        [writer.result() for writer in writers]
+    machine.signal()
+    stored = Counter(machine.texts("list"))
+    print(f"{ROUNDS} kills, {len(kept)} writes and {len(forgotten)} erasures acknowledged")
+    assert kept <= stored.keys() and not forgotten & stored.keys() and set(stored.values()) == {1}
+
+
+def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(machine):
+    machine.run("remember", "before")
+    machine.run("stop")
+    command = ["sh", "-c", 'trap "" XFSZ; exec "$0" serve', SERVER]
+    limit = (200_000, 200_000)
+    with subprocess.Popen(
+        command, env=machine.env, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    ):
+        try:
+            until((machine.data / "service.sock").exists)
+            assert "disk" in machine.refused("remember", "-", given="walrus " * 100_000)
+            machine.run("remember", "small")
+        finally:
+            machine.run("stop")
+    machine.run("remember", "after")
+    assert machine.texts("list") == ["after", "small", "before"]
+
+
+@pytest.mark.parametrize("pattern", ["journal.db", "records.lance/data/*"])
+def test_doctor_reports_damage_and_what_can_be_saved(machine, pattern):
+    machine.load({"text": f"walrus {at}"} for at in range(50))
+    machine.run("forget", 1)
+    machine.run("remember", "the newest")
+    machine.run("stop")
+    for path in (machine.data / "store").glob(pattern):
+        path.write_bytes(bytes(path.stat().st_size))
+    assert "damaged" in machine.refused("list")
+    assert "salvage" in machine.run("doctor", code=1)
+    saved = machine.call(SERVER, "salvage", "--export", code=None).stdout
+    assert ("walrus 7" if pattern == "journal.db" else "the newest") in saved

@@ -1,0 +1,59 @@
+import stat
+
+
+def test_namesakes_stay_apart_and_copies_of_one_repository_share(machine):
+    one = machine.repository("a/api", "https://ann:hunter2pass@example.com/a/api.git")
+    other = machine.repository("b/api", "git@example.com:b/api.git")
+    clone = machine.repository("clone", "git@example.com:a/api")
+    machine.git(one, "commit", "--allow-empty", "-m", "first")
+    machine.git(one, "worktree", "add", machine.home / "tree")
+    (one / "src").mkdir()
+    machine.run("remember", "of the first", cwd=one)
+    machine.run("remember", "of the second", cwd=other)
+    for folder in [one / "src", clone, machine.home / "tree"]:
+        assert machine.texts("list", cwd=folder) == ["of the first"]
+    assert machine.texts("list", cwd=other) == ["of the second"]
+    assert not any(b"hunter2pass" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+    assert sorted(path.name for path in one.iterdir()) == [".git", "src"]
+
+
+def test_moving_a_folder_and_adding_a_remote_lose_nothing(machine):
+    machine.run("remember", "it follows")
+    moved = machine.shop.rename(machine.home / "moved")
+    assert machine.texts("list", cwd=moved) == ["it follows"]
+    machine.git(moved, "remote", "add", "origin", "https://example.com/a/shop")
+    machine.run("remember", "and grows", cwd=moved)
+    clone = machine.repository("clone", "https://example.com/a/shop.git")
+    assert machine.texts("list", cwd=clone) == ["and grows", "it follows"]
+
+
+def test_a_marker_makes_a_project_of_a_plain_folder(machine):
+    (machine.home / "notes/deep").mkdir(parents=True)
+    (machine.home / "notes/.memcore-project").touch()
+    machine.run("remember", "shared", cwd=machine.home / "notes/deep")
+    assert machine.texts("list", cwd=machine.home / "notes") == ["shared"]
+
+
+def test_rename_merge_and_forget(machine):
+    machine.run("remember", "one")
+    machine.run("remember", "--project", "old", "two")
+    machine.run("topic", "add", "walrus", "--project", "old")
+    machine.run("project", "rename", "shop", "store")
+    machine.run("project", "merge", "old", "store")
+    assert [(project["name"], project["records"]) for project in machine.json("project", "list")] == [("store", 2)]
+    assert [topic["name"] for topic in machine.json("topic", "list")] == ["walrus"]
+    assert "--yes" in machine.refused("project", "forget", "store")
+    machine.run("project", "forget", "store", "--yes")
+    assert machine.texts("list", "--all") == []
+    assert not any(b"walrus" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+
+
+def test_chosen_folders_have_a_private_data_directory_of_their_own(machine):
+    client = machine.repository("clients/acme")
+    machine.configure('[[stores]]\nfolders = ["~/clients"]\nhome = "~/vault"\n')
+    machine.turn("Never name the client.", cwd=client)
+    assert machine.texts("list", "--kind", "rule", cwd=client) == ["Never name the client."]
+    assert machine.texts("list", "--all") == []
+    assert stat.S_IMODE((machine.home / "vault").stat().st_mode) == 0o700
+    machine.run("uninstall", "--purge", "--yes")
+    assert not (machine.home / "vault").exists()

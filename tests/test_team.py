@@ -1,0 +1,176 @@
+import asyncio
+import http.client
+import itertools
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import postgres
+import pytest
+from machine import SERVER, until
+from mcp import ClientSession
+from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
+from openapi_spec_validator import validate
+
+
+class Server:
+    def __init__(self, machine, address="127.0.0.1:0"):
+        self.process = subprocess.Popen(
+            [SERVER, "serve", "--http", address], env=machine.env, stderr=subprocess.PIPE, text=True
+        )
+        self.url = next(line for line in self.process.stderr if "serves" in line).split()[-1]
+        self.address = self.url.removeprefix("http://")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def fetch(self, path, token="", body=None, headers=()):
+        with closing(http.client.HTTPConnection(self.address)) as connection:
+            headers = {"authorization": f"Bearer {token}", **dict(headers)}
+            connection.request("GET" if body is None else "POST", path, body, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read().decode()
+
+    def call(self, token, operation, request=None, status=200, **scope):
+        own, reply = self.fetch(f"/v1/{operation}", token, json.dumps({"scope": scope, "request": request}).encode())
+        assert own == status, reply
+        return json.loads(reply)
+
+
+def token(machine, name, projects="shop", *flags):
+    return machine.run("token", "create", name, "--project", projects, *(flags or ["--write"])).strip()
+
+
+def test_a_token_reaches_its_own_projects_alone(machine):
+    assert "token" in machine.call(SERVER, "serve", "--http", "127.0.0.1:0", code=1).stderr
+    one, two, other = token(machine, "one"), token(machine, "two"), token(machine, "other", "bank")
+    reader = machine.json("token", "create", "reader", "--project", "shop")["token"]
+    with Server(machine) as server:
+        assert [server.fetch(path)[0] for path in ["/health", "/metrics", "/v1/list", "/mcp"]] == [200, 401, 401, 401]
+        validate(json.loads(server.fetch("/openapi.json")[1]))
+        shared = server.call(one, "remember", {"text": "the walrus sleeps"})
+        server.call(one, "remember", {"text": "my own walrus", "global": True}, **{"global": True})
+        assert [(hit["text"], hit["owner"]) for hit in server.call(two, "recall", {"text": "walrus"}, all=True)] == [
+            ("the walrus sleeps", "one")
+        ]
+        for operation, request in [
+            ("recall", {"text": "walrus"}),
+            ("list", {}),
+            ("export", {}),
+            ("projects", None),
+            ("status", None),
+        ]:
+            reply = str(server.call(other, operation, request, all=True))
+            assert "walrus" not in reply and "shop" not in reply
+        theirs, nobodys = (server.call(other, "get", [id], 404) for id in [shared["id"], 99])
+        assert str(theirs).replace(f"#{shared['id']}", "#99") == str(nobodys)
+        server.call(other, "list", {}, 403, project="shop")
+        server.call(reader, "remember", {"text": "no"}, 403)
+        assert 'operation="remember"' in server.fetch("/metrics", one)[1]
+        machine.run("token", "revoke", "one")
+        server.call(one, "list", {}, 401)
+    assert not any(two.encode() in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+
+
+def test_the_official_mcp_client_works_over_http(machine):
+    async def use(url, key):
+        async with (
+            create_mcp_http_client(headers={"authorization": f"Bearer {key}"}) as web,
+            streamable_http_client(f"{url}/mcp", http_client=web) as streams,
+            ClientSession(*streams[:2]) as session,
+        ):
+            await session.initialize()
+            await session.call_tool("remember", {"text": "the walrus sleeps"})
+            return (await session.call_tool("search", {"query": "walrus"})).content[0].text
+
+    key = token(machine, "one")
+    with Server(machine) as server:
+        assert "the walrus sleeps" in asyncio.run(use(server.url, key))
+
+
+def test_size_and_rate_limits_hold(machine):
+    machine.configure("[server]\nrequests_per_second = 2\nrequest_megabytes = 1\n")
+    key = token(machine, "one")
+    with Server(machine) as server:
+        assert server.fetch("/v1/remember", key, b"", {"content-length": 2**20 + 1})[0] == 413
+        assert 429 in [server.fetch("/v1/status", key, b"{}")[0] for _ in range(50)]
+
+
+def test_members_share_what_was_saved_on_purpose_and_writes_wait_for_the_server(machines):
+    host, one, two = machines("host"), machines("one"), machines("two")
+    keys = [token(host, name) for name in ["one", "two"]]
+    assert "unencrypted" in one.refused("remote", "add", "http://team.invalid", given=keys[0])
+    with Server(host) as server:
+        for member, key in zip([one, two], keys, strict=True):
+            member.run("remote", "add", server.url, given=key)
+        one.turn("Always feed the otter.")
+        one.run("remember", "--kind", "decision", "Orders live in Postgres")
+        two.flush()
+        assert "Orders live in Postgres" in two.hook("SessionStart", source="startup")
+        assert host.texts("list", "--all") == ["Orders live in Postgres"]
+    one.run("remember", "Written while it was away")
+    assert "Orders live in Postgres" in one.hook("SessionStart", session="s2", source="startup")
+    with Server(host, server.address):
+        one.run("forget", one.json("list", "--kind", "decision")[0]["id"])
+        one.flush()
+        two.flush()
+        assert two.texts("list") == ["Written while it was away"]
+
+
+def test_tidying_up_locally_erases_nothing_of_the_teams(machines):
+    host, member = machines("host"), machines("member")
+    key = token(host, "one")
+    with Server(host) as server:
+        member.load([{"text": "an old turn", "kind": "turn", "created_at": "2020-01-01"}])
+        member.run("remote", "add", server.url, "--everything", "--existing", given=key)
+        member.flush()
+        member.load([{"text": "an old turn elsewhere", "kind": "turn", "created_at": "2020-01-01"}], "--project", "b")
+        member.configure("[retention]\ndays = 30\n")
+        until(lambda: member.texts("list", "--all") == ["an old turn"])
+        member.run("project", "forget", "shop", "--yes")
+        member.flush()
+        assert host.texts("list", "--all") == ["an old turn"] and list((member.data / "keys").iterdir()) == []
+
+
+@pytest.fixture
+def database():
+    with postgres.database() as url:
+        yield url
+
+
+def test_two_servers_share_postgres_and_one_is_killed_under_load(machines, database):
+    hosts, local = [machines("first"), machines("second")], machines("local")
+    for host in hosts:
+        host.configure(f'[server]\ndatabase = "{database}"\nrequests_per_second = 100000\n')
+    local.run("remember", "--project", "shop", "moved from a laptop")
+    hosts[0].run("import", "-", given=local.run("export", "--all"))
+    key, acknowledged, numbers, done = token(hosts[0], "one"), [], itertools.count(), threading.Event()
+
+    def write(server):
+        while not done.is_set():
+            try:
+                acknowledged.append(server.call(key, "remember", {"text": f"note {next(numbers)}"})["text"])
+            except (OSError, http.client.HTTPException):
+                return
+
+    with Server(hosts[0]) as first, Server(hosts[1]) as second, ThreadPoolExecutor(6) as pool:
+        [moved] = second.call(key, "recall", {"text": "laptop"})
+        first.call(key, "forget", {"ids": [moved["id"]]})
+        assert second.call(key, "recall", {"text": "laptop"}) == []
+        writers = [pool.submit(write, server) for server in [first, second] * 3]
+        try:
+            until(lambda: len(acknowledged) > 100)
+            first.process.kill()
+            until(lambda: len(acknowledged) > 200)
+        finally:
+            done.set()
+        [writer.result() for writer in writers]
+        stored = [record["text"] for record in second.call(key, "export", {})]
+    assert set(acknowledged) <= set(stored) and len(stored) == len(set(stored))
+    assert local.json("import", "-", given=hosts[1].run("export", "--all"))["created"] == len(stored)
