@@ -43,10 +43,18 @@ stage: build
 		&& $(call put,$(OUT)/$(call library,memcore_native),$$folder/$(call library,memcore_native)) || exit 1; done
 	@$(call put,$(OUT)/$(call library,memcore_node),memcore-node/memcore.node)
 
+# The tarball is what `npm pack` would make. That always compresses its hardest, which takes minutes
+# for the everyday profile, and some versions run `prepare` whatever they are told.
+dist: LEVEL = $(if $(filter dev,$(PROFILE)),1,9)
+dist: package = $(shell node -p "require('./package.json').$(1)")
+dist: export MATURIN_NO_MISSING_BUILD_BACKEND_WARNING = 1
 dist: stage
-	@rm -rf dist
-	CARGO_TARGET_DIR="$(TOOLS)/target-wheel" "$(TOOLS)/venv/$(if $(EXE),Scripts,bin)/maturin" build --quiet --locked --profile $(PROFILE) --auditwheel skip --out dist
-	npm pack --ignore-scripts --loglevel error --pack-destination dist
+	@rm -rf dist && mkdir -p dist/package
+	CARGO_TARGET_DIR="$(TOOLS)/target-wheel" "$(TOOLS)/venv/$(if $(EXE),Scripts,bin)/maturin" build --quiet --locked \
+		--profile $(PROFILE) --auditwheel skip --compression-level $(LEVEL) --out dist
+	@tar -cf dist/files.tar package.json README.md LICENSE $(call package,files.join(' '))
+	@cd dist && tar -xf files.tar -C package && COPYFILE_DISABLE=1 tar -cf files.tar package \
+		&& gzip -$(LEVEL) <files.tar >memcore-$(call package,version).tgz && rm -r files.tar package
 
 types: build
 	@scripts/setup.sh test

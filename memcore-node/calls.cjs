@@ -1,11 +1,18 @@
 // JavaScript's values as the core takes them, and the one way into it.
 "use strict";
 const path = require("node:path");
+const { isMainThread } = require("node:worker_threads");
 
 const PROGRAMS = path.join(__dirname, "bin");
 const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "erase_at"];
 
-/** @type {{ call(folder: string, handle: number, operation: string, body: string, background: boolean, done: (succeeded: boolean, json: string) => void): void }} */
+/**
+ * @type {{
+ *   call(folder: string, handle: number, operation: string, body: string, background: boolean,
+ *     done: (succeeded: boolean, json: string) => void): void,
+ *   closeWithThread(folder: string, handle: number): void,
+ * }}
+ */
 const addon = require(path.join(__dirname, "memcore.node"));
 
 /** What every call rejects with. */
@@ -38,8 +45,11 @@ const call = (handle, operation, body, background = false) =>
  */
 const packed = (vector) => Buffer.from(Float32Array.from(vector).buffer).toString("base64");
 
-/** @type {(fields: string | { vector?: ArrayLike<number> | null }) => object} */
-const draft = (fields) => (typeof fields === "string" ? { text: fields } : fields.vector ? { ...fields, vector: packed(fields.vector) } : fields);
+/** @type {(fields: string | { text?: string, vector?: ArrayLike<number> | null }) => object} */
+const draft = (fields) => {
+  if (typeof fields === "string") return { text: fields };
+  return fields.vector ? { ...fields, vector: packed(fields.vector) } : fields;
+};
 
 /** @type {(record: any) => any} */
 const dated = (record) => {
@@ -51,7 +61,12 @@ const dated = (record) => {
  * Options as the core's filter, where one kind, tag or status is a list of one.
  * @param {{ kind?: unknown, tag?: unknown, status?: unknown }} options
  */
-const filter = ({ kind = [], tag = [], status = [], ...rest }) => ({ kinds: [kind].flat(), tags: [tag].flat(), statuses: [status].flat(), ...rest });
+const filter = ({ kind = [], tag = [], status = [], ...rest }) => ({
+  kinds: [kind].flat(),
+  tags: [tag].flat(),
+  statuses: [status].flat(),
+  ...rest,
+});
 
 /**
  * Embeds what the core asks for, until the memory is closed.
@@ -69,4 +84,24 @@ async function serveEmbedder(handle, embedder) {
   }
 }
 
-module.exports = { PROGRAMS, MemcoreError, call, dated, draft, filter, serveEmbedder };
+const abandoned = new FinalizationRegistry((/** @type {number} */ number) => call(number, "close", null, true));
+
+/**
+ * Holds a memory open, until nothing refers to the result any more or its worker ends.
+ * @param {number} number
+ */
+function handle(number) {
+  const opened = { number };
+  abandoned.register(opened, number);
+  if (!isMainThread) addon.closeWithThread(PROGRAMS, number);
+  return opened;
+}
+
+exports.PROGRAMS = PROGRAMS;
+exports.MemcoreError = MemcoreError;
+exports.call = call;
+exports.dated = dated;
+exports.draft = draft;
+exports.filter = filter;
+exports.handle = handle;
+exports.serveEmbedder = serveEmbedder;

@@ -1,7 +1,7 @@
 // Long-term memory for agents.
 "use strict";
 const path = require("node:path");
-const { PROGRAMS, MemcoreError, call, dated, draft, filter, serveEmbedder } = require("./calls.cjs");
+const { PROGRAMS, MemcoreError, call, dated, draft, filter, handle, serveEmbedder } = require("./calls.cjs");
 
 /** @import * as core from "./types.cjs" */
 
@@ -24,21 +24,17 @@ const { PROGRAMS, MemcoreError, call, dated, draft, filter, serveEmbedder } = re
 
 /**
  * What a record must meet. `kind` and `status` take any of several, and `tag` all of them.
- * @typedef {Omit<core.Filter, "kinds" | "tags" | "statuses"> & { kind?: core.Kind | core.Kind[], tag?: string | string[], status?: core.Status | core.Status[] }} Filters
+ * @typedef {Omit<core.Filter, "kinds" | "tags" | "statuses"> & {
+ *   kind?: core.Kind | core.Kind[], tag?: string | string[], status?: core.Status | core.Status[],
+ * }} Filters
  */
 
 /** @type {(scope: Scope) => core.Scope} */
-const scoped = ({ project = "default", includeGlobal, allProjects, redact = true, zone }) => ({ project, global: includeGlobal, all: allProjects, unredacted: !redact, zone });
-
-/** Closes a memory that nothing refers to any more. */
-const abandoned = new FinalizationRegistry((/** @type {number} */ number) => call(number, "close", null, true));
-
-/** @param {number} number */
-function handle(number) {
-  const opened = { number };
-  abandoned.register(opened, number);
-  return opened;
-}
+const scoped = ({ project = "default", includeGlobal, allProjects, redact = true, zone, ...others }) => {
+  // A misspelt `project` would otherwise put every user in one.
+  for (const name in others) throw new MemcoreError({ kind: "invalid", message: `there is no option "${name}"` });
+  return { project, global: includeGlobal, all: allProjects, unredacted: !redact, zone };
+};
 
 /** A memory, bound to one project. */
 class Memory {
@@ -61,9 +57,11 @@ class Memory {
    * @param {Scope & Model} [options]
    */
   static async open(folder, { model, embedder, embedderName = "custom", ...scope } = {}) {
-    const number = await call(0, "open", { path: folder && path.resolve(folder), model, embedder: embedder && embedderName });
-    if (embedder) void serveEmbedder(number, embedder);
-    return new Memory(handle(number), scoped(scope));
+    const bound = scoped(scope);
+    const options = { path: folder && path.resolve(folder), model, embedder: embedder && embedderName };
+    const opened = handle(await call(0, "open", options));
+    if (embedder) void serveEmbedder(opened.number, embedder);
+    return new Memory(opened, bound);
   }
 
   /**
@@ -72,7 +70,9 @@ class Memory {
    * @param {Scope & { token?: string, insecure?: boolean }} [options]
    */
   static async connect(url, { token, insecure, ...scope } = {}) {
-    return new Memory(handle(await call(0, "connect", { url, token, insecure, server: path.join(PROGRAMS, "memcore-mcp") })), scoped(scope));
+    const bound = scoped(scope);
+    const options = { url, token, insecure, server: path.join(PROGRAMS, "memcore-mcp") };
+    return new Memory(handle(await call(0, "connect", options)), bound);
   }
 
   /**
@@ -80,6 +80,7 @@ class Memory {
    * @param {string} name
    */
   project(name) {
+    if (typeof name !== "string") throw new MemcoreError({ kind: "invalid", message: "a project needs a name" });
     return new Memory(this.#handle, { ...this.#scope, project: name });
   }
 
@@ -108,7 +109,7 @@ class Memory {
    * @returns {Promise<core.Written>}
    */
   async remember(text, fields) {
-    return dated(await this.call("remember", draft({ ...fields, ...{ text } })));
+    return dated(await this.call("remember", draft({ ...fields, text })));
   }
 
   /**
@@ -127,7 +128,8 @@ class Memory {
    * @returns {Promise<core.Hit[]>}
    */
   async recall(text, { limit, now, explain, vector, ...filters } = {}) {
-    return (await this.call("recall", { ...draft({ vector }), text, limit, now, explain, filter: filter(filters) })).map(dated);
+    const query = draft({ text, vector });
+    return (await this.call("recall", { ...query, limit, now, explain, filter: filter(filters) })).map(dated);
   }
 
   /**
@@ -234,7 +236,8 @@ class Memory {
    * @returns {Promise<string>}
    */
   async context(prompt, options) {
-    return (await this.call("context", { moment: prompt === undefined ? "start" : "prompt", text: prompt, ...options })).text;
+    const moment = prompt === undefined ? "start" : "prompt";
+    return (await this.call("context", { moment, text: prompt, ...options })).text;
   }
 
   /**
@@ -246,4 +249,5 @@ class Memory {
   }
 }
 
-module.exports = { Memory, MemcoreError };
+exports.Memory = Memory;
+exports.MemcoreError = MemcoreError;

@@ -1,1 +1,1 @@
-export { Memory, MemcoreError } from "./index.cjs";
+export * from "./index.cjs";

@@ -31,7 +31,10 @@ def expression(owner: str, schema: Schema | bool) -> str:
         return " | ".join(map(json.dumps, schema.get("enum") or [schema["const"]]))
     parts = []
     if "properties" in schema:
-        fields = (field(owner, name, inner, name in schema.get("required", [])) for name, inner in schema["properties"].items())
+        fields = (
+            field(owner, name, inner, name in schema.get("required", []))
+            for name, inner in schema["properties"].items()
+        )
         parts.append("{\n" + "".join(fields) + "}")
     if choices := schema.get("oneOf") or schema.get("anyOf"):
         parts.append("(" + " | ".join(expression(owner, choice) for choice in choices) + ")")
@@ -43,7 +46,8 @@ def expression(owner: str, schema: Schema | bool) -> str:
     if kinds == "array":
         return f"Array<{expression(owner, schema['items'])}>"
     if kinds == "object":
-        return f"{{ [name: string]: {expression(owner, schema.get('additionalProperties', True))} }}"
+        values = next(iter(schema.get("patternProperties", {}).values()), schema.get("additionalProperties", True))
+        return f"{{ [name: string]: {expression(owner, values)} }}"
     return PLAIN.get(kinds, "unknown")
 
 

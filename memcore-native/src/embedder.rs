@@ -6,17 +6,19 @@ use serde::Deserialize;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 type Answer = oneshot::Sender<Result<Vec<Vec<f32>>>>;
+/// A batch and where its vectors go, or `None` to stop.
+type Work = Option<(Vec<String>, Answer)>;
 
 /// The engine's end.
 pub struct HostEmbedder {
     name: String,
-    work: mpsc::UnboundedSender<Option<(Vec<String>, Answer)>>,
+    work: mpsc::UnboundedSender<Work>,
 }
 
 /// The host's end, for one batch at a time.
 pub struct Desk {
-    stop: mpsc::UnboundedSender<Option<(Vec<String>, Answer)>>,
-    work: Mutex<(mpsc::UnboundedReceiver<Option<(Vec<String>, Answer)>>, Option<Answer>)>,
+    stop: mpsc::UnboundedSender<Work>,
+    work: Mutex<(mpsc::UnboundedReceiver<Work>, Option<Answer>)>,
 }
 
 /// What the host made of the batch before.

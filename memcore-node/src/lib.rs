@@ -1,5 +1,6 @@
 //! The Node addon: one call into the shared library, answered on the event loop.
 
+use napi::Env;
 use napi::bindgen_prelude::{FnArgs, Function};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
@@ -43,4 +44,12 @@ pub fn call(
     callback: Callback,
 ) -> napi::Result<()> {
     (if background { start::<true> } else { start::<false> })(folder, handle, operation, body, callback)
+}
+
+/// Closes a memory when the calling thread ends, even by `Worker.terminate`. Left open, it would wait for
+/// that thread's embedder for ever, and others for it.
+#[napi(catch_unwind)]
+pub fn close_with_thread(env: Env, folder: String, handle: u32) -> napi::Result<()> {
+    let close = move |folder: String| memcore_bridge::call(folder.as_ref(), handle, "close", "null", |_| ());
+    env.add_env_cleanup_hook(folder, close).map(drop)
 }

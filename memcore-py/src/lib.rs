@@ -10,8 +10,16 @@ use pyo3::prelude::*;
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 
 /// Makes a call, and returns whether it succeeded, with its reply or error as JSON.
+/// Meanwhile it calls `check` now and then, and stops waiting if that raises.
 #[pyfunction]
-fn call(python: Python, folder: PathBuf, handle: u32, operation: &str, body: &str) -> PyResult<(bool, String)> {
+fn call(
+    python: Python,
+    folder: PathBuf,
+    handle: u32,
+    operation: &str,
+    body: &str,
+    check: &Bound<PyAny>,
+) -> PyResult<(bool, String)> {
     let (sender, receiver) = mpsc::channel();
     let receiver = Mutex::new(receiver);
     let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_CHECK).ok();
@@ -22,10 +30,12 @@ fn call(python: Python, folder: PathBuf, handle: u32, operation: &str, body: &st
         wait()
     });
     loop {
-        match outcome {
-            Some(outcome) => return Ok(outcome),
-            None => outcome = python.check_signals().map(|()| python.detach(wait))?,
+        if let Some(outcome) = outcome {
+            return Ok(outcome);
         }
+        python.check_signals()?;
+        check.call0()?;
+        outcome = python.detach(wait);
     }
 }
 

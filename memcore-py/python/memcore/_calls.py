@@ -5,8 +5,10 @@ import os
 from array import array
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from datetime import date, datetime
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from . import _native, errors
@@ -15,6 +17,9 @@ from .records import Record
 PROGRAMS = str(Path(__file__).with_name("bin"))
 Embedder = Callable[[list[str]], Iterable[Sequence[float]]]
 
+ABANDONED: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+"""Set once nobody waits for the calls of this context any more."""
+
 _PLURALS = {"kind": "kinds", "tag": "tags", "status": "statuses"}
 
 
@@ -22,7 +27,7 @@ def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.astimezone()).isoformat()
     if isinstance(value, date):
-        return _plain(datetime(value.year, value.month, value.day))  # noqa: DTZ001
+        return _plain(datetime(value.year, value.month, value.day))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
@@ -35,10 +40,15 @@ def _plain(value: object) -> object:
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=True, default=_plain).encode
 
 
+def _stop_if_abandoned() -> None:
+    if (abandoned := ABANDONED.get()) and abandoned.is_set():
+        raise errors.UnavailableError("the call was cancelled")
+
+
 def call(handle: int, operation: str, body: object) -> Any:
     """Makes a call, and returns its reply or raises its error."""
     try:
-        succeeded, reply = _native.call(PROGRAMS, handle, operation, _encode(body))
+        succeeded, reply = _native.call(PROGRAMS, handle, operation, _encode(body), _stop_if_abandoned)
     except UnicodeEncodeError as error:
         raise errors.InvalidError(f"the text is not valid Unicode: {error.reason}") from None
     if succeeded:

@@ -3,8 +3,10 @@
 import asyncio
 import functools
 from collections.abc import Callable, Coroutine, Generator, Iterable
+from threading import Event
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
+from ._calls import ABANDONED
 from .memory import Memory
 from .records import Path, Record
 
@@ -12,10 +14,26 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _threaded(method: Callable[Concatenate[Memory, P], R]) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, R]]:
+async def in_thread(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """`asyncio.to_thread`, whose thread stops waiting for memcore when the task is cancelled, as by Ctrl-C."""
+    abandoned = Event()
+
+    def run() -> R:
+        ABANDONED.set(abandoned)
+        return function(*args, **kwargs)
+
+    try:
+        return await asyncio.to_thread(run)
+    finally:
+        abandoned.set()
+
+
+def _threaded(
+    method: Callable[Concatenate[Memory, P], R],
+) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+        return await in_thread(method, self.sync, *args, **kwargs)
 
     return call
 
@@ -30,7 +48,7 @@ class _Opening:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> "AsyncMemory":
-        self._memory = AsyncMemory(await asyncio.to_thread(self._start))
+        self._memory = AsyncMemory(await in_thread(self._start))
         return self._memory
 
     async def __aexit__(self, *_: object) -> None:
@@ -67,7 +85,7 @@ class AsyncMemory:
     async def get(self, ids: Iterable[int]) -> list[Record]: ...
     async def get(self, ids: Any) -> Any:
         """The record with an id, or those with several."""
-        return await asyncio.to_thread(self.sync.get, ids)
+        return await in_thread(self.sync.get, ids)
 
     @overload
     async def export(self) -> list[Record]: ...
@@ -75,7 +93,7 @@ class AsyncMemory:
     async def export(self, path: Path) -> int: ...
     async def export(self, path: Any = None) -> Any:
         """Every record of any status; or, written to a JSON Lines file, their number."""
-        return await asyncio.to_thread(lambda: self.sync.export(path))
+        return await in_thread(lambda: self.sync.export(path))
 
     open = _opening(Memory.open)
     connect = _opening(Memory.connect)

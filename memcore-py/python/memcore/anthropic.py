@@ -48,20 +48,29 @@ class MemoryTool(BetaAbstractMemoryTool):
     def _write(self, path: str, text: str) -> str:
         # A record must have a text, so an empty file has its path for one.
         empty = not text.strip()
-        written = self.memory.remember(path if empty else text, key=_checked(path), source="assistant", metadata={**_MARK, "empty": empty})
+        written = self.memory.remember(
+            path if empty else text, key=_checked(path), source="assistant", metadata={**_MARK, "empty": empty}
+        )
         return f"Saved {path}" + (f", without its {', '.join(written.redacted)}" if written.redacted else "")
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         path = _checked(command.path)
         files = self._under(path)
         if path not in files and (files or path == _ROOT):
-            return "\n".join([f"Files in {path}:", *(f"{len(_contents(record))}\t{name}" for name, record in files.items())])
+            return "\n".join(
+                [f"Files in {path}:", *(f"{len(_contents(record))}\t{name}" for name, record in files.items())]
+            )
         lines = list(enumerate(self._read(path).split("\n"), start=1))
         first, last = command.view_range or (1, -1)
-        return "\n".join(f"{number:6}\t{line}" for number, line in lines[max(first, 1) - 1 : None if last == -1 else last])
+        return "\n".join(
+            f"{number:6}\t{line}" for number, line in lines[max(first, 1) - 1 : None if last == -1 else last]
+        )
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
-        return self._write(command.path, command.file_text)
+        path = _checked(command.path)
+        if path == _ROOT or self._under(path).keys() - {path}:
+            raise ToolError(f"{command.path} is a folder")
+        return self._write(path, command.file_text)
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         text = self._read(command.path)
@@ -82,7 +91,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
         files, old, new = self._existing(command.old_path), _checked(command.old_path), _checked(command.new_path)
-        if self._under(new):
+        if new == _ROOT or self._under(new):
             raise ToolError(f"{command.new_path} exists already")
         for name, record in files.items():
             self._write(new + name.removeprefix(old), _contents(record))

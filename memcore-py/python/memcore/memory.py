@@ -29,7 +29,13 @@ class Scope(TypedDict, total=False):
     """The time zone of dates in queries, as an IANA name."""
 
 
-def _scope(project: str = "default", include_global: bool = False, all_projects: bool = False, redact: bool = True, zone: str | None = None) -> dict[str, Any]:
+def _scope(
+    project: str = "default",
+    include_global: bool = False,
+    all_projects: bool = False,
+    redact: bool = True,
+    zone: str | None = None,
+) -> dict[str, Any]:
     return {"project": project, "global": include_global, "all": all_projects, "unredacted": not redact, "zone": zone}
 
 
@@ -58,7 +64,15 @@ class Memory:
         self._handle, self._scope = handle, scope
 
     @classmethod
-    def open(cls, path: Path | None = None, *, model: str | None = None, embedder: _calls.Embedder | None = None, embedder_name: str = "custom", **scope: Unpack[Scope]) -> Self:
+    def open(
+        cls,
+        path: Path | None = None,
+        *,
+        model: str | None = None,
+        embedder: _calls.Embedder | None = None,
+        embedder_name: str = "custom",
+        **scope: Unpack[Scope],
+    ) -> Self:
         """Opens a data directory in this process: the user's own unless `path` names one.
 
         `model` is a hub name, a folder or "none". `embedder`, a function from texts to vectors, takes its place.
@@ -66,15 +80,22 @@ class Memory:
         runtime = find_spec("onnxruntime")
         folder = os.path.join(os.path.dirname(runtime.origin), "capi") if runtime and runtime.origin else None
         options = {"path": path, "model": model, "embedder": embedder and embedder_name, "runtime": folder}
-        memory = cls(_Handle(_calls.call(0, "open", options)), _scope(**scope))
+        memory = cls(scope=_scope(**scope), handle=_Handle(_calls.call(0, "open", options)))
         if embedder:
             threading.Thread(target=_calls.serve_embedder, args=(memory._handle.number, embedder), daemon=True).start()
         return memory
 
     @classmethod
-    def connect(cls, url: str | None = None, *, token: str | None = None, insecure: bool = False, **scope: Unpack[Scope]) -> Self:
+    def connect(
+        cls, url: str | None = None, *, token: str | None = None, insecure: bool = False, **scope: Unpack[Scope]
+    ) -> Self:
         """Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN."""
-        options = {"url": url, "token": token, "insecure": insecure, "server": os.path.join(_calls.PROGRAMS, "memcore-mcp")}
+        options = {
+            "url": url,
+            "token": token,
+            "insecure": insecure,
+            "server": os.path.join(_calls.PROGRAMS, "memcore-mcp"),
+        }
         return cls(_Handle(_calls.call(0, "connect", options)), _scope(**scope))
 
     def project(self, name: str) -> Self:
@@ -106,10 +127,21 @@ class Memory:
         """Stores several records, each a text or its fields, in one commit."""
         return [*map(Written, self.call("remember_many", [*map(_calls.draft, records)]))]
 
-    def recall(self, query: str = "", *, limit: int = 10, now: Time | None = None, explain: bool = False, vector: Sequence[float] | None = None, **filters: Unpack[Filters]) -> builtins.list[Hit]:
+    def recall(
+        self,
+        query: str = "",
+        *,
+        limit: int = 10,
+        now: Time | None = None,
+        explain: bool = False,
+        vector: Sequence[float] | None = None,
+        **filters: Unpack[Filters],
+    ) -> builtins.list[Hit]:
         """The records that bear on a query, the best first. With only a `vector`, the nearest ones."""
         request = {"text": query, "limit": limit, "now": now, "explain": explain, "filter": _calls.filters(filters)}
-        return [*map(Hit, self.call("recall", request if vector is None else {**request, "vector": _calls.packed(vector)}))]
+        return [
+            *map(Hit, self.call("recall", request if vector is None else {**request, "vector": _calls.packed(vector)}))
+        ]
 
     @overload
     def get(self, ids: int) -> Record: ...
@@ -157,12 +189,22 @@ class Memory:
         """Waits until every record has its vector."""
         self.call("flush")
 
-    def observe(self, events: Mapping[str, Any] | Iterable[Mapping[str, Any]], *, session: str = "") -> builtins.list[dict[str, Any]]:
+    def observe(
+        self, events: Mapping[str, Any] | Iterable[Mapping[str, Any]], *, session: str = ""
+    ) -> builtins.list[dict[str, Any]]:
         """Captures events such as `{"type": "prompt", "text": ...}`, and says what came of each."""
         given = [events] if isinstance(events, Mapping) else events
         return [*self.call("observe", [{"session": session, **event} for event in given])]
 
-    def context(self, prompt: str | None = None, *, session: str | None = None, budget: int | None = None, limit: int | None = None, threshold: float | None = None) -> str:
+    def context(
+        self,
+        prompt: str | None = None,
+        *,
+        session: str | None = None,
+        budget: int | None = None,
+        limit: int | None = None,
+        threshold: float | None = None,
+    ) -> str:
         """What to put before the model for a prompt, or without one the session's brief. It may be empty."""
         request = {"moment": "start" if prompt is None else "prompt", "text": prompt or "", "session": session}
         return str(self.call("context", {**request, "budget": budget, "limit": limit, "threshold": threshold})["text"])

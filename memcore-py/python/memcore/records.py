@@ -31,7 +31,7 @@ class _Time(Generic[T]):
 
 
 class Record:
-    """One memory. `docs/records.md` describes its fields."""
+    """One memory."""
 
     id: int
     project: str | None
@@ -50,6 +50,7 @@ class Record:
     updated_at = _Time[datetime]()
     expires_at = _Time[datetime | None]()
     confirmed_at = _Time[datetime | None]()
+    erase_at = _Time[datetime | None]()
     status: Status
     superseded_by: int | None
     pinned: bool
