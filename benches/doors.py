@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -139,6 +140,8 @@ def hooks(work: Workload, command: Command) -> Times:
     def prompts(name: str) -> None:
         for at, text in enumerate(work.prose(CALLS)):
             hook(name, "UserPromptSubmit", at, prompt=" ".join(text.split()[:20]))
+            # People do not send the next prompt at once, and this one is embedded meanwhile.
+            time.sleep(0.15 if name == "prompt" else 0)
 
     times = Times()
     command.run("remember", "--project", PROJECT, "--kind", "rule", "Always use pnpm")
@@ -192,7 +195,7 @@ def mcp(work: Workload, command: Command) -> Times:
             tool("recall", "search", query=text)
         for text in work.prose(CALLS):
             tool("remember", "remember", text=text)
-        note(f"an MCP process holds {mebibytes(server.pid)} MiB")
+        note(f"an MCP process holds {mebibytes(server.pid)} MiB, {mebibytes(server.pid, 'RssAnon')} of them its own")
     command.run("flush")
     return times
 

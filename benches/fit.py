@@ -132,10 +132,8 @@ def rank(given: list[Question], weights: dict[str, float]) -> Array:
     without = {history: problem.fit(histories != history, fitted) for history in set(histories)}
     for name in dict.fromkeys(question.data_set for question in problem.given):
         own = [at for at, question in enumerate(problem.given) if question.data_set == name]
-        plain, left_out = (
-            [problem.found(at, choose(at)) for at in own]
-            for choose in (lambda _: fitted, lambda at: without[histories[at]])
-        )
+        plain = [problem.found(at, fitted) for at in own]
+        left_out = [problem.found(at, without[histories[at]]) for at in own]
         print(f"{name:14} plain {harness.measures(plain)}  history left out {harness.measures(left_out)}")
     return fitted
 
@@ -155,11 +153,11 @@ def main() -> None:
     parser.add_argument(
         "--home", type=Path, required=True, help="keeps the stores, so that a second run embeds nothing"
     )
-    parser.add_argument("--cases", type=Path, nargs="+", default=[harness.ROOT / "tests/cases/recall.jsonl"])
+    parser.add_argument("--cases", type=Path, nargs="+", default=sorted(harness.ROOT.glob("tests/cases/recall-*")))
     parser.add_argument("--write", action="store_true", help="update the weights in the source; then build again")
     arguments = parser.parse_args()
     weights = json.loads(WEIGHTS.read_text())
-    prompts = list(cases([path for path in arguments.cases], arguments.home))
+    prompts = list(cases(arguments.cases, arguments.home))
     fitted = {
         "rank": rank([*questions(arguments.data, arguments.home), *prompts], weights["rank"]),
         "bearing": bearing(prompts, weights["bearing"]),

@@ -51,6 +51,7 @@ def chromadb(work: Workload, folder: Path) -> Times:
 def lancedb(work: Workload, folder: Path) -> Times:
     import pyarrow as pa
     from lancedb import connect
+    from lancedb.index import IvfSq
 
     def rows(places: range, texts: list[str], vectors: Any) -> Any:
         return pa.table(
@@ -60,7 +61,7 @@ def lancedb(work: Workload, folder: Path) -> Times:
     def filled() -> Any:
         table = connect(folder).create_table(PROJECT, rows(range(work.size), work.texts, work.vectors))
         if work.size >= 10_000:
-            table.create_index(metric="cosine", index_type="IVF_SQ")
+            table.create_index("vector", config=IvfSq(distance_type="cosine"))
         return table
 
     def nearest(vector: Any) -> list[int]:

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Memory } from "memcore";
 
 /** @type {{ home: string, queries: string[], vectors: number[][], notes: string[], erasures: number }} */
-const plan = JSON.parse(readFileSync(process.argv[2], "utf8"));
+const plan = JSON.parse(readFileSync(process.argv[2] ?? "", "utf8"));
 /** @type {Record<string, number[]>} */
 const times = {};
 
@@ -21,7 +21,7 @@ const memory = await timed("open", async () => {
   return opened;
 });
 for (const [at, text] of plan.queries.entries()) {
-  const vector = Float32Array.from(plan.vectors[at]);
+  const vector = Float32Array.from(plan.vectors[at] ?? []);
   await timed("recall", () => memory.recall(text));
   await timed("recall, vector given", () => memory.recall(text, { vector }));
   await timed("nearest", () => memory.recall("", { vector }));

@@ -26,7 +26,7 @@ class Times(defaultdict[str, list[float]]):
     def __init__(self) -> None:
         super().__init__(list)
 
-    def of(self, name: str, call: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    def of(self, name: str, call: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
         start = time.perf_counter()
         result = call(*arguments, **options)
         self[name].append((time.perf_counter() - start) * 1e3)

@@ -79,6 +79,7 @@ class Machine:
             env={**self.env, **(env or {})},
             capture_output=True,
             timeout=timeout,
+            check=False,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode(errors="replace")
         assert code in (None, done.returncode), f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
@@ -124,7 +125,9 @@ class Machine:
 
     def services(self):
         """The ids of the services that this machine has started."""
-        listed = subprocess.run(["pgrep", "-f", "memcore-mcp serve$"], capture_output=True, text=True).stdout
+        listed = subprocess.run(
+            ["pgrep", "-f", "memcore-mcp serve$"], capture_output=True, text=True, check=False
+        ).stdout
         return [int(pid) for pid in listed.split() if self.owns(pid)]
 
     def owns(self, pid):

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import resource
 import subprocess
 import threading
 import time
@@ -61,11 +60,8 @@ def test_kill_9_over_writers_checkpoints_and_erasure(machine):
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(machine):
     machine.run("remember", "before")
     machine.run("stop")
-    command = ["sh", "-c", 'trap "" XFSZ; exec "$0" serve', SERVER]
-    limit = (200_000, 200_000)
-    with subprocess.Popen(
-        command, env=machine.env, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-    ):
+    # Past 400 blocks of 512 bytes, a write to any file fails.
+    with subprocess.Popen(["sh", "-c", 'trap "" XFSZ; ulimit -f 400; exec "$0" serve', SERVER], env=machine.env):
         try:
             until((machine.data / "service.sock").exists)
             assert "disk" in machine.refused("remember", "-", given="walrus " * 100_000)

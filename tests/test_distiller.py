@@ -67,7 +67,7 @@ def test_a_failure_loses_nothing_repeats_nothing_and_does_not_loop(machine, fail
         turn_on(machine, model)
         session(machine)
         failed = health(machine)
-        assert failed["backlog"] == 2 and failed["last_error"] or failure == "I would rather chat."
+        assert (failed["backlog"] == 2 and failed["last_error"]) or failure == "I would rather chat."
         machine.run("distil")
         assert health(machine)["backlog"] == 0
     assert len(model.requests) == 2 and len(machine.json("list", "--kind", "note")) == 1

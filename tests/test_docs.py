@@ -11,7 +11,7 @@ PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(machine, page):
     text = page.read_text()
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M)
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     machine.env["PATH"] += f":{ROOT / 'bin'}"
     machine.call("sh", "-ec", "".join(body for kind, body in blocks if kind == "sh"))
     for settings in (body for kind, body in blocks if kind == "toml" and "[dependencies]" not in body):

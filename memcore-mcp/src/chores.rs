@@ -17,10 +17,13 @@ const SYNC_REST: Duration = Duration::from_secs(10);
 const SYNC_FRESH: Duration = Duration::from_secs(1);
 const RETAIN_EVERY: Duration = Duration::from_secs(3600);
 
+/// The distiller's settings, and its key.
+type Applied = (config::Distiller, Result<Option<String>>);
+
 #[derive(Default)]
 pub struct Chores {
-    /// The distiller's settings and key as they were last applied, and what was wrong with them.
-    distiller: Mutex<(Option<(config::Distiller, Result<Option<String>>)>, Option<Error>)>,
+    /// What was last applied, and what was wrong with it.
+    distiller: Mutex<(Option<Applied>, Option<Error>)>,
     /// When the last sync ended, and whether it succeeded. Locked during a sync.
     synced: Mutex<Option<(Instant, bool)>>,
     retained: Mutex<Option<(Instant, config::Retention)>>,

@@ -113,7 +113,10 @@ impl Trace {
             () if self.sealed => Err("not added: the episode was edited"),
             () if known => Err(super::KNOWN),
             () if self.steps.len() >= MOST_STEPS => Err("not added: the episode is full"),
-            () => Ok(self.steps.insert(self.steps.partition_point(|own| own.at <= step.at), step)),
+            () => {
+                self.steps.insert(self.steps.partition_point(|own| own.at <= step.at), step);
+                Ok(())
+            }
         }
     }
 

@@ -1,7 +1,8 @@
 //! Reading, from a new rule's own words, which old one it replaces.
 //!
 //! Similarity cannot tell "replaces" from "both hold". So the new sentence must name what is dropped,
-//! or say that its subject changed, and must not speak of anything that the old one does not.
+//! say that its subject changed, or give the same subject another quantity. And it must not speak of
+//! anything that the old one does not.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ use crate::text::{self, Term};
 sections! {
     DROPS = "drops",
     CHANGES = "changes",
+    QUANTITY = "quantity",
     ADDS = "adds",
     NEGATION = "negation",
     FILLER = "filler",
@@ -46,11 +48,21 @@ fn words(text: &str) -> Words {
 }
 
 /// What a sentence says about the one that it replaces.
+#[derive(Default)]
 pub struct Replacement {
     /// What no longer holds. The old sentence must affirm it.
     dropped: Words,
     /// What the change is about. The old sentence must be about that too.
     subject: Words,
+    /// The sentence without its quantity, if that is all that can differ.
+    frame: Option<String>,
+}
+
+/// "The timeout is 30s" without its 30, unless it forbids that one value.
+fn frame(sentence: &str) -> Option<String> {
+    let number = QUANTITY.captures(sentence)?.get(1)?;
+    let rest = [&sentence[..number.start()], &sentence[number.end()..]].concat();
+    (!NEGATION.is_match(&rest.replace("不超", ""))).then(|| gist(&rest))
 }
 
 impl Replacement {
@@ -62,16 +74,21 @@ impl Replacement {
             return None;
         }
         let Some(found) = DROPS.captures(sentence) else {
-            let subject = words(&sentence[..CHANGES.find(sentence)?.start()]);
-            return (!subject.is_empty()).then_some(Self { dropped: Words::new(), subject });
+            let Some(change) = CHANGES.find(sentence) else {
+                return Some(Self { frame: Some(frame(sentence)?), ..Self::default() });
+            };
+            let subject = words(&sentence[..change.start()]);
+            return (!subject.is_empty()).then_some(Self { subject, ..Self::default() });
         };
         let (whole, group) = (found.get(0)?, found.iter().flatten().last()?);
         let (dropped, scope) = split_scope(group.as_str());
         // "In the admin app, use vite instead of webpack": "vite" is the newcomer, the rest is the subject.
         let before = &sentence[..whole.start()];
         let verbs = ["use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用"];
+        // In "Vite replaced webpack" the newcomer leads; in "the blog replaced webpack with vite", the subject.
         let is_subject =
-            ["replaces", "replaced", "has ", "have ", "supersedes"].iter().any(|cue| whole.as_str().starts_with(cue));
+            ["replaces", "replaced", "has ", "have ", "supersedes"].iter().any(|cue| whole.as_str().starts_with(cue))
+                && ![" with ", " by "].iter().any(|joint| whole.as_str().contains(joint));
         let names_newcomer = [", not", "instead", "rather", "in place", "代替", "取代", "替代"]
             .iter()
             .any(|cue| whole.as_str().starts_with(cue));
@@ -92,12 +109,16 @@ impl Replacement {
             .into_iter()
             .flat_map(words)
             .collect();
-        Some(Self { dropped: words(dropped), subject }).filter(|replacement| !replacement.dropped.is_empty())
+        Some(Self { dropped: words(dropped), subject, frame: None })
+            .filter(|replacement| !replacement.dropped.is_empty())
     }
 
     /// Whether `old` is the sentence that is replaced.
     pub fn replaces(&self, old: &str) -> bool {
         let old = old.to_lowercase();
+        if self.frame.is_some() {
+            return self.frame == frame(&old);
+        }
         // "Use pnpm, not npm" affirms only what comes before the negation.
         let affirmed = DROPS
             .find(&old)
@@ -142,6 +163,7 @@ mod tests {
             ("Logs go to Splunk", "We moved from Splunk to Loki"),
             ("缓存用 Memcached", "缓存从 Memcached 换成 Redis 了"),
             ("The request timeout is 30s", "The request timeout is now 10s"),
+            ("A line is at most 80 characters.", "A line is at most 120 characters"),
         ] {
             assert!(replaces(old, new), "{new}");
         }
@@ -152,6 +174,9 @@ mod tests {
         for (old, new) in [
             ("The shop is built with webpack", "Use vite instead of webpack for the admin app"),
             ("The shop is hosted on Heroku", "We moved the wiki from Heroku to Fly"),
+            ("The shop is built with webpack", "The blog replaced webpack with vite"),
+            ("Old branches are locked", "Old branches are removed after a month"),
+            ("The read timeout is 30s", "The write timeout is 10s"),
             ("Never use npm", "Use pnpm instead of npm"),
             ("We use jest and eslint", "We dropped jest"),
             ("后台用 Vue", "官网从 Vue 换成 Astro 了"),

@@ -52,15 +52,10 @@ impl Best {
         }
     }
 
-    pub fn kept(mut self) -> Vec<(f32, Slot)> {
+    pub fn sorted(mut self) -> Vec<(f32, Slot)> {
         self.cut();
+        self.kept.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         self.kept
-    }
-
-    pub fn sorted(self) -> Vec<(f32, Slot)> {
-        let mut kept = self.kept();
-        kept.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        kept
     }
 }
 

@@ -1,15 +1,17 @@
 //! Vectors in memory: an exact int8 scan, behind a one-bit scan when there are many.
 
-use simsimd::{BinarySimilarity, SpatialSimilarity};
+use itertools::Itertools;
+use simsimd::SpatialSimilarity;
 
 use super::candidates::Best;
 use super::index::Slot;
+use super::signs::{self, Signs};
 use crate::embed::Vectors;
 
 /// Up to this many vectors are all compared exactly.
 const EXACT: usize = 8192;
 /// Of more, the one-bit scan passes on this many times their square root.
-const SHORTLIST: f32 = 10.0;
+const SHORTLIST: f32 = 11.0;
 
 /// A direction, as int8 values and what makes their length 1.
 #[derive(Clone, Default)]
@@ -69,10 +71,8 @@ pub struct Layout {
     /// Where each slot's pieces start.
     starts: Vec<u32>,
     pieces: Vec<Piece>,
-    /// For each piece, a bit a dimension: whether it lies above `centre`.
-    signs: Vec<u8>,
-    centre: Vec<f32>,
-    /// How many pieces there were when `centre` was taken.
+    signs: Signs,
+    /// How many pieces there were when the centre of `signs` was taken.
     centred_at: usize,
     /// The sum and the number of the live pieces, at length 1.
     pub sum: Vec<f32>,
@@ -95,7 +95,7 @@ impl Layout {
             self.pieces.push(Piece { slot, scale });
             self.tally(piece, scale);
             self.count += 1;
-            push_signs(piece, scale, &self.centre, &mut self.signs);
+            self.signs.push(piece, scale);
         }
     }
 
@@ -110,15 +110,6 @@ impl Layout {
     fn tally(&mut self, piece: &[i8], scale: f32) {
         self.sum.iter_mut().zip(piece).for_each(|(sum, &value)| *sum += f32::from(value) * scale);
     }
-}
-
-fn push_signs(piece: &[i8], scale: f32, centre: &[f32], signs: &mut Vec<u8>) {
-    signs.extend(piece.chunks(8).zip(centre.chunks(8)).map(|(values, centre)| {
-        values
-            .iter()
-            .zip(centre)
-            .fold(0, |byte, (&value, &centre)| byte << 1 | u8::from(f32::from(value) * scale > centre))
-    }));
 }
 
 impl Dense {
@@ -149,7 +140,8 @@ impl Dense {
                 .step_by(self.rows.len() / 4096 + 1)
                 .filter_map(|vectors| vectors.values().get(..dimensions));
             let count = sample.inspect(|piece| layout.tally(piece, inverse_length(piece))).count();
-            layout.centre = layout.sum.iter_mut().map(|sum| std::mem::take(sum) / count.max(1) as f32).collect();
+            layout.signs =
+                Signs::around(layout.sum.iter_mut().map(|sum| std::mem::take(sum) / count.max(1) as f32).collect());
             self.rows.iter().zip(0..).for_each(|(vectors, slot)| layout.add(slot, vectors));
             layout.centred_at = layout.pieces.len();
             *self.layout.write() = layout;
@@ -189,18 +181,22 @@ impl Space<'_> {
             }
             return best.sorted();
         }
-        let mut signs = Vec::new();
-        push_signs(&query.values, query.scale, &layout.centre, &mut signs);
-        let mut shortlist = Best::new(((layout.count as f32).sqrt() * SHORTLIST) as usize + count);
-        for (own, piece) in layout.signs.chunks_exact(signs.len()).zip(&layout.pieces) {
-            let distance = <u8 as BinarySimilarity>::hamming(own, &signs).unwrap_or(0.0) as f32;
-            shortlist.offer(-distance, piece.slot, |slot| piece.scale > 0.0 && admits(slot));
+        let distances = layout.signs.distances(&query.values, query.scale);
+        let wanted = ((layout.count as f32).sqrt() * SHORTLIST) as usize + count;
+        let (mut reach, mut slots) = (wanted, Vec::new());
+        // A filter may pass few of the nearest, and then the shortlist reaches further.
+        while slots.len() < wanted * 3 / 4 && reach < distances.len() * 8 {
+            let near = signs::within(&distances, signs::radius(&distances, reach)).into_iter();
+            let live = near.map(|at| layout.pieces[at]).filter(|piece| piece.scale > 0.0).map(|piece| piece.slot);
+            (slots, reach) = (live.dedup().filter(|&slot| admits(slot)).collect(), reach * 4);
         }
-        let mut slots: Vec<_> = shortlist.kept().into_iter().map(|(_, slot)| slot).collect();
-        slots.sort_unstable();
-        slots.dedup();
-        for slot in slots {
-            exact(slot).into_iter().for_each(|along| best.offer(along, slot, |_| true));
+        for slots in slots.chunks(16) {
+            // Reading a byte of each cache line first has the memory fetch them side by side.
+            let lines = slots.iter().flat_map(|&slot| self.rows[slot as usize].values().iter().step_by(64));
+            std::hint::black_box(lines.fold(0, |all, value| all ^ value));
+            for &slot in slots {
+                exact(slot).into_iter().for_each(|along| best.offer(along, slot, |_| true));
+            }
         }
         best.sorted()
     }

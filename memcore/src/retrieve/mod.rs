@@ -7,6 +7,7 @@ mod dense;
 mod index;
 mod question;
 mod rank;
+mod signs;
 mod weights;
 
 use std::collections::BTreeMap;

@@ -255,7 +255,7 @@ impl Engine {
         let project = self.core.own_project(self.scope()).await?.ok_or_else(missing)?;
         let key = keys::of(keys::REMOTE, project);
         self.core.state::<Link>(&key).await?.ok_or_else(missing)?;
-        self.write(async |write| Ok(write.unset(key))).await?;
+        self.write(async |write| move_link(write, project, None).await).await?;
         sweep_tokens(home, &self.links().await?)
     }
 

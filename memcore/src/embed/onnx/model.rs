@@ -171,10 +171,10 @@ impl Model {
 
 /// Lowers this thread's priority, so that a backlog leaves the machine usable.
 fn yield_to_others() {
-    // SAFETY: neither call takes a pointer, and both affect the calling thread alone.
+    // SAFETY: both calls affect the calling thread alone, and a `sched_param` of zeros is valid.
     #[cfg(target_os = "linux")]
     unsafe {
-        libc::nice(19);
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &std::mem::zeroed());
     }
     #[cfg(target_os = "macos")]
     unsafe {

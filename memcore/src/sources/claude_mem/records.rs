@@ -107,8 +107,11 @@ pub fn drafts(tables: &Tables) -> Vec<Found> {
         .collect();
     let mut folders: HashMap<_, PathBuf> =
         tables.folders.iter().filter_map(|row| Some((host_id(row)?, string(&row["cwd"])?.into()))).collect();
-    let kinds: [(&Vec<Value>, fn(&Value) -> Draft); 3] =
-        [(&tables.observations, observation), (&tables.summaries, summary), (&tables.prompts, prompt)];
+    let kinds = [
+        (&tables.observations, observation as fn(&Value) -> Draft),
+        (&tables.summaries, summary),
+        (&tables.prompts, prompt),
+    ];
     let mut found = Vec::new();
     for (row, mut draft) in kinds.iter().flat_map(|(rows, read)| rows.iter().map(move |row| (row, read(row)))) {
         let session = host_id(row).or(own_id(row)).and_then(|id| sessions.get(&id)).copied().unwrap_or(&Value::Null);

@@ -76,7 +76,7 @@ fn database(path: &Path) -> rusqlite::Result<Tables> {
             return Ok(Vec::new());
         }
         let mut statement = snapshot.prepare(&query.replace("{}", table))?;
-        let names: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let names: Vec<String> = statement.column_names().map(Into::into).collect();
         let value = |cell: ValueRef| match cell {
             ValueRef::Integer(number) => number.into(),
             ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
