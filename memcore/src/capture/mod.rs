@@ -10,6 +10,7 @@ mod replacement;
 mod rules;
 mod screen;
 mod summary;
+mod wording;
 
 pub(crate) use answer::start_and_end;
 pub use episode::Trace;

@@ -56,6 +56,12 @@ pub struct Replacement {
     subject: Words,
     /// The sentence without its quantity, if that is all that can differ.
     frame: Option<String>,
+    /// The subject changed to a number, so the old sentence must give it one too.
+    to_number: bool,
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
 }
 
 /// "The timeout is 30s" without its 30, unless it forbids that one value.
@@ -78,7 +84,8 @@ impl Replacement {
                 return Some(Self { frame: Some(frame(sentence)?), ..Self::default() });
             };
             let subject = words(&sentence[..change.start()]);
-            return (!subject.is_empty()).then_some(Self { subject, ..Self::default() });
+            let to_number = has_digit(&sentence[change.end()..]);
+            return (!subject.is_empty()).then_some(Self { subject, to_number, ..Self::default() });
         };
         let (whole, group) = (found.get(0)?, found.iter().flatten().last()?);
         let (dropped, scope) = split_scope(group.as_str());
@@ -109,7 +116,7 @@ impl Replacement {
             .into_iter()
             .flat_map(words)
             .collect();
-        Some(Self { dropped: words(dropped), subject, frame: None })
+        Some(Self { dropped: words(dropped), subject, ..Self::default() })
             .filter(|replacement| !replacement.dropped.is_empty())
     }
 
@@ -130,6 +137,7 @@ impl Replacement {
         let all = words(&old);
         let only_a_value = || all.difference(&self.subject).count() <= if old.is_ascii() { 2 } else { 3 };
         !says_more
+            && (!self.to_number || has_digit(&old))
             && self.subject.is_subset(&all)
             && self.dropped.is_subset(&affirmed)
             && (!self.dropped.is_empty() || only_a_value())
@@ -177,6 +185,7 @@ mod tests {
             ("The shop is built with webpack", "The blog replaced webpack with vite"),
             ("Old branches are locked", "Old branches are removed after a month"),
             ("The read timeout is 30s", "The write timeout is 10s"),
+            ("Search runs on Solr", "Solr was upgraded to 9"),
             ("Never use npm", "Use pnpm instead of npm"),
             ("We use jest and eslint", "We dropped jest"),
             ("后台用 Vue", "官网从 Vue 换成 Astro 了"),

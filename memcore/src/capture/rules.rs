@@ -1,7 +1,8 @@
 //! Finding standing instructions in what the user typed, by the form of each sentence.
 //!
 //! A sentence counts when it has a cue of permanence or of convention, and nothing marks it as a
-//! question, a doubt, a complaint about a bug, or an order for now. Pasted text never counts.
+//! question, a doubt, a complaint about a bug, or an order for now. In a short prompt, wording that is
+//! much like a rule's stands in for a cue. Pasted text never counts.
 
 use std::sync::LazyLock;
 
@@ -21,6 +22,9 @@ pub struct Statement<'a> {
 /// A longer sentence is prose, and a longer prompt is mostly a document.
 const LONGEST_SENTENCE: usize = 400;
 const LONGEST_PROMPT: usize = 1500;
+/// A prompt of one line and at most this many bytes is judged by its wording too, and must reach these odds.
+const SHORT_PROMPT: usize = 300;
+const LIKELY: f32 = 1.0;
 
 /// The patterns of `cues.txt`, by section.
 pub(super) fn cues(section: &str) -> Regex {
@@ -100,6 +104,8 @@ pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
     let is_long = prompt.len() > LONGEST_PROMPT;
     let (mut found, mut miss, mut in_list) = (Vec::<Statement>::new(), None, false);
     let lines = typed_lines(prompt);
+    let is_likely = |text: &str| text::terms(text).len() >= 3 && super::wording::odds(text) >= LIKELY;
+    let seems_a_rule = prompt.len() <= SHORT_PROMPT && lines == [prompt.trim()] && is_likely(prompt);
     for (at, &line) in lines.iter().enumerate() {
         // Around a document, the user's own words come first or last.
         let at_edge = at == 0 || at + 1 == lines.len();
@@ -117,7 +123,7 @@ pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
             if inside_quote || quoted || is_long && !at_edge && !listed || text::terms(sentence).len() < 2 {
                 continue;
             }
-            match judge(&words, listed, is_long) {
+            match judge(&words, listed, is_long, seems_a_rule && is_likely(sentence)) {
                 Ok(kind) => {
                     found.push(Statement { text: statement(sentence, &words), kind, global: GLOBAL.is_match(&words) })
                 }
@@ -143,7 +149,7 @@ fn statement<'a>(sentence: &'a str, words: &str) -> &'a str {
 }
 
 /// The kind of a sentence in lower case; or else, if it has a cue, what speaks against it.
-fn judge(words: &str, listed: bool, in_document: bool) -> Result<Kind, Option<&'static str>> {
+fn judge(words: &str, listed: bool, in_document: bool, likely: bool) -> Result<Kind, Option<&'static str>> {
     let asks = QUESTION.is_match(words) && !REQUEST.is_match(words);
     if TODO.is_match(words) && !asks {
         return Ok(Kind::Todo);
@@ -154,7 +160,7 @@ fn judge(words: &str, listed: bool, in_document: bool) -> Result<Kind, Option<&'
     let words = NOT_A_CUE.replace_all(words, "X");
     let (lasting, decided) = (LASTING.find(&words), DECISION.is_match(&words));
     if words.len() > LONGEST_SENTENCE
-        || !(listed || lasting.is_some() || !in_document && (decided || CONVENTION.is_match(&words)))
+        || !(listed || likely || lasting.is_some() || !in_document && (decided || CONVENTION.is_match(&words)))
     {
         return Err(None);
     }

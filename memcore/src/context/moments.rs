@@ -13,6 +13,8 @@ use crate::{Filter, Kind, Query, Result, Source};
 
 /// A conversation has many lines on every subject, so one must bear more clearly than a saved fact.
 const HISTORY_MARGIN: f32 = 0.2;
+/// And an earlier prompt is often only a like request, which says nothing.
+const PROMPT_MARGIN: f32 = 0.35;
 const CANDIDATES: usize = 24;
 /// How many of the newest notes are looked through for a file.
 const NOTES_REACH: usize = 20_000;
@@ -26,8 +28,11 @@ pub async fn prompt(occasion: &Occasion<'_>, page: &mut Page<'_>) -> Result<Stri
     let query =
         Query { text: request.text.clone(), limit: Some(CANDIDATES), patience: request.patience, ..Query::default() };
     let mut found = occasion.core.search(&occasion.view, query, request.session.clone()).await?;
-    let bearing =
-        |found: &Match| found.relevance - if found.row.record.kind.is_history() { HISTORY_MARGIN } else { 0.0 };
+    let bearing = |found: &Match| match (found.row.record.kind, found.row.record.source) {
+        (Kind::Turn, Source::User) => found.relevance - PROMPT_MARGIN,
+        (kind, _) if kind.is_history() => found.relevance - HISTORY_MARGIN,
+        _ => found.relevance,
+    };
     found.sort_by(|a, b| bearing(b).total_cmp(&bearing(a)));
     let Some(best) = found.first() else { return Ok("nothing: no record matches".into()) };
     let (best, best_bearing) = (best.row.record.id, bearing(best));
