@@ -78,6 +78,7 @@ test: lint dist
 # The long forms of the reliability tests.
 soak: build
 	@scripts/setup.sh test
+	MEMCORE_SOAK=1 cargo test --workspace --locked fuzz
 	MEMCORE_SOAK=1 "$(TEST)/pytest" -q -s tests/test_crashes.py tests/test_growth.py
 
 bench: dist

@@ -129,8 +129,10 @@ fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
                 || new.bearing.closeness
                     >= old.bearing.closeness - if old.keywords & !light == 0 { 0.08 } else { 0.35 })
             && (new.doc.sketch.overlap(&old.doc.sketch) >= 0.3
-                || old.rank.saved > 0.0 && (old.keywords & !light).count_ones() >= 2
-                || cosine().is_some_and(|cosine| search.scale.closeness(cosine) >= 1.05))
+                // Two turns that are merely about one thing are no fact and its update.
+                || old.rank.saved > 0.0
+                    && ((old.keywords & !light).count_ones() >= 2
+                        || cosine().is_some_and(|cosine| search.scale.closeness(cosine) >= 1.05)))
     };
     for at in 1..hits.len().min(20) {
         if let Some(older) = (0..at).find(|&older| follows(hits[at], hits[older])) {

@@ -9,7 +9,7 @@ const K1: f32 = 1.2;
 const B: f32 = 0.6;
 const SESSION_B: f32 = 0.75;
 /// Rows that each way of searching puts forward, beyond the limit.
-const POOL: usize = 70;
+const POOL: usize = 150;
 /// The best rows of each way whose neighbours are ranked too: the answer follows the question.
 const LEADERS: usize = 20;
 

@@ -5,6 +5,7 @@ mod conformance;
 mod context;
 mod durability;
 mod engine;
+mod fuzz;
 mod model;
 mod recall;
 mod support;
