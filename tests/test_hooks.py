@@ -1,13 +1,17 @@
 """A hook never stands in the user's way, and keeps any valid event."""
 
+import fcntl
 import json
 import random
 import shutil
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from socketserver import UnixStreamServer
 
 import pytest
 from machine import MEMCORE, until
+from mock_api import Quiet
 
 HOSTS = ["claude-code", "codex", "gemini", "opencode", "cursor"]
 
@@ -119,3 +123,35 @@ def test_the_log_says_why(machine):
     log = machine.run("log")
     assert "context at prompt: nothing" in log and "new " in log
     assert machine.texts("list", "--kind", "rule,note,decision") != []
+
+
+def test_a_service_of_an_older_release_is_replaced(machine):
+    class Older(Quiet):
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            stopping = self.path == "/admin/stop"
+            self.send(b"null", 200 if stopping else 426)
+            if stopping:
+                (machine.data / "service.sock").unlink()
+                lock.close()
+
+    with (
+        (machine.data / "service.lock").open("w") as lock,
+        UnixStreamServer(str(machine.data / "service.sock"), Older) as older,
+    ):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        threading.Thread(target=older.serve_forever, args=[0.05], daemon=True).start()
+        machine.hook("UserPromptSubmit", prompt="Always use pnpm.")
+        assert machine.texts("list", "--kind", "rule") == ["Always use pnpm."]
+        older.shutdown()
+    assert lock.closed and len(machine.services()) == 1
+
+
+def test_an_inbox_that_cannot_be_written_blocks_no_prompt(machine):
+    """A file in the inbox's place refuses writes even to root."""
+    (machine.data / "inbox").touch()
+    [notice] = notices(machine)
+    assert str(machine.data) in notice
+    (machine.data / "inbox").unlink()
+    machine.turn("Always use pnpm.")
+    assert machine.texts("list", "--kind", "rule") == ["Always use pnpm."]
