@@ -6,7 +6,7 @@ import pytest
 from machine import until
 from mock_api import Model
 
-PROMPT = "Fix the rounding in the cart. Floats and money don't mix around here."
+PROMPT = "Fix the rounding in the cart.\nFloats and money don't mix around here."
 
 
 def findings(**changes):
