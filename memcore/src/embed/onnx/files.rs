@@ -66,7 +66,10 @@ async fn granite(url: &str, folder: &Path, report: Report<'_>) -> Result<ModelFi
         for (file, sha256) in missing() {
             download::fetch(&format!("{url}/{file}"), &folder.join(file), Some(sha256), report).await?;
         }
-        files::replace(&graph, GRANITE_GRAPH)?;
+        // Another process may have had its turn first, and a rewritten graph would be prepared again.
+        if !graph.exists() {
+            files::replace(&graph, GRANITE_GRAPH)?;
+        }
     }
     let (query_prefix, record_prefix) = Default::default();
     Ok(ModelFiles { graph, tokenizer: folder.join(TOKENIZER), first_token: true, query_prefix, record_prefix })
