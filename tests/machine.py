@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,6 +32,12 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "it did not happen"
         time.sleep(0.02)
     return result
+
+
+def kill(pid, number=signal.SIGKILL):
+    # A service that lost the race to start exits by itself.
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
 
 
 class Machine:
@@ -138,7 +145,7 @@ class Machine:
 
     def signal(self, number=signal.SIGKILL):
         for pid in self.services():
-            os.kill(pid, number)
+            kill(pid, number)
 
     def close(self):
         self.signal()

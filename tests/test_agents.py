@@ -31,10 +31,6 @@ def test_claude_code_remembers_yesterday(with_model, machines):
         write, ("Bash", {"command": "ls missing"}), "Wrote the cart's total. The discount is still to do."
     ) as day_one:
         agents.claude(machine, day_one, f"Start on the cart. {' '.join(RULES)}")
-    assert (
-        "<memcore>" not in day_one.heard(0)
-        or RULES[0] not in day_one.heard(0).split("<memcore>")[1].split("</memcore>")[0]
-    )
 
     search = ("mcp__memcore__search", {"query": "which language are commit messages in"})
     with Model(

@@ -1,7 +1,6 @@
 """Nothing that was acknowledged is lost, and nothing that was forgotten returns."""
 
 import json
-import os
 import random
 import subprocess
 import threading
@@ -10,7 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from machine import MEMCORE, SERVER, SOAK, until
+from machine import MEMCORE, SERVER, SOAK, kill, until
 
 ROUNDS = 1000 if SOAK else 15
 
@@ -47,7 +46,7 @@ def test_kill_9_over_writers_checkpoints_and_erasure(machine):
             until(lambda: forgotten)
             for _ in range(ROUNDS):
                 time.sleep(chance.random() * 0.2)
-                os.kill(chance.choice(until(machine.services)), 9)
+                kill(chance.choice(until(machine.services)))
         finally:
             done.set()
         [writer.result() for writer in writers]

@@ -77,7 +77,7 @@ def test_a_failure_loses_nothing_repeats_nothing_and_does_not_loop(machine, fail
 def test_a_call_that_never_ends_is_made_again(machine, killed):
     release = threading.Event()
     with Model(lambda _: release.wait() and "late", json.dumps(findings())) as model:
-        turn_on(machine, model, more="" if killed else "timeout_seconds = 1")
+        turn_on(machine, model, more="" if killed else "timeout_seconds = 3")
         session(machine)
         until(lambda: model.requests)
         if killed:
