@@ -83,3 +83,12 @@ def test_doctor_reports_damage_and_what_can_be_saved(machine, pattern):
     assert "salvage" in machine.run("doctor", code=1)
     saved = machine.call(SERVER, "salvage", "--export", code=None).stdout
     assert ("walrus 7" if pattern == "journal.db" else "the newest") in saved
+
+
+def test_a_directory_that_cannot_be_written_is_named(machine):
+    """A folder in the lock's place refuses writes even to root."""
+    (machine.data / "service.lock").mkdir()
+    assert str(machine.data) in machine.refused("remember", "during")
+    (machine.data / "service.lock").rmdir()
+    machine.run("remember", "after")
+    assert machine.texts("list") == ["after"]

@@ -36,7 +36,8 @@ pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
 
 /// Starts the service unless one runs. It outlives this process, and shares none of its streams.
 pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
-    if is_running(home.prepare()?) {
+    // A service that cannot write here could not leave word of why it failed, so that is found out first.
+    if Lock::attempt(&home.prepare()?.join(LOCK))?.is_none() {
         return Ok(());
     }
     let mut command = server_command(home, server);
