@@ -46,13 +46,6 @@ impl Session {
         if self.is_excluded() { Err(error()) } else { Ok(()) }
     }
 
-    /// Refuses what only the user may do.
-    pub fn refuse_if_agent(&self, what: &str) -> Result<()> {
-        let error =
-            || ErrorKind::Denied.error(format!("an agent cannot {what}")).hint("run this in a terminal of your own");
-        if self.scope.agent { Err(error()) } else { Ok(()) }
-    }
-
     /// Prints `value` as JSON if that was asked for, and otherwise as `readable` gives it.
     pub fn print<T: Serialize>(&self, value: &T, readable: impl FnOnce(&T) -> String) -> Result<()> {
         if self.options.json {
@@ -109,4 +102,11 @@ impl Session {
             failed = show => failed,
         }
     }
+}
+
+/// Refuses what only the user may do, when an agent runs the command. `what` follows "an agent cannot".
+pub fn refuse_if_agent(what: &str) -> Result<()> {
+    let error =
+        || ErrorKind::Denied.error(format!("an agent cannot {what}")).hint("run this in a terminal of your own");
+    if memcore::hosts::in_agent_shell() { Err(error()) } else { Ok(()) }
 }

@@ -10,7 +10,7 @@ use memcore::{Home, Memory, Result, config};
 
 use crate::arguments::Filters;
 use crate::output::{self, say};
-use crate::session::Session;
+use crate::session::{Session, refuse_if_agent};
 
 #[derive(Subcommand)]
 pub enum TopicCommand {
@@ -150,7 +150,7 @@ impl DistilCommand {
     pub async fn run(self, session: &Session) -> Result<()> {
         let home = &session.place.home;
         if self.setting.is_some() {
-            session.refuse_if_agent("change where records are sent")?;
+            refuse_if_agent("change where records are sent")?;
         }
         match self.setting {
             None => {}

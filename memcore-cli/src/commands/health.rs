@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::arguments::Options;
 use crate::output::{self, say};
-use crate::session::Session;
+use crate::session::{Session, refuse_if_agent};
 
 #[derive(Serialize)]
 struct Status {
@@ -185,10 +185,8 @@ pub async fn log(session: &Session, limit: usize) -> Result<()> {
 }
 
 pub fn pause(options: &Options, paused: bool) -> Result<()> {
-    if !paused && memcore::hosts::in_agent_shell() {
-        return Err(ErrorKind::Denied
-            .error("an agent cannot end the user's pause")
-            .hint("run this in a terminal of your own"));
+    if !paused {
+        refuse_if_agent("end the user's pause")?;
     }
     Home::main()?.set_paused(paused)?;
     let said = if paused {

@@ -13,7 +13,7 @@ use memcore::transfer::{self, Entry};
 use memcore::{Error, ErrorKind, Memory, Result};
 
 use crate::output;
-use crate::session::Session;
+use crate::session::{Session, refuse_if_agent};
 
 #[derive(Args)]
 pub struct Import {
@@ -139,7 +139,7 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
 }
 
 pub async fn from_claude_mem(session: &Session, path: &Path) -> Result<()> {
-    session.refuse_if_agent("import claude-mem's data as the user's")?;
+    refuse_if_agent("import claude-mem's data as the user's")?;
     let report = claude_mem::import(path, &session.place, session.options.project.as_deref()).await?;
     session.print(&report, |report| {
         let read =

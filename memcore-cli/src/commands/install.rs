@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::import;
 use crate::arguments::Options;
 use crate::output::{self, ask, say};
-use crate::session::Session;
+use crate::session::{Session, refuse_if_agent};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Scope {
@@ -203,11 +203,7 @@ impl Uninstall {
         };
         let hosts: Vec<_> = HOSTS.into_iter().filter(concerned).collect();
         if self.purge && !target.dry_run {
-            if memcore::hosts::in_agent_shell() {
-                return Err(ErrorKind::Denied
-                    .error("an agent cannot erase the memory")
-                    .hint("run this in a terminal of your own"));
-            }
+            refuse_if_agent("erase the memory")?;
             output::confirm(&format!("Erase every memory in {places}, for good?"), target.yes)?;
         }
         target.apply(&hosts, &setup, false, options)?;

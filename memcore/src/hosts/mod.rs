@@ -249,6 +249,11 @@ fn folder(name: &str, usual: &str) -> PathBuf {
     variable(name).map_or_else(|| user_home().join(usual), Into::into)
 }
 
+/// The moment that a `SessionStart` payload stands for.
+fn opening(payload: &Value) -> Moment {
+    if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

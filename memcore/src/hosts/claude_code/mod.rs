@@ -87,9 +87,7 @@ fn decode(payload: &Value) -> Option<Hook> {
     let call =
         |output, failed| tool(payload["tool_name"].as_str()?, &payload["tool_input"], &payload["cwd"], output, failed);
     let (what, moment) = match name {
-        "SessionStart" => {
-            (Some(What::Start), Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
-        }
+        "SessionStart" => (Some(What::Start), Some(super::opening(payload))),
         "UserPromptSubmit" => (Some(What::Prompt { text: text("prompt")? }), Some(Moment::Prompt)),
         "PreToolUse" | "PostToolUse" => {
             let streams =

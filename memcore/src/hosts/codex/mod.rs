@@ -79,9 +79,7 @@ fn diagnose(setup: &Setup) -> Option<Error> {
 fn decode(payload: &Value) -> Option<Hook> {
     let text = |field: &str| string(&payload[field]);
     let (happened, moment) = match payload["hook_event_name"].as_str()? {
-        "SessionStart" => {
-            (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
-        }
+        "SessionStart" => (vec![What::Start], Some(super::opening(payload))),
         // A subagent's prompt is its parent's words, not the user's.
         "UserPromptSubmit" if payload["agent_id"].is_null() => {
             (vec![What::Prompt { text: text("prompt")? }], Some(Moment::Prompt))

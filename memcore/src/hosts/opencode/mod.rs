@@ -46,9 +46,7 @@ fn edits(setup: &Setup) -> Vec<Edit> {
 fn decode(payload: &Value) -> Option<Hook> {
     let (text, input, cwd) = (|field: &str| string(&payload[field]), &payload["tool_input"], &payload["cwd"]);
     let (happened, moment) = match payload["hook_event_name"].as_str()? {
-        "SessionStart" => {
-            (vec![What::Start], Some(if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }))
-        }
+        "SessionStart" => (vec![What::Start], Some(super::opening(payload))),
         "SubagentStart" => (Vec::new(), Some(Moment::Subagent)),
         "UserPromptSubmit" => {
             // `opencode run` puts a prompt that has spaces in quotation marks.
