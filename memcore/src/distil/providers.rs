@@ -19,7 +19,7 @@ pub const KEY_FILE: &str = "distiller";
 pub const PROVIDERS: [[&str; 3]; 8] = [
     ["claude", "", "haiku"],
     ["anthropic", "https://api.anthropic.com", "claude-haiku-4-5"],
-    ["openai", "https://api.openai.com/v1", "gpt-4.1-mini"],
+    ["openai", "https://api.openai.com/v1", "gpt-6-luna"],
     ["ollama", "http://localhost:11434/v1", ""],
     ["vllm", "http://localhost:8000/v1", ""],
     ["deepseek", "https://api.deepseek.com/v1", "deepseek-flash"],
@@ -121,8 +121,13 @@ impl Api {
         if provider == "deepseek" {
             (body["response_format"], body["thinking"]) = (json!({"type": "json_object"}), json!({"type": "disabled"}));
         }
+        // It reasons by default, which would use up the answer's tokens. Other models may refuse this value.
+        if model == "gpt-6-luna" {
+            body["reasoning_effort"] = "none".into();
+        }
         // OpenAI's newer models refuse the older name, and other servers know no other.
-        body[if url.contains("api.openai.com") { "max_completion_tokens" } else { "max_tokens" }] = most.into();
+        let is_openai = url.contains("api.openai.com") || model.starts_with("gpt-6");
+        body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = most.into();
         self.key.iter().fold(self.http.post(format!("{url}/chat/completions")), RequestBuilder::bearer_auth).json(&body)
     }
 }
