@@ -4,7 +4,7 @@ const path = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 
 const PROGRAMS = path.join(__dirname, "bin");
-const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "erase_at"];
+const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "edited_at", "erase_at"];
 
 /**
  * @type {{

@@ -81,7 +81,7 @@ class Memory {
    */
   project(name) {
     if (typeof name !== "string") throw new MemcoreError({ kind: "invalid", message: "a project needs a name" });
-    return new Memory(this.#handle, { ...this.#scope, project: name });
+    return new Memory(this.#handle, { ...this.#scope, project: name, all: false });
   }
 
   /**

@@ -16,6 +16,8 @@ export type Answer = {
   unanswered?: string | null;
 };
 
+export type Author = ("person" | "script" | "host");
+
 export type Block = {
   /** The text, between delimiters; empty when there is nothing to say. */
   text: string;
@@ -182,6 +184,7 @@ export type Entry = {
   repeats?: number;
   candidate?: boolean;
   confirmed_at?: Date | string | null;
+  edited_at?: string | null;
   erase_at?: Date | string | null;
   history?: Array<Revision>;
 };
@@ -219,6 +222,8 @@ export type Event = {
   host?: string | null;
   /** Whether it is read from a transcript, after the fact. */
   imported?: boolean;
+  /** Who wrote it, if it is a prompt. */
+  author?: Author;
 } & ({
   type: "start";
 } | {
@@ -309,19 +314,27 @@ export type Folder = {
 export type Forget = {
   /** The records. */
   ids?: Array<number>;
+  /** In place of ids: whatever has every word of this, in any field or earlier wording. */
+  query?: string | null;
+  /** In place of ids: the records that pass this, of any status unless it names some. */
+  filter?: (Filter | null);
   /** Whether only to say what would go. */
   dry_run?: boolean;
+  /** What a dry run answered. If the erasure would now do anything else, it is refused. */
+  expected?: (Forgotten | null);
   /** For an agent that forgets the user's record: the user's words that ask for it. */
   quote?: string | null;
 };
 
 export type Forgotten = {
-  /** Erased: the records that were named, and those derived from them. */
+  /** Erased: the records that were named, and those that rest on them. */
   erased: Array<number>;
-  /** Records that repeated the text, and have lost it. */
+  /** Reworded: they stay, without the forgotten text. */
   scrubbed: Array<number>;
   /** Hidden now and erased in a week, because an agent asked. */
   hidden: Array<number>;
+  /** Left as they are, though they have the same words as an erased rule, decision, note or todo. */
+  mentions: Array<number>;
 };
 
 export type Health = {
@@ -331,6 +344,8 @@ export type Health = {
   records: number;
   /** Records that are found by keywords alone until their vectors are computed. */
   unembedded: number;
+  /** The records in scope that the embedder fails on. They are found by keywords, and `flush` tries them again. */
+  unembeddable?: Array<number>;
   /** The embedder's name. */
   model?: string | null;
   /** Whether it can answer, and why not. */
@@ -388,10 +403,14 @@ export type Hit = {
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;
+  /** When a person last edited or pinned it. */
+  edited_at?: string | null;
   /** When it will be erased, after an agent forgot it. Making it active again cancels that. */
   erase_at?: Date | null;
   /** Its id on the team server that it is shared with. */
   team_id?: number | null;
+  /** A hash of the clone that it was made in. It goes with that clone if the two part. */
+  checkout?: number | null;
   /** Its earlier wordings, oldest first. */
   history?: Array<Revision>;
   /** Higher is better. Scores compare within one search only. */
@@ -578,10 +597,14 @@ export type Record = {
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;
+  /** When a person last edited or pinned it. */
+  edited_at?: string | null;
   /** When it will be erased, after an agent forgot it. Making it active again cancels that. */
   erase_at?: Date | null;
   /** Its id on the team server that it is shared with. */
   team_id?: number | null;
+  /** A hash of the clone that it was made in. It goes with that clone if the two part. */
+  checkout?: number | null;
   /** Its earlier wordings, oldest first. */
   history?: Array<Revision>;
 };
@@ -688,6 +711,13 @@ export type Update = {
   quote?: string | null;
 };
 
+export type Wording = {
+  /** The text. */
+  text: string;
+  /** When its record was created. Without this, it stands for any record of the project. */
+  created_at?: Date | string | null;
+};
+
 export type Written = {
   /** Its number, shown as `#342`. */
   id: number;
@@ -735,10 +765,14 @@ export type Written = {
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;
+  /** When a person last edited or pinned it. */
+  edited_at?: string | null;
   /** When it will be erased, after an agent forgot it. Making it active again cancels that. */
   erase_at?: Date | null;
   /** Its id on the team server that it is shared with. */
   team_id?: number | null;
+  /** A hash of the clone that it was made in. It goes with that clone if the two part. */
+  checkout?: number | null;
   /** Its earlier wordings, oldest first. */
   history?: Array<Revision>;
   /** What the write did. */

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-import maturin  # type: ignore[import-untyped]
+import maturin
 from maturin import build_sdist, get_requires_for_build_wheel, prepare_metadata_for_build_wheel
 
 __all__ = ["build_sdist", "build_wheel", "get_requires_for_build_wheel", "prepare_metadata_for_build_wheel"]

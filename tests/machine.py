@@ -16,6 +16,8 @@ CACHE = os.environ.get("MEMCORE_CACHE", str(Path.home() / ".cache/memcore"))
 FIXTURES = ROOT / "tests/fixtures"
 MEMCORE, SERVER = ROOT / "bin/memcore", ROOT / "bin/memcore-mcp"
 SOAK = bool(os.environ.get("MEMCORE_SOAK"))
+# What Claude Code sets in the shell of its agent.
+AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
 # What a download needs to find its way.
 NETWORK = {
     name: value
@@ -132,8 +134,7 @@ class Machine:
         return context
 
     def flush(self, cwd=None):
-        done = self.call(MEMCORE, "flush", cwd=cwd, code=None)
-        assert done.returncode == 0 or (not self.model and "no embedding model" in done.stderr), done.stderr
+        self.run("flush", cwd=cwd)
 
     def services(self):
         """The ids of the services that this machine has started."""

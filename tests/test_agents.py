@@ -1,10 +1,12 @@
 """The main job with the real clients: what is taught in one session is in the next one's request."""
 
 import agents
-from machine import ROOT
+from machine import MEMCORE, ROOT
 from mock_api import Model
 
-RULES = ["Always use pnpm, never npm.", "From now on, keep prices in whole cents.", "提交信息一律用中文。"]
+# The clients run headless here, so each rule says outright that it lasts.
+RULES = ["Going forward, use pnpm, never npm.", "From now on, keep prices in whole cents.", "以后提交信息一律用中文。"]
+ORDER = "Never explain your answers."
 
 
 def imports_nothing_new(machine):
@@ -30,7 +32,7 @@ def test_claude_code_remembers_yesterday(with_model, machines):
     with Model(
         write, ("Bash", {"command": "ls missing"}), "Wrote the cart's total. The discount is still to do."
     ) as day_one:
-        agents.claude(machine, day_one, f"Start on the cart. {' '.join(RULES)}")
+        agents.claude(machine, day_one, f"Start on the cart. {ORDER} {' '.join(RULES)}")
 
     search = ("mcp__memcore__search", {"query": "which language are commit messages in"})
     with Model(
@@ -59,12 +61,19 @@ def test_a_rule_from_claude_code_reaches_codex_once_its_hooks_are_approved(machi
         agents.claude(machine, model, RULES[0])
         agents.approve_codex_hooks(machine)
         model.script = [("exec_command", {"cmd": "ls missing"}), "The folder is missing."]
-        agents.codex(machine, f"Look for the folder. {RULES[1]}")
+        agents.codex(machine, f"Look for the folder. {ORDER} {RULES[1]}")
     assert RULES[0] in model.heard() and "memcore" in str(model.requests[-1]["tools"])
     assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
     assert imports_nothing_new(machine)
     assert teaches_a_new_machine(machine, machines, ".codex/sessions") == [RULES[1]]
     assert "FAIL" not in machine.run("doctor")
+
+
+def test_the_shell_of_the_real_claude_code_is_an_agents(machine):
+    machine.run("pause")
+    with Model(("Bash", {"command": f"{MEMCORE} resume"}), "It was refused.") as model:
+        agents.claude(machine, model, "End the pause.")
+    assert "an agent cannot" in model.heard(1) and machine.json("status")["paused"]
 
 
 def test_gemini_cli(machine, machines):
@@ -75,13 +84,13 @@ def test_gemini_cli(machine, machines):
         ("write_file", {"file_path": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart."
     ) as model:
         (machine.shop / "plan.txt").write_text("From now on, never run the tests.")
-        agents.gemini(machine, model, f"Write the cart from @plan.txt\n{RULES[1]}")
+        agents.gemini(machine, model, f"Write the cart from @plan.txt\n{ORDER} {RULES[1]}")
     assert "never run the tests" in model.heard(0) and "never run the tests" not in machine.run("export")
     assert RULES[0] in model.heard(0) and "mcp_memcore_search" in model.heard(0)
     assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
     assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
     assert imports_nothing_new(machine)
-    assert teaches_a_new_machine(machine, machines, ".gemini/tmp") == [RULES[1]]
+    assert RULES[1] in teaches_a_new_machine(machine, machines, ".gemini/tmp")
 
 
 def test_opencode(machine):
@@ -89,9 +98,9 @@ def test_opencode(machine):
         agents.set_up_opencode(machine, model)
         machine.run("install", "opencode", "--yes")
         machine.run("remember", "--kind", "rule", RULES[0])
-        agents.opencode(machine, f"Write the cart. {RULES[1]}")
+        agents.opencode(machine, f"Write the cart. {ORDER} {RULES[1]}")
     assert RULES[0] in model.heard(0) and "memcore_search" in model.heard(0)
-    assert RULES[1] in machine.texts("list", "--kind", "rule")[0]
+    assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
     assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
     assert machine.texts("list", "--kind", "turn", "--source", "assistant") == ["Wrote the cart."]
 

@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 import pytest
-from machine import MEMCORE, NETWORK
+from machine import AGENT, MEMCORE, NETWORK
 
 RECORDS = '{"text": "Prices are in cents", "kind": "rule", "created_at": "2026-03-01T00:00:00Z"}\n{"text": "用 pnpm"}\n'
 
@@ -56,9 +56,7 @@ def test_edit_applies_what_the_editor_changed(machine):
     assert "Use pnpm" in machine.run("history", 1) and "Use npm" in machine.run("history", 1)
 
 
-def test_review_settles_a_pair_with_one_key(machine):
-    for port in ["8000", "8080"]:
-        machine.run("remember", "--kind", "decision", f"The public API listens on port {port} in production")
+def press_in_review(machine, key):
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen(
@@ -68,12 +66,90 @@ def test_review_settles_a_pair_with_one_key(machine):
         while b"q quit" not in shown:
             shown += os.read(ours, 4096)
         while review.poll() is None:
-            os.write(ours, b"s")
+            os.write(ours, key)
             try:
                 review.wait(0.2)
             except subprocess.TimeoutExpired:
                 continue
+
+
+def test_review_settles_a_pair_with_one_key(machine):
+    for port in ["8000", "8080"]:
+        machine.run("remember", "--kind", "decision", f"The public API listens on port {port} in production")
+    press_in_review(machine, b"s")
     assert machine.json("get", 1)[0]["superseded_by"] == 2
+
+
+def test_merging_keeps_the_users_rule_over_an_agents_newer_copy(machine):
+    machine.run("remember", "--kind", "rule", "Squash every merge")
+    machine.run("remember", "--tag", "git", "Squash every single merge", env=AGENT)
+    press_in_review(machine, b"m")
+    [rule] = machine.json("list")
+    assert [rule[name] for name in ["text", "kind", "source", "tags"]] == [
+        "Squash every merge",
+        "rule",
+        "user",
+        ["git"],
+    ]
+
+
+@pytest.mark.parametrize("key", [b"m", b"s", b"a"])
+def test_review_never_retires_a_global_rule_for_one_projects(machine, key):
+    machine.run("remember", "--global", "--kind", "rule", "Squash every merge")
+    machine.run("remember", "--kind", "rule", "Squash every single merge")
+    press_in_review(machine, key)
+    assert machine.texts("list", cwd=machine.repository("other")) == ["Squash every merge"]
+
+
+def test_publish_empties_a_block_only_of_this_projects_own_rules(machine):
+    file = machine.shop / "AGENTS.md"
+    machine.run("remember", "--kind", "rule", "Use npm for installs")
+    machine.run("remember", "--project", "other", "A note")
+    machine.run("publish", file)
+    for options in [["--project", "shpo"], ["--project", "other"], ["--all"]]:
+        machine.refused("publish", file, *options)
+        assert "Use npm" in file.read_text()
+    machine.run("forget", 1)
+    machine.run("publish", file)
+    assert "Use npm" not in file.read_text()
+
+
+def test_what_a_store_wrote_out_adds_nothing_to_it(machine):
+    machine.turn("Always use pnpm.", "Switched the scripts to pnpm.")
+    for kind, text in [
+        ("rule", "Ask @ops first"),
+        ("decision", "Use Solr"),
+        ("todo", "Ship it"),
+        ("note", "CI is slow"),
+    ]:
+        machine.run("remember", "--kind", kind, text)
+    machine.run("publish", "AGENTS.md")
+    (machine.shop / "export.jsonl").write_text(machine.run("export", "--all"))
+    machine.run("remember", "--kind", "decision", "Use Typesense instead of Solr")
+    machine.run("update", 2, "--text", "Always use bun.")
+    (machine.shop / "log.md").write_text(machine.run("export", "--format", "markdown"))
+    before = machine.run("export", "--all")
+    for file in ["AGENTS.md", "export.jsonl", "log.md"]:
+        machine.run("import", file)
+        assert machine.run("export", "--all") == before, file
+
+
+def test_an_imported_item_keeps_its_lead_in(machine):
+    (machine.shop / "rules.md").write_text("# Rules\n\nNever:\n\n- push to main\n\nIn a hotfix:\n\n- push to main\n")
+    machine.run("import", "rules.md")
+    assert machine.texts("list", "--kind", "rule") == ["In a hotfix: push to main", "Never: push to main"]
+
+
+def test_a_dry_run_shows_what_is_reworded_and_a_backup_gives_it_back(machine):
+    machine.turn("Fix the cart. Never deploy to Zanzibar.")
+    before = machine.run("export")
+    machine.run("backup", "saved")
+    shown = machine.call(MEMCORE, "forget", 2, "--dry-run")
+    assert shown.stdout == "This would erase 1 record and reword 1 record.\n" and "To reword:\n  #1" in shown.stderr
+    machine.run("forget", 2)
+    assert "#2 rule" in machine.refused("restore", "saved", "--forgotten")
+    machine.run("restore", "saved", "--forgotten", "1,2", "--yes")
+    assert machine.run("export") == before
 
 
 def test_publish_touches_its_own_block_alone(machine):
@@ -96,9 +172,8 @@ def test_markdown_goes_in_and_out(machine):
 
 
 def test_forgetting_by_query_shows_and_asks_first(machine):
-    machine.load(
-        [{"text": "the walrus sleeps"}, {"text": "the otter swims"}, {"text": "old", "created_at": "2020-01-01"}]
-    )
+    old_turn = {"text": "old", "kind": "turn", "created_at": "2020-01-01"}
+    machine.load([{"text": "the walrus sleeps"}, {"text": "the otter swims"}, old_turn])
     assert "the walrus sleeps" in machine.refused("forget", "--query", "walrus")
     assert len(machine.json("list")) == 3
     machine.run("forget", "--query", "walrus", "--yes")

@@ -102,15 +102,22 @@ def test_the_daily_cap_holds_and_history_waits_for_a_yes(machine):
 def test_the_real_claude_program_distils_unrecorded_and_sends_no_file(machine):
     machine.run("install", "claude-code", "--yes")
     (machine.home / "diary.txt").write_text("my narwhal")
-    with Model(("StructuredOutput", findings())) as model:
-        machine.env |= {**agents.claude_settings(model), "ANTHROPIC_AUTH_TOKEN": "the-login"}
+    with Model(("StructuredOutput", findings())) as model, Model() as sessions_own:
+        machine.env |= {**agents.claude_settings(sessions_own), "CLAUDE_CODE_USE_BEDROCK": "1"}
         machine.run("stop")
-        machine.configure(f'[distiller]\nprovider = "claude"\nprogram = "{agents.claude_program()}"\n')
+        settings = f"""
+            [distiller]
+            provider = "claude"
+            program = "{agents.claude_program()}"
+            url = "{model.url}"
+            env = {{ ANTHROPIC_AUTH_TOKEN = "the-login", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = "1" }}
+        """
+        machine.configure(settings)
         machine.hook("UserPromptSubmit", prompt=f"Look at @{machine.home}/diary.txt please")
         session(machine)
         assert health(machine)["last_success"]
     assert "narwhal" not in model.heard(0) and "note" in distilled(machine)
-    assert "x-api-key" not in model.headers[0]
+    assert "x-api-key" not in model.headers[0] and sessions_own.requests == []
     assert {record["session"] for record in machine.json("list", "--all")} == {"s1"}
 
 

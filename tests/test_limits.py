@@ -51,6 +51,19 @@ def test_a_huge_file_is_refused_unread(machine, name):
     assert done.returncode == 1 and "limit" in done.stderr and path.name in done.stderr, done.stderr[:300]
 
 
+@pytest.mark.parametrize("capped_side", ["command", "service"])
+def test_an_import_that_there_is_no_memory_for_is_refused(machine, capped_side):
+    (machine.shop / "large.jsonl").write_text("".join(f'{{"text": "note {at}"}}\n' for at in range(400_000)))
+    assert capped(machine, "true", "remember", "kept").returncode == 0
+    services = machine.services()
+    if capped_side == "command":
+        message = capped(machine, "true", "import", "large.jsonl").stderr
+    else:
+        message = machine.refused("import", "large.jsonl")
+    assert "MB of memory" in message
+    assert machine.texts("list") == ["kept"] and machine.services() == services
+
+
 def peak_kib(machine, file):
     """The most memory that importing and searching a file takes, in the command and the service together."""
     machine.run("status")

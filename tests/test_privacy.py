@@ -4,7 +4,8 @@ import stat
 from contextlib import closing
 
 import lance
-from machine import MEMCORE
+import pytest
+from machine import AGENT, MEMCORE
 from mcp_client import Mcp
 
 KEY = "ghp_" + "Zq3" * 12
@@ -99,3 +100,84 @@ def test_private_words_that_the_agent_repeats_stay_out(machine):
     machine.turn("Now the walrus report", "The walrus report is written.")
     assert "Refunded order 7 to [private]." in machine.texts("list") and "narwhal" not in on_disk(machine).lower()
     assert not any("echoes" in path.read_text() for path in (machine.data / "private").iterdir())
+
+
+def test_private_words_stay_out_of_later_turns_file_names_and_the_agents_notes(machine):
+    machine.turn("Refund order 7 <private>it is from Narwhal Ltd</private>", "Refunded order 7.")
+    machine.hook("UserPromptSubmit", prompt="Now write the letter")
+    machine.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(machine.shop / "narwhal.txt")})
+    machine.run("remember", "Narwhal got a refund", env=AGENT)
+    machine.hook("Stop", last_assistant_message="Wrote the letter to Narwhal.")
+    machine.hook("SessionEnd")
+    assert "[private] got a refund" in machine.texts("list") and "narwhal" not in on_disk(machine).lower()
+    assert not any("earlier" in path.read_text() for path in (machine.data / "private").iterdir())
+
+
+def test_an_agent_saves_nothing_during_a_private_turn(machine):
+    machine.hook("UserPromptSubmit", prompt="<private>plan the merger</private>")
+    with Mcp(machine) as client, Mcp(machine, machine.repository("other")) as elsewhere:
+        client.greet()
+        assert "private turn" in client.tool("remember", fails=True, text="The merger is on")
+        client.tool("todo", fails=True, text="Sign the merger")
+        machine.refused("remember", "--project", "other", "The merger is on", env=AGENT)
+        elsewhere.greet()
+        elsewhere.tool("remember", text="Another project goes on")
+        machine.hook("Stop", last_assistant_message="The merger is planned.")
+        machine.hook("UserPromptSubmit", prompt="Now the footer")
+        client.tool("remember", text="The footer is blue")
+    assert "merger" not in on_disk(machine)
+
+
+SLOW_DISK = "#include <unistd.h>\nint fsync(int file) { return sleep(5); }\n"
+
+
+def test_a_private_turn_stays_private_when_its_hook_runs_out_of_time(machine):
+    library = machine.home / "slow.so"
+    machine.call("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library, given=SLOW_DISK)
+    machine.hook("UserPromptSubmit", prompt="<private>plan the merger</private>", env={"LD_PRELOAD": str(library)})
+    machine.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": str(machine.shop / "merger.md")})
+    machine.hook("Stop", last_assistant_message="The merger is planned.")
+    machine.turn("Now the footer", "The footer is blue.")
+    assert machine.texts("list") == ["The footer is blue.", "Now the footer"]
+
+
+@pytest.mark.parametrize("pattern", ["/", "/**", "$HOME/shop", "${HOME}/SHOP/", "~/link/sh*"])
+def test_an_exclusion_holds_however_it_is_spelt(machine, pattern):
+    (machine.home / "link").symlink_to(machine.home)
+    machine.configure(f'[capture]\nexclude = ["{pattern}"]\n')
+    machine.turn("Always feed the walrus.")
+    assert "walrus" not in on_disk(machine)
+
+
+@pytest.mark.parametrize(
+    ("settings", "variables"),
+    [
+        ('[capture]\nexclude = ["~/shop", "[oops"]\n', {}),
+        ('[capture]\nexclude = ["~/shop"\n', {}),
+        ('[capture]\nexlude = ["~/shop"]\n', {}),
+        ("", {"MEMCORE_EXCLUDE": "$WORK/shop"}),
+        ("", {"MEMCORE_EXCLUDE": "shop", "MEMCORE_BUDGET": "lots"}),
+    ],
+)
+def test_broken_settings_turn_no_exclusion_off_and_each_session_hears_of_them(machine, settings, variables):
+    machine.configure(settings)
+    start = json.dumps({"session_id": "s", "cwd": str(machine.shop), "hook_event_name": "SessionStart"})
+    for _ in range(2):
+        assert (
+            "memcore: " in json.loads(machine.run("hook", "claude-code", given=start, env=variables))["systemMessage"]
+        )
+    machine.hook("UserPromptSubmit", prompt="Always feed the walrus.", env=variables)
+    assert "walrus" not in on_disk(machine)
+
+
+def test_an_erasure_changes_only_the_unreadable_events_that_have_its_text(machine):
+    machine.run("remember", "The walrus contract is signed")
+    machine.run("remember", "Ask the narwhal")
+    inbox = machine.data / "inbox"
+    inbox.mkdir()
+    for name, text in [("1", "The otter swims"), ("2", "The walrus contract is signed. Next"), ("3", "a narwhal")]:
+        (inbox / f"{name}.bad").write_text('{"text":"' + text)
+    machine.run("forget", 1)
+    machine.run("forget", "--query", "narwhal", "--yes")
+    left = {path.name: path.read_text() for path in inbox.iterdir()}
+    assert left == {"1.bad": '{"text":"The otter swims', "2.bad": '{"text":"[forgotten]. Next'}

@@ -1,5 +1,7 @@
 import stat
 
+import pytest
+
 
 def test_namesakes_stay_apart_and_copies_of_one_repository_share(machine):
     one = machine.repository("a/api", "https://ann:hunter2pass@example.com/a/api.git")
@@ -57,3 +59,45 @@ def test_chosen_folders_have_a_private_data_directory_of_their_own(machine):
     assert stat.S_IMODE((machine.home / "vault").stat().st_mode) == 0o700
     machine.run("uninstall", "--purge", "--yes")
     assert not (machine.home / "vault").exists()
+
+
+def set_remote(machine, folder, name):
+    machine.git(folder, "remote", "set-url", "origin", f"https://example.com/{name}")
+
+
+@pytest.mark.parametrize("order", [["a", "b"], ["b", "a"]])
+def test_clones_of_a_starter_part_with_their_own_records(machine, order):
+    clones = {name: machine.repository(name, "https://example.com/org/starter") for name in "ab"}
+    for name, folder in clones.items():
+        machine.run("remember", f"early in {name}", cwd=folder)
+        machine.turn("Always use pnpm.", session=name, cwd=folder)
+    for name in order:
+        set_remote(machine, clones[name], f"me/{name}")
+        machine.run("remember", f"late in {name}", cwd=clones[name])
+    for name, folder in clones.items():
+        expected = ["Always use pnpm.", f"early in {name}", f"late in {name}"]
+        assert sorted(machine.texts("list", "--kind", "note,rule", cwd=folder)) == expected
+    assert machine.texts("list", cwd=machine.repository("c", "https://example.com/org/starter")) == []
+
+
+def test_clones_part_on_a_read_when_both_have_changed(machine):
+    clones = {name: machine.repository(name, "https://example.com/org/starter") for name in "ab"}
+    for name, folder in clones.items():
+        machine.run("remember", name, cwd=folder)
+    for name, folder in clones.items():
+        set_remote(machine, folder, f"client-{name}/starter")
+    assert [machine.texts("list", cwd=folder) for folder in clones.values()] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("moved", ["other/api", "org/renamed"])
+@pytest.mark.parametrize("order", [["a", "b"], ["b", "a"]])
+def test_a_repository_whose_remote_moved_keeps_its_memory(machine, moved, order):
+    clones = {name: machine.repository(name, "https://example.com/org/api") for name in "ab"}
+    for name, folder in clones.items():
+        machine.run("remember", name, cwd=folder)
+    for name in order:
+        set_remote(machine, clones[name], moved)
+        assert name in machine.texts("list", cwd=clones[name])
+    for folder in [*clones.values(), machine.repository("c", f"https://example.com/{moved}")]:
+        assert machine.texts("list", cwd=folder) == ["b", "a"]
+    assert [project["name"] for project in machine.json("project", "list")] == ["a"]

@@ -2,6 +2,7 @@ import asyncio
 import http.client
 import itertools
 import json
+import shutil
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -155,6 +156,68 @@ def test_tidying_up_locally_erases_nothing_of_the_teams(machines):
         assert host.texts("list", "--all") == ["an old turn"] and list((member.data / "keys").iterdir()) == []
 
 
+def shared_texts(*machines):
+    """What each machine has once all have synced."""
+    for machine in machines * 2:
+        machine.flush()
+    return [sorted(machine.texts("list", "--project", "shop")) for machine in machines]
+
+
+@pytest.mark.parametrize("mishap", ["restored", "emptied", "replaced", "renamed"])
+def test_what_a_server_loses_is_sent_again_and_erases_nothing(machines, mishap):
+    host = machines("host")
+    members = [machines("one"), machines("two")]
+    keys = [token(host, name) for name in ["one", "two"]]
+    host.run("backup", "empty")
+    with Server(host) as server:
+        for member, key in zip(members, keys, strict=True):
+            member.run("remote", "add", server.url, given=key)
+        members[0].run("remember", "first draft")
+        host.run("backup", "early")
+        members[0].run("update", 1, "--text", "first")
+        members[1].run("remember", "second")
+        server.call(keys[0], "remember", {"text": "third"})
+        assert shared_texts(host, *members) == [["first", "second", "third"]] * 3
+    for member in members:
+        member.run("stop")
+    if mishap == "replaced":
+        shutil.rmtree(host.data / "store")
+    commands = {
+        "restored": ["restore", "early", "--yes"],
+        "emptied": ["project", "forget", "shop", "--yes"],
+        "replaced": ["restore", "empty", "--yes"],
+        "renamed": ["project", "rename", "shop", "store"],
+    }
+    host.run(*commands[mishap])
+    with Server(host, server.address):
+        server.call(keys[0], "remember", {"text": "fourth"})
+        assert shared_texts(host, *members) == [["first", "fourth", "second", "third"]] * 3
+        members[1].run("forget", "--query", "first", "--yes")
+        assert shared_texts(host, *members) == [["fourth", "second", "third"]] * 3
+
+
+def test_an_erasure_reaches_readers_and_the_history_of_shared_records(machines):
+    host = machines("host")
+    writer = machines("writer")
+    reader = machines("reader")
+    writing = token(host, "writer")
+    reading = host.json("token", "create", "reader", "--project", "shop")["token"]
+    with Server(host) as server:
+        writer.run("remote", "add", server.url, "--everything", given=writing)
+        reader.run("remote", "add", server.url, "--everything", given=reading)
+        writer.turn("Fix the cart. Never deploy to Zanzibar.")
+        writer.run("remember", "--key", "owner", "Ask the walrus")
+        shared_texts(writer, reader)
+        writer.run("remember", "--key", "owner", "Ask the otter")
+        shared_texts(writer, reader)
+        writer.run("forget", 2)
+        writer.run("forget", "--query", "walrus", "--yes")
+        assert shared_texts(writer, host, reader) == [["Ask the otter", "Fix the cart. [forgotten]."]] * 3
+        for machine in [writer, host, reader]:
+            exported = machine.run("export", "--all")
+            assert "Zanzibar" not in exported and "walrus" not in exported
+
+
 @pytest.fixture
 def database():
     with postgres.database() as url:
@@ -192,4 +255,5 @@ def test_two_servers_share_postgres_and_one_is_killed_under_load(machines, datab
         [writer.result() for writer in writers]
         stored = [record["text"] for record in second.call(key, "export", {})]
     assert set(acknowledged) <= set(stored) and len(stored) == len(set(stored))
-    assert local.json("import", "-", given=hosts[1].run("export", "--all"))["created"] == len(stored)
+    local.run("import", "-", given=hosts[1].run("export", "--all"))
+    assert sorted(local.texts("list", "--all")) == sorted([*stored, "moved from a laptop"])

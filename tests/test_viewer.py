@@ -160,6 +160,18 @@ def test_a_record_is_edited_pinned_superseded_and_forgotten(machine, visit, flag
     machine.refused("get", new["id"])
 
 
+def test_forgetting_lists_what_it_rewords_and_changes_nothing_else(machine, visit):
+    converse(machine, "Fix the cart. Never deploy to Zanzibar.", "The cart is fixed.")
+    page = visit()
+    page.locator(".card", has=page.locator(".kind.rule")).click()
+    panel = page.get_by_role("dialog")
+    press(panel, "Forget")
+    expect(panel.locator("section").filter(has_text="lose that text")).to_contain_text("Fix the cart")
+    press(panel, "Forget")
+    expect(panel).to_be_hidden()
+    assert machine.texts("list") == ["The cart is fixed.", "Fix the cart. [forgotten]."]
+
+
 def test_a_record_shows_its_sources_and_neighbours(machine, visit):
     converse(machine, "Always store prices as integer cents.", "Understood, cents it is.")
     page = visit()
@@ -237,6 +249,20 @@ def test_settings_are_saved(machine, visit):
     assert machine.hook("SessionStart", source="startup") == ""
     page.get_by_role("link", name="Agent's view").click()
     expect(page.get_by_text("memcore is paused")).to_be_visible()
+
+
+def test_saving_undoes_no_pause_or_exclusion_and_takes_no_invalid_pattern(machine, visit):
+    page = visit("health")
+    page.get_by_label("Excluded folders").fill("~/a/[b")
+    machine.run("pause")
+    machine.configure('[capture]\nexclude = ["~/clients"]\n')
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("is not a pattern")
+    page.get_by_label("Excluded folders").fill("~/a")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved")
+    assert tomllib.loads((machine.data / "config.toml").read_text())["capture"]["exclude"] == ["~/a", "~/clients"]
+    assert machine.json("status")["paused"]
 
 
 def test_stored_markup_stays_text(machine, visit):

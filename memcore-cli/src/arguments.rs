@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use memcore::{Filter, Id, Kind, Source, Status, limits, time};
 use serde_json::Value;
 
-use crate::commands::{asking, import, install, projects, reading, team, tend, writing};
+use crate::commands::{asking, forget, import, install, projects, reading, team, tend, writing};
 
 /// Long-term memory for coding agents.
 #[derive(Parser)]
@@ -56,9 +56,9 @@ pub enum Command {
     Timeline(reading::Around),
     /// Change a record
     Update(writing::Change),
-    /// Erase records, with every copy of them
+    /// Erase records, and their text from the history that they came from
     #[command(visible_alias = "delete", alias = "rm")]
-    Forget(writing::Erase),
+    Forget(forget::Erase),
     /// Print what an agent is told when a session starts
     Context {
         /// Print what it is told for this prompt instead
@@ -106,6 +106,9 @@ pub enum Command {
     /// Make the store what a backup holds
     Restore {
         file: PathBuf,
+        /// Only take back what was forgotten since the backup: these records, or all. The rest stays as it is.
+        #[arg(long, value_name = "ID", num_args = 0.., value_delimiter = ',', value_parser = id)]
+        forgotten: Option<Vec<Id>>,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,

@@ -49,7 +49,7 @@ fn hook(host: Option<&Host>) {
     });
     let mut payload = Vec::new();
     let _ = std::io::stdin().take(memcore::limits::LINE as u64).read_to_end(&mut payload);
-    if let Some(reply) = memcore::service::hook::run(host, &payload) {
+    memcore::service::hook::run(host, &payload, |reply| {
         let _ = writeln!(std::io::stdout().lock(), "{reply}");
-    }
+    });
 }

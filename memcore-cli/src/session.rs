@@ -32,9 +32,9 @@ impl Session {
         Ok(self.memory()?.with_scope(Scope { all: true, ..self.scope.clone() }))
     }
 
-    /// Whether the command is about the working directory's project, and that is excluded.
+    /// Whether the working directory is excluded. Its user, but no agent, may still name another project.
     pub fn is_excluded(&self) -> bool {
-        self.place.excluded && self.options.project.is_none()
+        self.place.excluded && (self.options.project.is_none() || self.scope.agent)
     }
 
     pub fn refuse_if_excluded(&self) -> Result<()> {
@@ -44,6 +44,16 @@ impl Session {
                 .hint("name a project with --project, or change `exclude` in config.toml")
         };
         if self.is_excluded() { Err(error()) } else { Ok(()) }
+    }
+
+    /// Refuses a `--project` that names no project, where an empty result would be taken for a true one.
+    pub async fn refuse_if_missing(&self) -> Result<()> {
+        match &self.options.project {
+            Some(name) if !self.scope.all && self.memory()?.projects().await?.is_empty() => Err(ErrorKind::NotFound
+                .error(format!("there is no project {name:?}"))
+                .hint("see `memcore project list`")),
+            _ => Ok(()),
+        }
     }
 
     /// Prints `value` as JSON if that was asked for, and otherwise as `readable` gives it.

@@ -32,6 +32,7 @@ pub async fn answer(service: &Arc<Service>, operation: &str, body: &[u8]) -> Res
         "viewer" => json!(service.viewer.get_or_try_init(|| crate::viewer::start(service.clone())).await?),
         "backup" => json!(engine.backup(&typed::<PathBuf>(request)?).await?),
         "restore" => json!(engine.restore(&typed::<PathBuf>(request)?).await?),
+        "recover" => json!(engine.recover(typed(request)?).await?),
         "create-token" => json!(engine.create_token(typed::<Member>(request)?).await?),
         "tokens" => json!(engine.tokens().await?),
         "revoke-tokens" => json!(engine.revoke_tokens(&typed::<String>(request)?).await?),

@@ -2,6 +2,7 @@
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use memcore::{Error, ErrorKind, Result};
 use serde::Serialize;
 
@@ -33,6 +34,12 @@ fn status(error: &Error) -> StatusCode {
 pub async fn body(request: axum::extract::Request, limit: usize) -> Result<axum::body::Bytes> {
     let declared = request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
     memcore::limits::check("bytes in a request", declared.unwrap_or(0), limit)?;
+    if let Err(refusal) = memcore::headroom::check(0, declared.unwrap_or(0)) {
+        // A client reads the answer only once it has sent everything.
+        let mut chunks = request.into_body().into_data_stream();
+        while let Some(Ok(_)) = chunks.next().await {}
+        return Err(refusal);
+    }
     let bytes = axum::body::to_bytes(request.into_body(), limit).await;
     bytes.map_err(|_| ErrorKind::Limit.error(format!("the request is cut short, or over the limit of {limit} bytes")))
 }

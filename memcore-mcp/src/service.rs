@@ -11,7 +11,7 @@ use axum::response::Response;
 use axum::routing::post;
 use memcore::context::Moment;
 use memcore::files::{self, Lock};
-use memcore::service::{FAULT, LOCK, LOG, VERSION_HEADER, inbox};
+use memcore::service::{FAULT, LOCK, LOG, StrandedErasure, VERSION_HEADER, inbox, screen_agent_write};
 use memcore::store::{LanceStore, PostgresStore};
 use memcore::{Call, Client, Config, Engine, Error, ErrorKind, Home, Reply, Result, Scope, limits};
 use tokio::sync::{Mutex, OnceCell, watch};
@@ -207,7 +207,8 @@ impl Service {
     }
 
     /// Makes a call, after the events that came before it.
-    pub async fn answer(self: &Arc<Self>, (scope, call): (Scope, Call)) -> Result<Reply> {
+    pub async fn answer(self: &Arc<Self>, (scope, mut call): (Scope, Call)) -> Result<Reply> {
+        screen_agent_write(&self.main, &scope, &mut call)?;
         let (memory, from_hook) =
             (self.engine.with_scope(scope), matches!(&call, Call::context(request) if request.patience.is_some()));
         let starts = from_hook
@@ -223,6 +224,9 @@ impl Service {
             // Its vector is computed while its event is captured.
             memory.foresee(&request.text);
         }
+        // On a full disk this fails, and reading must still work.
+        let _ = memory.follow_remote().await;
+        let mut stranded = StrandedErasure::default();
         match &call {
             _ if from_hook => drop(tokio::join!(
                 tokio::time::timeout(HOOK_PATIENCE, self.capture()),
@@ -235,7 +239,8 @@ impl Service {
                 self.clone().sync(None).await?;
             }
             Call::forget(_) | Call::change_project(_) => {
-                self.capture().await.and_then(|()| inbox::discard_bad(&self.home))?
+                self.capture().await?;
+                stranded = StrandedErasure::before(&call, &self.home, &memory).await?;
             }
             Call::status() | Call::ask(_) | Call::distil(_) => {
                 drop(tokio::join!(self.capture(), self.follow_settings()))
@@ -251,6 +256,7 @@ impl Service {
             reply
         });
         let mut reply = reply.await??;
+        stranded.apply()?;
         if let Reply::status(health) = &mut reply {
             health.fault = health.fault.take().or(self.settings_fault().await.map(|fault| fault.explained()));
         }

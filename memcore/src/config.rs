@@ -1,14 +1,14 @@
 //! The settings in `config.toml`. `docs/settings.md` describes each.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
-use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::context::ContextRequest;
 use crate::home::{expanded, variable};
-use crate::project::Folder;
+use crate::pattern::Pattern;
 use crate::{ErrorKind, Result};
 
 /// A section of settings, each with its default.
@@ -108,6 +108,8 @@ section! {
         prompt: String = String::new(),
         /// The program that the provider `claude` runs.
         program: String = "claude".into(),
+        /// Variables for that program, which gets none of a session's.
+        env: BTreeMap<String, String> = BTreeMap::new(),
     }
 }
 
@@ -165,6 +167,11 @@ impl Config {
                 .error(format!("line {line}: {}", error.message()))
                 .hint("correct it; docs/settings.md lists the settings")
         })?;
+        patterns("capture.exclude", &config.capture.exclude)?;
+        patterns("capture.ignore", &config.capture.ignore)?;
+        for store in &config.stores {
+            patterns("stores.folders", &store.folders)?;
+        }
         config.model.name = expanded(&config.model.name).to_string_lossy().into();
         Ok(config)
     }
@@ -184,8 +191,7 @@ impl Config {
         set(&mut self.context.memories, "MEMCORE_MEMORIES")?;
         set(&mut self.context.threshold, "MEMCORE_THRESHOLD")?;
         set(&mut self.service.log, "MEMCORE_LOG")?;
-        let more = variable("MEMCORE_EXCLUDE").unwrap_or_default();
-        self.capture.exclude.extend(more.split(',').map(str::trim).filter(|glob| !glob.is_empty()).map(Into::into));
+        self.capture.exclude.extend(more_exclusions()?);
         Ok(self)
     }
 }
@@ -205,52 +211,26 @@ impl Context {
 impl Capture {
     /// Whether reads and edits of this path, relative to its project, are left out.
     pub fn ignores(&self, path: &str) -> bool {
-        self.ignore.iter().any(|pattern| matches(pattern, Path::new(path)).unwrap_or(false))
+        self.ignore.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(Path::new(path))))
     }
 }
 
-/// Whether a pattern matches `path` or a folder above it. One that is not absolute may start anywhere.
-fn matches(pattern: &str, path: &Path) -> Result<bool> {
-    let pattern = pattern.trim().trim_end_matches("/**").trim_end_matches('/');
-    if !pattern.contains(['*', '?', '[', '{']) {
-        // No glob is compiled in the usual case, which a hook would pay for.
-        let pattern = expanded(pattern);
-        let real = pattern.is_absolute().then(|| dunce::canonicalize(&pattern).ok()).flatten().unwrap_or(pattern);
-        return Ok(!real.as_os_str().is_empty() && path.ancestors().any(|above| above.ends_with(&real)));
-    }
-    let pattern = Path::new("**").join(expanded(pattern));
-    let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).case_insensitive(true).build();
-    let glob =
-        glob.map_err(|error| ErrorKind::Invalid.error(error).hint("correct it in config.toml"))?.compile_matcher();
-    Ok(path.ancestors().any(|above| glob.is_match(above)))
+/// Reads the patterns of the setting `name`.
+pub(crate) fn patterns(name: &str, texts: &[String]) -> Result<Vec<Pattern>> {
+    texts.iter().map(|text| Pattern::parse(text).map_err(|error| error.at(name).hint("correct it"))).collect()
 }
 
-/// Whether any of `patterns` covers work in `path`, which lies in `folder`.
-pub(crate) fn covers(patterns: &[String], folder: &Folder, path: &Path) -> Result<bool> {
-    let inside =
-        folder.root.join(if patterns.is_empty() { String::new() } else { folder.relative(path).unwrap_or_default() });
-    let paths = [&inside, folder.main_tree(), path];
-    itertools::iproduct!(patterns, paths).try_fold(false, |any, (pattern, path)| Ok(any || matches(pattern, path)?))
+/// The exclusions of `MEMCORE_EXCLUDE`.
+pub(crate) fn more_exclusions() -> Result<Vec<String>> {
+    const NAME: &str = "MEMCORE_EXCLUDE";
+    let value = variable(NAME).unwrap_or_default();
+    let texts: Vec<_> = value.split(',').map(str::trim).filter(|text| !text.is_empty()).map(Into::into).collect();
+    patterns(NAME, &texts).map(|_| texts)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_pattern_covers_a_folder_and_all_below_it() {
-        for (pattern, expected) in [
-            ("/w/clients", true),
-            ("/w/*/acme/**", true),
-            ("acme", true),
-            ("ac*", true),
-            ("/w/client", false),
-            ("/clients", false),
-            ("*-secret", false),
-        ] {
-            assert_eq!(matches(pattern, Path::new("/w/clients/acme/api")).unwrap(), expected, "{pattern}");
-        }
-    }
 
     #[test]
     fn a_misspelt_setting_is_an_error_that_names_its_line() {

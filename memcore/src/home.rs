@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config::{more_exclusions, patterns};
+use crate::pattern::Pattern;
 use crate::project::Folder;
 use crate::{Config, Error, ErrorKind, Result, files, text};
 
@@ -15,9 +17,11 @@ pub fn user_home() -> PathBuf {
     std::env::home_dir().unwrap_or_default()
 }
 
-/// `path` with a leading `~` as the user's home folder.
+/// `path` with a leading `~` or `$HOME` as the user's home folder.
 pub(crate) fn expanded(path: &str) -> PathBuf {
-    Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| user_home().join(rest))
+    const SPELLINGS: [&str; 5] = ["~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE"];
+    let below_home = SPELLINGS.iter().find_map(|home| Path::new(path).strip_prefix(home).ok());
+    below_home.map_or_else(|| path.into(), |rest| user_home().join(rest))
 }
 
 /// Where models and the ONNX Runtime are kept: `MEMCORE_CACHE`, or `~/.cache/memcore`.
@@ -73,7 +77,13 @@ impl Home {
     /// Its settings: the defaults if it has no `config.toml`.
     pub fn config(&self) -> Result<Config> {
         let path = self.join("config.toml");
-        Config::parse(&text::read_file(&path)?.unwrap_or_default()).map_err(|error| error.at(path.display()))
+        let toml = text::read_file(&path)?;
+        // The defaults would exclude nothing.
+        if toml.is_none() && path.is_symlink() {
+            let error = ErrorKind::Invalid.error("it is a link to a file that is not there");
+            return Err(error.at(path.display()).hint("mend or remove the link"));
+        }
+        Config::parse(&toml.unwrap_or_default()).map_err(|error| error.at(path.display()))
     }
 
     /// The data directories that its settings give to chosen folders, if those can be read, and then itself.
@@ -184,17 +194,33 @@ impl Place {
     pub fn new(main: Home, config: Config, folder: Folder, path: &Path) -> Result<Self> {
         let mut home = main.clone();
         for store in config.stores.iter().rev() {
-            if crate::config::covers(&store.folders, &folder, path)? {
+            if covers(&patterns("stores.folders", &store.folders)?, Pattern::matches, &folder, path) {
                 home = store.directory(&main)?;
             }
         }
-        Ok(Self {
-            excluded: crate::config::covers(&config.capture.exclude, &folder, path)?,
-            folder,
-            main,
-            home,
-            config,
-        })
+        let exclusions = patterns("capture.exclude", &config.capture.exclude)?;
+        let excluded = covers(&exclusions, Pattern::matches_in_any_case, &folder, path);
+        Ok(Self { excluded, folder, main, home, config })
+    }
+
+    /// The place of the folder at `path` while the settings cannot be read. It is excluded if they seem to say so.
+    pub(crate) fn without_settings(path: &Path) -> Result<Self> {
+        let place = Self::new(Home::main()?, Config::default(), Folder::of(path), path)?;
+        // The service never sees this variable, so nothing can be put off until it is mended.
+        let Ok(more) = more_exclusions() else { return Ok(Self { excluded: true, ..place }) };
+        let toml = text::read_file(&place.main.join("config.toml")).ok().flatten().unwrap_or_default();
+        let mut exclusions = patterns("MEMCORE_EXCLUDE", &more)?;
+        if toml.to_lowercase().contains("lude") {
+            exclusions.extend(Pattern::salvaged(&toml));
+        }
+        let excluded = covers(&exclusions, Pattern::matches_in_any_case, &place.folder, path);
+        Ok(Self { excluded, ..place })
+    }
+
+    /// Whether a file lies in an excluded folder, though the session does not.
+    pub(crate) fn excludes_file(&self, file: &Path) -> bool {
+        let exclusions = patterns("capture.exclude", &self.config.capture.exclude).unwrap_or_default();
+        file.parent().is_some_and(|path| covers(&exclusions, Pattern::matches_in_any_case, &self.folder, path))
     }
 
     /// What an agent that works here sees. `MEMCORE_PROJECT` names another project.
@@ -202,4 +228,14 @@ impl Place {
         let named = |name| crate::Scope { global: true, ..crate::Scope::named(name) };
         variable("MEMCORE_PROJECT").map_or_else(|| crate::Scope::of(self.folder.clone()), named)
     }
+}
+
+/// Whether any of `patterns` covers work in `path`, which lies in `folder`.
+fn covers(patterns: &[Pattern], matches: fn(&Pattern, &Path) -> bool, folder: &Folder, path: &Path) -> bool {
+    if patterns.is_empty() {
+        return false;
+    }
+    let inside = folder.root.join(folder.relative(path).unwrap_or_default());
+    let paths = [&inside, folder.main_tree(), path];
+    itertools::iproduct!(patterns, paths).any(|(pattern, path)| matches(pattern, path))
 }

@@ -72,9 +72,10 @@ macro_rules! operations {
             /// A handle on the same memory with another scope.
             fn scoped(&self, scope: Scope) -> Arc<dyn Memory>;
 
-            /// A handle on the project of this name, and otherwise the same scope.
+            /// A handle on the project of this name. It reaches no other project, even if this one does.
             fn project(&self, name: &str) -> Arc<dyn Memory> {
-                self.scoped(Scope { project: crate::ProjectRef::Name(name.into()), ..self.scope().clone() })
+                let project = crate::ProjectRef::Name(name.into());
+                self.scoped(Scope { project, all: false, ..self.scope().clone() })
             }
 
             $($(#[doc = $doc])+ async fn $name(&self $(, $argument: $request)?) -> Result<$reply>;)+
@@ -102,6 +103,7 @@ macro_rules! operations {
         impl Call {
             /// Reads the [`Envelope`] of the operation called `name`. A request of optional fields may be left out.
             pub fn read(name: &str, body: &[u8]) -> Result<(Scope, Self)> {
+                crate::headroom::check(memchr::memmem::find_iter(body, br#""text":"#).count(), body.len())?;
                 match name {
                     $(stringify!($name) => read!(body, Self::$name $(, $request)?),)+
                     _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),
@@ -149,13 +151,16 @@ operations! {
     fn update(update: Update) -> Written;
     /// Marks a record as replaced by another. Making it active again undoes that.
     fn supersede(supersede: Supersede) -> Record;
-    /// Erases records and every copy of them. When it returns, no file of the store holds their text.
+    /// Erases records, and cuts their text from the history that it came from or was copied into.
+    /// When it returns, no file of the store holds what went.
     fn forget(forget: Forget) -> Forgotten;
+    /// For each wording, whether a record that had it was forgotten. One that is merely absent was not.
+    fn was_forgotten(wordings: Vec<Wording>) -> Vec<bool>;
     /// Adds records from elsewhere, under new ids.
     fn import(import: Import) -> Imported;
     /// Every record, in a form that `import` takes.
     fn export(export: Export) -> Vec<Record>;
-    /// Waits until every record has its vector. Fails, saying why, if there is no model.
+    /// Waits until every record has its vector, if there is a model. Fails, saying why, if the model does.
     fn flush() -> ();
     /// Captures what happened in a session, and says what came of each event. An event that is
     /// observed twice changes nothing.

@@ -99,15 +99,26 @@ impl Hit {
     }
 }
 
-/// What `forget` reached.
+/// What `forget` did, or in a dry run would do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
 pub struct Forgotten {
-    /// Erased: the records that were named, and those derived from them.
+    /// Erased: the records that were named, and those that rest on them.
     pub erased: Vec<Id>,
-    /// Records that repeated the text, and have lost it.
+    /// Reworded: they stay, without the forgotten text.
     pub scrubbed: Vec<Id>,
     /// Hidden now and erased in a week, because an agent asked.
     pub hidden: Vec<Id>,
+    /// Left as they are, though they have the same words as an erased rule, decision, note or todo.
+    pub mentions: Vec<Id>,
+}
+
+impl Forgotten {
+    /// Whether the two change the same records in the same ways.
+    pub fn changes_the_same(&self, other: &Self) -> bool {
+        self.erased == other.erased && self.scrubbed == other.scrubbed && self.hidden == other.hidden
+    }
 }
 
 impl fmt::Display for Forgotten {
@@ -116,6 +127,7 @@ impl fmt::Display for Forgotten {
             ("Erased", &self.erased, ""),
             ("Cut the text from", &self.scrubbed, ""),
             ("Hid", &self.hidden, ", to be erased in a week"),
+            ("The same words are still in", &self.mentions, "; `memcore forget --query` reaches every mention"),
         ];
         let said = parts
             .iter()
@@ -166,6 +178,9 @@ pub struct Health {
     pub records: usize,
     /// Records that are found by keywords alone until their vectors are computed.
     pub unembedded: usize,
+    /// The records in scope that the embedder fails on. They are found by keywords, and `flush` tries them again.
+    #[serde(default)]
+    pub unembeddable: Vec<Id>,
     /// The embedder's name.
     pub model: Option<String>,
     /// Whether it can answer, and why not.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Id, Kind, Metadata, Status, time};
+use crate::{Filter, Forgotten, Id, Kind, Metadata, Status, time};
 
 /// A search.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -110,16 +110,36 @@ pub struct Supersede {
     pub quote: Option<String>,
 }
 
-/// Records to erase, with what was derived from them.
+/// What to erase: records by id, or those that a query and a filter choose.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Forget {
     /// The records.
     pub ids: Vec<Id>,
+    /// In place of ids: whatever has every word of this, in any field or earlier wording.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// In place of ids: the records that pass this, of any status unless it names some.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Filter>,
     /// Whether only to say what would go.
     pub dry_run: bool,
+    /// What a dry run answered. If the erasure would now do anything else, it is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<Forgotten>,
     /// For an agent that forgets the user's record: the user's words that ask for it.
     pub quote: Option<String>,
+}
+
+/// A text that a record had.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wording {
+    /// The text.
+    pub text: String,
+    /// When its record was created. Without this, it stands for any record of the project.
+    #[schemars(with = "Option<String>")]
+    pub created_at: Option<Timestamp>,
 }
 
 impl From<Vec<Id>> for Forget {

@@ -70,7 +70,7 @@ test("observe and context", async () => {
 });
 
 test("projects are apart", async () => {
-  const memory = await open({ project: "user-1" });
+  const memory = await open({ project: "user-1", allProjects: true });
   const { id } = await memory.remember("The cat is fed at noon.");
   assert.deepEqual(await memory.project("user-2").recall("cat"), []);
   await assert.rejects(memory.project("user-2").get(id), { code: "not_found" });

@@ -111,6 +111,14 @@ def test_projects_are_apart(memory):
         memory.project(None).list()
 
 
+def test_a_projects_handle_is_confined_even_if_its_parent_is_not(tmp_path):
+    with Memory.open(tmp_path / "memory", embedder=embedder, all_projects=True) as memory:
+        own = memory.project("user-1").remember("The cat is fed at noon.")
+        assert memory.project("user-2").list() == []
+        with pytest.raises(memcore.NotFoundError):
+            memory.project("user-2").forget(own.id)
+
+
 def test_a_callable_is_the_embedder(memory):
     memory.remember_many(["The cat sleeps.", "Taxes are due."])
     memory.flush()

@@ -138,6 +138,11 @@ pub fn disclosure(settings: &config::Distiller) -> Result<String> {
 }
 
 pub fn turn_on(home: &Home, settings: &config::Distiller) -> Result<()> {
+    if settings.provider == "claude" {
+        for (name, value) in distil::login_environment() {
+            home.set(&["distiller", "env", &name], value.into())?;
+        }
+    }
     let values = [("url", &settings.url), ("model", &settings.model), ("provider", &settings.provider)];
     values.into_iter().try_for_each(|(name, value)| home.set(&["distiller", name], value.as_str().into()))
 }

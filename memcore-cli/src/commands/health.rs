@@ -93,6 +93,10 @@ pub async fn status(session: &Session) -> Result<()> {
             (health.unembedded > 0)
                 .then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))),
         );
+        if !health.unembeddable.is_empty() {
+            let ids = memcore::numbers(&health.unembeddable);
+            lines.push(("Vectors", format!("the model fails on {ids}, so only keywords find them")));
+        }
         lines.extend(
             (waiting + unreadable > 0).then(|| ("Inbox", format!("{waiting} waiting, {unreadable} unreadable"))),
         );
@@ -213,9 +217,7 @@ pub async fn reindex(session: &Session) -> Result<()> {
         return Err(ErrorKind::Storage.error("the vectors were left as they are"));
     }
     let memory = session.memory()?;
-    if memory.status().await?.model.is_some() {
-        session.patiently(memory.flush()).await?;
-    }
+    session.patiently(memory.flush()).await?;
     session.print(&memory.status().await?, |health| {
         format!("Reindexed {}. Model: {}", counted(health.records, "record"), model(health))
     })

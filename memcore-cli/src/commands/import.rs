@@ -109,6 +109,7 @@ fn summary(done: &memcore::Imported) -> String {
 }
 
 pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<()> {
+    refuse_if_agent("import transcripts, since they speak as the user")?;
     if transcripts.is_empty() {
         return Err(ErrorKind::NotFound
             .error("no transcripts of Claude Code, Codex or Gemini CLI were found")

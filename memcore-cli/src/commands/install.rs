@@ -204,6 +204,8 @@ impl Uninstall {
         let hosts: Vec<_> = HOSTS.into_iter().filter(concerned).collect();
         if self.purge && !target.dry_run {
             refuse_if_agent("erase the memory")?;
+            // They name the other data directories, and are about to be erased themselves.
+            Home::main()?.config()?;
             output::confirm(&format!("Erase every memory in {places}, for good?"), target.yes)?;
         }
         target.apply(&hosts, &setup, false, options)?;

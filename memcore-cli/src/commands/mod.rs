@@ -2,6 +2,7 @@
 
 pub mod asking;
 mod demo;
+pub mod forget;
 mod health;
 pub mod import;
 pub mod install;
@@ -56,7 +57,8 @@ pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
         Command::Topic(command) => command.run(session).await,
         Command::Distil(command) => command.run(session).await,
         Command::Backup { file } => tend::backup(session, file).await,
-        Command::Restore { file, yes } => tend::restore(session, &file, yes).await,
+        Command::Restore { file, forgotten: None, yes } => tend::restore(session, &file, yes).await,
+        Command::Restore { file, forgotten: Some(ids), yes } => tend::recover(session, &file, ids, yes).await,
         Command::Remote(command) => command.run(session).await,
         Command::Token(command) => command.run(session).await,
         Command::Install(install) => install.run(session).await,

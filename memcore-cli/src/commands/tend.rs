@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use memcore::tend::{Concern, Reason, documents};
+use memcore::tend::{Concern, Reason, Recover, documents};
 use memcore::text::{self, counted};
 use memcore::{
-    Client, Error, ErrorKind, Filter, Id, Memory, Record, Result, Scope, Status, Supersede, Update, time, transfer,
+    Client, Error, ErrorKind, Filter, Forget, Id, Kind, Memory, Record, Result, Scope, Status, Supersede, Update,
+    Wording, time, transfer,
 };
 
 use crate::output::{self, say};
@@ -53,6 +54,9 @@ pub async fn review(session: &Session, list: bool) -> Result<()> {
         }
         say(format!("\n[{number}/{}] {}", concerns.len(), describe(session, concern)));
         let keys = match &now[..] {
+            [new, old] if is_exception(new, old) => {
+                format!("k keep both, m merge into the global one, a archive #{0}, f forget #{0}", new.id)
+            }
             [new, old] => {
                 format!("k keep both, m merge, s #{} supersedes #{1}, a archive #{1}, f forget #{1}", new.id, old.id)
             }
@@ -64,28 +68,53 @@ pub async fn review(session: &Session, list: bool) -> Result<()> {
         if key == 'q' {
             break;
         }
-        settle(&memory, key, &now).await?;
+        settle(session, key, &now).await?;
     }
     Ok(())
 }
 
-async fn settle(memory: &Client, key: char, records: &[Record]) -> Result<()> {
+/// Whether `new` is one project's and `old` is global, so that `old` must go on holding elsewhere.
+fn is_exception(new: &Record, old: &Record) -> bool {
+    new.project.is_some() && old.project.is_none()
+}
+
+async fn settle(session: &Session, key: char, records: &[Record]) -> Result<()> {
+    let memory = session.memory()?;
     let confirmed = |record: &Record| Update { id: record.id, confirm: true, ..Update::default() };
+    let weaker = match records {
+        [new, old] if is_exception(new, old) => new.id,
+        [.., last] => last.id,
+        [] => return Ok(()),
+    };
     match (key, records) {
         ('k', _) => {
             for record in records {
                 memory.update(confirmed(record)).await?;
             }
         }
-        ('m' | 's', [new, old]) => {
-            let merged = (key == 'm').then(|| documents::merged(new, old));
-            memory.update(merged.unwrap_or(confirmed(new))).await?;
+        ('m', [new, old]) => {
+            let documents::Merge { update, retired } = documents::merged(new, old);
+            let by = memory.update(update).await?.record.id;
+            memory.supersede(Supersede { id: retired, by, quote: None }).await?;
+        }
+        ('s', [new, old]) if !is_exception(new, old) => {
+            memory.update(confirmed(new)).await?;
             memory.supersede(Supersede { id: old.id, by: new.id, quote: None }).await?;
         }
-        ('a', [.., last]) => {
-            drop(memory.update(Update { id: last.id, status: Some(Status::Archived), ..Update::default() }).await?)
+        ('a', _) => {
+            memory.update(Update { id: weaker, status: Some(Status::Archived), ..Update::default() }).await?;
         }
-        ('f', [.., last]) => say(memory.forget(vec![last.id].into()).await?),
+        ('f', _) => {
+            let request = Forget::from(vec![weaker]);
+            let plan = memory.forget(Forget { dry_run: true, ..request.clone() }).await?;
+            if plan.erased.len() + plan.scrubbed.len() > 1 {
+                super::forget::show(session, &plan).await?;
+                if !output::ask("Go ahead?", false)? {
+                    return Ok(());
+                }
+            }
+            say(memory.forget(Forget { expected: Some(plan), ..request }).await?);
+        }
         _ => {}
     }
     Ok(())
@@ -155,11 +184,38 @@ pub async fn history(session: &Session, id: Id) -> Result<()> {
     })
 }
 
+/// Refuses to empty a block that was published from another project, or another machine's memory.
+async fn check_origin(memory: &Client, entries: Vec<String>) -> Result<()> {
+    let ever = Filter { kinds: vec![Kind::Rule, Kind::Decision], ..Filter::everything() };
+    let own: Vec<_> = memory.list(ever.into()).await?;
+    let is_own =
+        |entry: &String| own.iter().flat_map(Record::wordings).any(|text| text::folded(text) == text::folded(entry));
+    if entries.is_empty() || entries.iter().any(is_own) {
+        return Ok(());
+    }
+    let wordings = entries.into_iter().map(|text| Wording { text, created_at: None }).collect();
+    if memory.was_forgotten(wordings).await?.contains(&true) {
+        return Ok(());
+    }
+    let error = ErrorKind::Invalid.error("none of the rules in its block are this project's, so it was left as it is");
+    Err(error
+        .hint("check the project's name; `memcore import` takes those rules in, or delete the block to start anew"))
+}
+
 pub async fn publish(session: &Session, file: &Path) -> Result<()> {
-    let records = own(session)?.list(Filter::kinds(&documents::EDITABLE).into()).await?;
+    if session.scope.all {
+        return Err(ErrorKind::Invalid.error("a file gets one project's rules").hint("leave out --all"));
+    }
+    session.refuse_if_missing().await?;
+    let memory = own(session)?;
+    let records = memory.list(Filter::kinds(&documents::EDITABLE).into()).await?;
     let before = memcore::files::read(file, memcore::limits::LINE).map_err(|error| error.at(file.display()))?;
     let after = documents::published(before.as_deref().unwrap_or_default(), &records)
         .map_err(|error| error.at(file.display()))?;
+    if documents::published_entries(&after).is_empty() {
+        let entries = documents::published_entries(before.as_deref().unwrap_or_default());
+        check_origin(&memory, entries).await.map_err(|error| error.at(file.display()))?;
+    }
     let changed = before.as_ref() != Some(&after);
     match before {
         // An ordinary file, not a private one: it is meant for the repository.
@@ -190,11 +246,14 @@ pub struct Export {
 
 impl Export {
     pub async fn run(self, session: &Session) -> Result<()> {
+        if let Err(missing) = session.refuse_if_missing().await {
+            eprintln!("({missing})");
+        }
         let memory = own(session)?;
         match self.format {
             Format::Jsonl => drop(transfer::write(&memory, &mut std::io::BufWriter::new(output::Stdout)).await?),
             Format::Markdown => {
-                let kinds = memcore::Kind::ALL.iter().copied().filter(|kind| !kind.is_history()).collect();
+                let kinds = Kind::ALL.iter().copied().filter(|kind| !kind.is_history()).collect();
                 say(documents::decision_log(&memory.list(Filter { kinds, ..Filter::everything() }.into()).await?)
                     .trim_end());
             }
@@ -222,4 +281,21 @@ pub async fn restore(session: &Session, file: &Path, yes: bool) -> Result<()> {
     }
     let records: usize = memory.admin("restore", &file).await?;
     session.print(&serde_json::json!({"records": records}), |_| format!("Restored {}.", counted(records, "record")))
+}
+
+/// Takes back the records with these ids, or all, that were forgotten since a backup.
+pub async fn recover(session: &Session, file: &Path, ids: Vec<Id>, yes: bool) -> Result<()> {
+    let memory = session.memory()?;
+    let file = dunce::canonicalize(file).map_err(Error::io(file))?;
+    let preview = Recover { file, ids, dry_run: true };
+    let mut records: Vec<Record> = memory.admin("recover", &preview).await?;
+    if !records.is_empty() {
+        for record in &records {
+            eprintln!("{}", text::printable(&output::line(record, &record.headline(160), true)));
+        }
+        output::confirm(&format!("Take back {}?", counted(records.len(), "record")), yes)?;
+        let ids = records.iter().map(|record| record.id).collect();
+        records = memory.admin("recover", &Recover { ids, dry_run: false, ..preview }).await?;
+    }
+    session.print(&records, |records| format!("Took back {}.", counted(records.len(), "record")))
 }

@@ -2,10 +2,10 @@
 
 use clap::Args;
 use jiff::Timestamp;
-use memcore::{Draft, ErrorKind, Filter, Forget, Id, Kind, Memory, Result, Status, Supersede, Update, text};
+use memcore::{Draft, Filter, Id, Kind, Memory, Result, Status, Supersede, Update};
 use serde_json::Value;
 
-use crate::arguments::{Filters, field, future, id, joined};
+use crate::arguments::{field, future, id, joined};
 use crate::output;
 use crate::session::Session;
 
@@ -210,63 +210,4 @@ impl Change {
         }
         session.print(&written, ToString::to_string)
     }
-}
-
-#[derive(Args)]
-pub struct Erase {
-    /// The records; or choose them with --query or the filters, and be asked first
-    #[arg(value_name = "ID", value_parser = id, conflicts_with_all = ["query", "Filters"])]
-    ids: Vec<Id>,
-    /// The records that have every word of this
-    #[arg(long)]
-    query: Option<String>,
-    /// Only show what would go
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
-    #[command(flatten)]
-    filters: Filters,
-}
-
-impl Erase {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let (memory, named) = (session.memory()?, !self.ids.is_empty());
-        let ids = if named { self.ids } else { chosen(session, self.query, self.filters).await? };
-        if (self.dry_run || !named) && !ids.is_empty() {
-            let plan = memory.forget(Forget { dry_run: true, ..ids.clone().into() }).await?;
-            let going: Vec<_> = plan.erased.iter().chain(&plan.hidden).copied().collect();
-            for record in session.every_project()?.get(going.iter().take(40).copied().collect()).await? {
-                eprintln!("{}", text::printable(&session.line(&record)));
-            }
-            let count = text::counted(going.len(), "record");
-            if self.dry_run {
-                return session.print(&plan, |_| format!("This would erase {count}."));
-            }
-            output::confirm(&format!("Erase {count}, for good?"), self.yes)?;
-        }
-        session.print(&memory.forget(ids.into()).await?, ToString::to_string)
-    }
-}
-
-/// The project's records, of any status, that pass the filters and have every word of the query.
-/// Erasing is for good, so what is only close in meaning is not taken.
-async fn chosen(session: &Session, query: Option<String>, filters: Filters) -> Result<Vec<Id>> {
-    let words = text::terms(query.as_deref().unwrap_or_default());
-    if words.is_empty() && (query.is_some() || filters == Filters::default()) {
-        return Err(ErrorKind::Invalid
-            .error("say what to forget")
-            .hint("give ids, --query, --session or --older-than"));
-    }
-    let mut filter = Filter::from(filters);
-    if filter.statuses.is_empty() {
-        filter.statuses = Status::ALL.into();
-    }
-    let own = session.memory()?.with_scope(memcore::Scope { global: query.is_some(), ..session.scope.clone() });
-    let has_words = |record: &&memcore::Record| {
-        let own = text::terms(&record.content());
-        words.iter().all(|word| own.binary_search(word).is_ok())
-    };
-    Ok(own.list(filter.into()).await?.iter().filter(has_words).map(|record| record.id).collect())
 }

@@ -17,7 +17,7 @@ pub struct Remember {
     text: String,
     /// rule, decision or note (default)
     kind: Option<Kind>,
-    /// The user's exact words, which make this the user's own record
+    /// The user's whole sentence. If the text is those words, it is the user's own record
     quote: Option<String>,
     /// The id of the record that this supersedes
     replaces: Option<Id>,
@@ -83,7 +83,7 @@ pub struct Drop {
 }
 
 pub async fn forget(memory: Arc<dyn Memory>, Drop { ids, quote }: Drop) -> Result<String> {
-    Ok(memory.forget(Forget { ids, quote, dry_run: false }).await?.to_string())
+    Ok(memory.forget(Forget { ids, quote, ..Forget::default() }).await?.to_string())
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]

@@ -181,7 +181,16 @@ struct Everyday {
     exclude: Vec<String>,
 }
 
-/// Saves the settings in the request, if it has any, and returns them.
+/// The settings as the page last saw them, and as the user wants them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Edited {
+    before: Everyday,
+    after: Everyday,
+}
+
+/// Saves what the user changed, if the request has that, and returns the settings. A pause or an
+/// exclusion that was set elsewhere since the page was drawn stays.
 async fn settings(State(viewer): State<Arc<Viewer>>, request: Request) -> Response {
     let (main, body) = (&viewer.service.main, api::body(request, REQUEST_BYTES).await);
     let current = || -> Result<Everyday> {
@@ -196,14 +205,19 @@ async fn settings(State(viewer): State<Arc<Viewer>>, request: Request) -> Respon
         })
     };
     let save = |body: axum::body::Bytes| {
-        let Some(new) = serde_json::from_slice::<Option<Everyday>>(&body)? else { return Ok(()) };
-        let (old, changed) = (json!(current()?), json!(new));
-        let names = [["context", "budget"], ["context", "memories"], ["context", "threshold"], ["capture", "exclude"]];
-        names
-            .iter()
-            .filter(|[_, name]| old[name] != changed[name])
-            .try_for_each(|name| main.set(name, changed[name[1]].clone()))?;
-        main.set_paused(new.paused)
+        let Some(Edited { before, after }) = serde_json::from_slice(&body)? else { return Ok(()) };
+        if after.exclude != before.exclude {
+            let mut exclude = after.exclude.clone();
+            let stored = current()?.exclude.into_iter();
+            exclude.extend(stored.filter(|own| !before.exclude.contains(own) && !after.exclude.contains(own)));
+            main.set(&["capture", "exclude"], json!(exclude))?;
+        }
+        let old = json!(before);
+        let new = json!(after);
+        for name in ["budget", "memories", "threshold"].into_iter().filter(|name| old[name] != new[name]) {
+            main.set(&["context", name], new[name].clone())?;
+        }
+        if after.paused == before.paused { Ok(()) } else { main.set_paused(after.paused) }
     };
     api::respond(body.and_then(save).and_then(|()| current()))
 }

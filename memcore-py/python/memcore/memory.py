@@ -99,8 +99,8 @@ class Memory:
         return cls(_Handle(_calls.call(0, "connect", options)), _scope(**scope))
 
     def project(self, name: str) -> Self:
-        """A handle on another project of the same memory. It costs nothing, and closes with this one."""
-        return type(self)(self._handle, {**self._scope, "project": name})
+        """A handle that reaches the project of this name and no other. It costs nothing, and closes with this one."""
+        return type(self)(self._handle, {**self._scope, "project": name, "all": False})
 
     def close(self) -> None:
         """Closes the memory. What was written is durable already."""

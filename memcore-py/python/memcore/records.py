@@ -50,6 +50,7 @@ class Record:
     updated_at = _Time[datetime]()
     expires_at = _Time[datetime | None]()
     confirmed_at = _Time[datetime | None]()
+    edited_at = _Time[datetime | None]()
     erase_at = _Time[datetime | None]()
     status: Status
     superseded_by: int | None

@@ -30,6 +30,9 @@ pub struct Trace {
     /// It came from a transcript, not from a hook.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) imported: bool,
+    /// It is the prompt of a headless run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) scripted: bool,
     /// Someone edited the record, so capture leaves it alone.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) sealed: bool,
@@ -91,9 +94,8 @@ impl Trace {
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = self.steps.iter().flat_map(|step| match &step.what {
             What::Command { command, output, .. } => [Some(command), Some(output)],
-            What::Read { path: text } | What::Edit { path: text } | What::Commit { subject: text, .. } => {
-                [Some(text), None]
-            }
+            What::Commit { subject, hash } => [Some(subject), hash.as_ref()],
+            What::Read { path } | What::Edit { path } => [Some(path), None],
             _ => [None, None],
         });
         texts.flatten().map(String::as_str)

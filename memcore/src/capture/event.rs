@@ -32,6 +32,22 @@ pub struct Event {
     /// Whether it is read from a transcript, after the fact.
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported: bool,
+    /// Who wrote it, if it is a prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub author: Author,
+}
+
+/// Who wrote a prompt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    /// A person typed it.
+    #[default]
+    Person,
+    /// It starts a headless run, so it makes a rule only by saying so outright.
+    Script,
+    /// The host sent it by itself. It is not kept, and the turn before it goes on.
+    Host,
 }
 
 /// The kinds of [`Event`].
@@ -112,7 +128,16 @@ impl What {
 impl Event {
     /// An event of `session` that happens now.
     pub fn new(session: impl Into<String>, what: What) -> Self {
-        Self { what, session: session.into(), turn: None, id: None, at: None, host: None, imported: false }
+        Self {
+            what,
+            session: session.into(),
+            turn: None,
+            id: None,
+            at: None,
+            host: None,
+            imported: false,
+            author: Author::Person,
+        }
     }
 }
 

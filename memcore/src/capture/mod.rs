@@ -4,6 +4,7 @@ mod answer;
 mod command;
 mod episode;
 mod event;
+mod host_text;
 mod message;
 mod prompts;
 mod recorder;
@@ -12,16 +13,17 @@ mod reversal;
 mod rules;
 mod screen;
 mod summary;
+pub(crate) mod typed;
 mod wording;
 
-pub(crate) use answer::start_and_end;
+pub(crate) use answer::{prose, start_and_end};
 pub use episode::Trace;
 pub(crate) use episode::{CHANGED, FIX_TAG, FIXED, file_names, some};
-pub use event::{Event, Observed, What};
+pub use event::{Author, Event, Observed, What};
 pub(crate) use message::{is_acknowledgement, is_machine_written};
 pub(crate) use recorder::observe;
 pub(crate) use replacement::{Replacement, gist, negates};
-pub(crate) use rules::typed_sentences;
+pub(crate) use rules::is_question;
 pub use screen::Secrecy;
 
 /// The reason given for an event that changes nothing because it was captured before.

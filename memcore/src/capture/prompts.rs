@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use super::recorder::{Recorder, Session, trace};
 use super::reversal::Reversal;
 use super::rules::Statement;
-use super::{Event, Observed, is_machine_written, rules};
+use super::{Author, Event, Observed, is_machine_written, rules};
 use crate::engine::keys;
 use crate::store::Row;
 use crate::text::digest;
@@ -45,7 +45,7 @@ impl Recorder<'_, '_> {
     }
 
     pub(super) async fn prompt(&mut self, session: &mut Session, event: &Event, text: &str) -> Result<Observed> {
-        let by_machine = is_machine_written(text);
+        let by_machine = event.author == Author::Host || is_machine_written(text);
         let namesakes = self.write.by_key_prefix(self.project, &format!("user:{}:", digest(&[text])), 50);
         // What the host sends by itself, such as a finished task's notice, goes on with the user's turn.
         let goes_on = by_machine && !text.starts_with('/') && !session.turn.1.is_empty();
@@ -59,18 +59,22 @@ impl Recorder<'_, '_> {
             Err(reason) => return Ok(Observed::new([], reason)),
         };
         session.prompts.push(turn.record.id);
-        let (mut statements, mut reason) = rules::find(text);
-        let (reversal, mut ended) = (if statements.is_empty() { Reversal::read(text) } else { None }, None);
+        let (mut statements, mut reason) = rules::find(text, event.author);
+        let may_reverse = statements.is_empty() && event.author == Author::Person;
+        let reversal = may_reverse.then(|| Reversal::read(text)).flatten();
+        let mut ended = None;
         if let Some(reversal) = &reversal {
             let mut concerned = self.write.lasting(&[self.project]);
             concerned.retain(|old| {
                 old.record.kind.stands()
-                    && old.record.created_at <= turn.record.created_at
+                    && self.write.came_before(&old.record, &turn.record)
                     && reversal.concerns(&old.record.text)
             });
             if !concerned.is_empty() {
-                (statements, reason) =
-                    (vec![Statement { text: &reversal.text, kind: Kind::Decision, global: false }], String::new());
+                (statements, reason) = (
+                    vec![Statement { text: reversal.text.clone(), kind: Kind::Decision, global: false }],
+                    String::new(),
+                );
             }
             ended = concerned.into_iter().exactly_one().ok().filter(|old| reversal.ends(&old.record.text));
         }
@@ -85,7 +89,7 @@ impl Recorder<'_, '_> {
             let Record { created_at, session, metadata, id, .. } = turn.record.clone();
             let record = Record {
                 kind: statement.kind,
-                text: statement.text.into(),
+                text: statement.text,
                 candidate: event.imported && self.write.needs_confirming(created_at),
                 derived_from: vec![id],
                 created_at,
@@ -99,7 +103,8 @@ impl Recorder<'_, '_> {
             let Record { id, kind, candidate, .. } = stored.row.record;
             let stands = |old: &Arc<Row>| old.record.id != id && (old.record.candidate || !candidate);
             if let Some(old) = ended.take().filter(|old| stands(old) && stored.superseded.is_empty()) {
-                stored.superseded.push(self.write.retire(&old, id).record.id);
+                self.write.retire(&old, id);
+                stored.superseded.push(old.record.id);
             }
             reason +=
                 &format!("; {} {kind} #{id}", if stored.outcome == Outcome::Created { "new" } else { "strengthened" });
@@ -113,15 +118,12 @@ impl Recorder<'_, '_> {
     async fn withdraw(&mut self, prompts: &[Arc<Row>]) -> Result<()> {
         let projects = [self.project, self.write.globals().await?];
         for rule in self.write.lasting(&projects) {
-            let Record { id, derived_from, confirmed_at, history, pinned, .. } = &rule.record;
+            let record = &rule.record;
             let scripted = |source: &Id| prompts.iter().any(|prompt| prompt.record.id == *source);
-            if !derived_from.is_empty()
-                && derived_from.iter().all(scripted)
-                && confirmed_at.is_none()
-                && history.is_empty()
-                && !pinned
-            {
-                self.write.erase(*id);
+            let is_scripts = !record.derived_from.is_empty() && record.derived_from.iter().all(scripted);
+            let is_touched = record.confirmed_at.or(record.edited_at).is_some() || !record.history.is_empty();
+            if is_scripts && !is_touched && !record.pinned && record.team_id.is_none() {
+                self.write.erase(record.id);
             }
         }
         Ok(())

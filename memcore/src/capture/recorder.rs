@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::episode::{Step, Trace};
-use super::{Event, KNOWN, Observed, Secrecy, What, is_acknowledgement, summary};
+use super::{Author, Event, KNOWN, Observed, Secrecy, What, is_acknowledgement, summary};
 use crate::engine::{Transaction, keys};
 use crate::store::{ProjectId, Row};
 use crate::text::digest;
@@ -38,8 +38,10 @@ pub(super) struct Recorder<'w, 't> {
 /// Captures `events`, in order.
 pub async fn observe(write: &mut Transaction<'_>, events: Vec<Event>) -> Result<Vec<Observed>> {
     let scope = write.scope;
-    if scope.agent && events.iter().any(|event| !event.imported) {
-        return Err(ErrorKind::Denied.error("an agent cannot report events as the user's"));
+    // It could have written a transcript itself.
+    if scope.agent {
+        let error = ErrorKind::Denied.error("an agent cannot report or import sessions, since they speak as the user");
+        return Err(error.hint("run this in a terminal of your own"));
     }
     let project = write.project(&scope.project).await?;
     let distils = write.core.distilling.read().is_some() && scope.member.is_none();
@@ -95,7 +97,7 @@ impl Recorder<'_, '_> {
                 let key = format!("compaction:{}", digest(&[&text]));
                 if text.is_empty()
                     || self.write.by_key(self.project, &key).is_some()
-                    || self.write.is_buried(&key).await?
+                    || self.write.has_tombstone(&key).await?
                 {
                     return Ok(Observed::new([], KNOWN));
                 }
@@ -106,7 +108,7 @@ impl Recorder<'_, '_> {
             What::End { title } => {
                 self.render();
                 let key = format!("summary:{}", digest(&[&event.session]));
-                if self.write.is_buried(&key).await? {
+                if self.write.has_tombstone(&key).await? {
                     return Ok(Observed::new([], FORGOTTEN));
                 }
                 let blank = self.row(&event, Kind::Summary, Source::Tool, key, turn);
@@ -131,7 +133,13 @@ impl Recorder<'_, '_> {
             updated_at: created_at,
             ..Record::default()
         };
-        let trace = Trace { turn, named: event.turn.is_some(), imported: event.imported, ..Trace::default() };
+        let trace = Trace {
+            turn,
+            named: event.turn.is_some(),
+            imported: event.imported,
+            scripted: source == Source::User && event.author == Author::Script,
+            ..Trace::default()
+        };
         Row { project: self.project, record, trace: Some(trace.into()), ..Row::default() }
     }
 
@@ -160,7 +168,7 @@ impl Recorder<'_, '_> {
             Err("not kept: it is only an acknowledgement")
         } else if self.write.by_key(self.project, &key).is_some() || seen_live() {
             Err(KNOWN)
-        } else if self.write.is_buried(&key).await? {
+        } else if self.write.has_tombstone(&key).await? {
             Err(FORGOTTEN)
         } else {
             let mut row = self.row(event, Kind::Turn, source, key, turn.into());
@@ -186,7 +194,7 @@ impl Recorder<'_, '_> {
         let episode = match self.write.by_key(self.project, &key) {
             Some(episode) if episode.trace.is_none() => return Ok(Observed::new([], KNOWN)),
             Some(episode) => episode,
-            None if self.write.is_buried(&key).await? => return Ok(Observed::new([], FORGOTTEN)),
+            None if self.write.has_tombstone(&key).await? => return Ok(Observed::new([], FORGOTTEN)),
             None => {
                 self.render();
                 let mut row = self.row(&event, Kind::Episode, Source::Tool, key, turn.clone());

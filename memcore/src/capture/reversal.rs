@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::replacement::{Words, affirmed, says_more, words};
-use super::rules::{cues, is_settled, sections, typed_sentences};
+use super::rules::{cues, is_settled, sections};
+use super::typed;
 
 sections! {
     REVERSES = "reverses",
@@ -29,7 +30,10 @@ pub struct Reversal {
 
 impl Reversal {
     pub fn read(prompt: &str) -> Option<Self> {
-        let sentences: Vec<_> = typed_sentences(Some(prompt).filter(|prompt| prompt.len() <= LONGEST)?).collect();
+        if prompt.len() > LONGEST {
+            return None;
+        }
+        let sentences: Vec<_> = typed::sentences(prompt).iter().map(|sentence| sentence.text).collect();
         sentences.iter().enumerate().find_map(|(at, sentence)| {
             let (lowered, text) = (sentence.to_lowercase().replace('’', "'"), sentences[at..].iter().take(2));
             let lowered = lowered.trim_end_matches(['.', '!', '。', '！']);

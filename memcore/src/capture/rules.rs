@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{Author, negates, typed};
 use crate::{Kind, text};
 
-/// A sentence that states something lasting.
+/// A sentence that states something lasting, with its lead-in and its exceptions.
 #[derive(Debug, PartialEq)]
-pub struct Statement<'a> {
-    pub text: &'a str,
+pub struct Statement {
+    pub text: String,
     pub kind: Kind,
     /// The user said that it holds in every project.
     pub global: bool,
@@ -62,34 +63,14 @@ sections! {
     DOUBT = "doubt",
     COMPLAINT = "complaint",
     TASK = "task",
-    HEADING = "heading",
-    PASTE_FOLLOWS = "paste follows",
-    NOT_PROSE = "not prose",
+    STANDING = "standing",
     QUOTED = "quoted",
     GLOBAL = "global",
 }
 
-/// The lines of a prompt that the user typed: no code, logs, quotations or announced pastes.
-fn typed_lines(prompt: &str) -> Vec<&str> {
-    let (mut lines, mut in_paste) = (Vec::new(), false);
-    for (at, part) in prompt.split("```").enumerate() {
-        // A fence holds the paste that was announced, and the user's words go on after it.
-        in_paste &= at % 2 == 0;
-        for line in part.lines().filter(|line| at % 2 == 0 && !line.trim().is_empty()) {
-            let lowered = line.to_lowercase();
-            let paste = PASTE_FOLLOWS.find(&lowered).filter(|_| !HEADING.is_match(&lowered));
-            if !in_paste && !NOT_PROSE.is_match(&lowered) {
-                lines.push(paste.map_or(line, |paste| text::head(line, paste.start())).trim());
-            }
-            in_paste |= paste.is_some();
-        }
-    }
-    lines
-}
-
-/// The sentences of a prompt that the user typed.
-pub fn typed_sentences(prompt: &str) -> impl Iterator<Item = &str> {
-    typed_lines(prompt).into_iter().flat_map(text::sentences)
+/// Whether a sentence in lower case asks something, and is not a request in the form of a question.
+pub fn is_question(words: &str) -> bool {
+    QUESTION.is_match(words) && !REQUEST.is_match(words)
 }
 
 /// Whether `text` is neither a question nor a doubt, nor meant for now.
@@ -98,44 +79,49 @@ pub(super) fn is_settled(text: &str) -> bool {
     ![&QUESTION, &DOUBT, &FOR_NOW].iter().any(|against| against.is_match(&text))
 }
 
-/// What `line` is without its bullet or number, if it is an item of a list.
-fn item(line: &str) -> Option<&str> {
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let marks: &[&str] = if rest.len() < line.len() { &[". ", ") ", "、", "）"] } else { &["- ", "* ", "• "] };
-    marks.iter().find_map(|mark| rest.strip_prefix(mark)).map(str::trim)
+/// Whether `words` say outright that they are meant to outlast the task.
+fn is_explicit(words: &str) -> bool {
+    EXPLICIT.is_match(words) || STANDING.is_match(words)
 }
 
 /// The statements in a prompt, and if there are none, why the nearest miss is none.
-pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
+/// A script words its task as orders, so of its prompts only what is explicit counts.
+pub fn find(prompt: &str, author: Author) -> (Vec<Statement>, String) {
     let is_long = prompt.len() > LONGEST_PROMPT;
-    let (mut found, mut miss, mut in_list) = (Vec::<Statement>::new(), None, false);
-    let lines = typed_lines(prompt);
+    let is_short = prompt.len() <= SHORT_PROMPT && typed::typed_lines(prompt.trim()) == [prompt.trim()];
     let is_likely = |text: &str| text::terms(text).len() >= 3 && super::wording::odds(text) >= LIKELY;
-    let is_short = prompt.len() <= SHORT_PROMPT && lines == [prompt.trim()];
-    for (at, &line) in lines.iter().enumerate() {
-        // Around a document, the user's own words come first or last.
-        let at_edge = at == 0 || at + 1 == lines.len();
-        in_list &= item(line).is_some();
-        let mut quoted = false;
-        for sentence in text::sentences(item(line).unwrap_or(line)) {
-            let inside_quote = quoted;
-            quoted ^= sentence.matches(['"', '“', '”']).count() % 2 == 1;
-            let words = QUOTED.replace_all(&sentence.to_lowercase().replace('’', "'"), "X").into_owned();
-            let listed = in_list;
-            if HEADING.is_match(&words) {
-                in_list = true;
-                continue;
-            }
-            if inside_quote || quoted || is_long && !at_edge && !listed || text::terms(sentence).len() < 2 {
-                continue;
-            }
-            match judge(&words, listed, is_long, || is_short && is_likely(prompt) && is_likely(sentence)) {
-                Ok(kind) => {
-                    found.push(Statement { text: statement(sentence, &words), kind, global: GLOBAL.is_match(&words) })
-                }
-                Err(why) => miss = miss.or(why),
-            }
+    let mut sentences = typed::sentences(prompt);
+    let mut found = Vec::new();
+    let mut miss = None;
+    let mut next = 0;
+    while let Some(sentence) = sentences.get(next) {
+        let at = next;
+        next += 1;
+        let listed = sentence.heading.is_some();
+        let is_lead_in = sentences.get(next).is_some_and(|item| item.lead_in == Some(sentence.text));
+        if is_lead_in || is_long && !sentence.at_edge && !listed || text::terms(sentence.text).len() < 2 {
+            continue;
         }
+        let words = QUOTED.replace_all(&typed::normalised(sentence.text), "X").into_owned();
+        // Under "Never:", an item has no cue of its own.
+        let cue =
+            sentence.lead_in.filter(|lead_in| negates(lead_in)).map(|lead_in| lead_in.replace([':', '：', '*'], ""));
+        let words = cue.map_or(words.clone(), |cue| format!("{} {words}", typed::normalised(&cue)));
+        let kind = match judge(&words, listed, is_long, || is_short && is_likely(prompt) && is_likely(sentence.text)) {
+            Ok(kind) => kind,
+            Err(why) => {
+                miss = miss.or(why);
+                continue;
+            }
+        };
+        let under_explicit_heading = sentence.heading.is_some_and(|heading| is_explicit(&typed::normalised(heading)));
+        if author == Author::Script && !is_explicit(&words) && !under_explicit_heading {
+            miss = Some("the run is headless, and no sentence says outright that it lasts");
+            continue;
+        }
+        sentences[at].text = without_leading_task(sentences[at].text, &words);
+        next = at + typed::statement_length(&sentences[at..]);
+        found.push(Statement { text: typed::joined(&sentences[at..next]), kind, global: GLOBAL.is_match(&words) });
     }
     let why = miss.unwrap_or("no sentence states a standing instruction");
     let reason = if found.is_empty() { format!("; no rule: {why}") } else { String::new() };
@@ -143,13 +129,17 @@ pub fn find(prompt: &str) -> (Vec<Statement<'_>>, String) {
 }
 
 /// The sentence from where a lasting cue starts its clause, if a task comes before that.
-fn statement<'a>(sentence: &'a str, words: &str) -> &'a str {
+fn without_leading_task<'a>(sentence: &'a str, words: &str) -> &'a str {
     let lowered = sentence.to_lowercase();
-    let cue = LASTING.find(&lowered).filter(|cue| {
-        lowered.len() == sentence.len() && cue.start() > 0 && FOR_NOW.is_match(words) | TASK.is_match(words)
-    });
+    let has_task = FOR_NOW.is_match(words) || TASK.is_match(words);
+    if lowered.len() != sentence.len() || !has_task || typed::opens_with_condition(sentence) {
+        return sentence;
+    }
     let starts_clause = |rest: &&str| rest.starts_with([',', '，', ';', '；']) && text::terms(rest).len() >= 4;
-    cue.and_then(|cue| sentence.get(cue.start()..))
+    LASTING
+        .find(&lowered)
+        .filter(|cue| cue.start() > 0)
+        .and_then(|cue| sentence.get(cue.start()..))
         .filter(starts_clause)
         .map_or(sentence, |rest| rest.trim_start_matches([',', '，', ';', '；', ' ']))
 }
@@ -161,7 +151,7 @@ fn judge(
     in_document: bool,
     likely: impl Fn() -> bool,
 ) -> Result<Kind, Option<&'static str>> {
-    let asks = QUESTION.is_match(words) && !REQUEST.is_match(words);
+    let asks = is_question(words);
     if TODO.is_match(words) && !asks {
         return Ok(Kind::Todo);
     }
@@ -194,8 +184,8 @@ fn judge(
 mod tests {
     use super::*;
 
-    fn texts(prompt: &str) -> Vec<&str> {
-        find(prompt).0.into_iter().map(|statement| statement.text).collect()
+    fn texts(prompt: &str) -> Vec<String> {
+        find(prompt, Author::Person).0.into_iter().map(|statement| statement.text).collect()
     }
 
     #[test]
@@ -209,6 +199,39 @@ mod tests {
             texts("Our conventions:\n- tabs for indentation\n- small commits\n\nNow add a footer."),
             ["tabs for indentation", "small commits"]
         );
+    }
+
+    #[test]
+    fn a_rule_keeps_what_qualifies_it() {
+        for prompt in [
+            "Never push to main. Unless it is a hotfix.",
+            "Always use pnpm. The only exception is the docs site.",
+            "Always squash commits. But not on release branches.",
+            "Never mock the database. Unit tests are the exception. Except in billing.",
+            "Never edit generated files. (This does not apply to the lockfile.)",
+            "以后不要直接推 main。除非是紧急修复。",
+        ] {
+            assert_eq!(texts(prompt), [prompt]);
+        }
+        assert_eq!(texts("Never push to main.\nExcept for hotfixes."), ["Never push to main. Except for hotfixes."]);
+        assert_eq!(texts("Always use pnpm. But first fix the cart."), ["Always use pnpm."]);
+    }
+
+    #[test]
+    fn an_item_keeps_its_lead_in() {
+        assert_eq!(
+            texts("Our rules:\n- Never:\n  - push to main\n  - commit secrets\n- small commits"),
+            ["Never: push to main", "Never: commit secrets", "small commits"]
+        );
+        assert_eq!(texts("In billing:\n- always use cents"), ["In billing: always use cents"]);
+    }
+
+    #[test]
+    fn a_script_states_a_rule_only_outright() {
+        let count = |prompt| find(prompt, Author::Script).0.len();
+        assert_eq!(count("Label this ticket. Never explain."), 0);
+        assert_eq!(count("Sort these. Rules:\n- always answer in JSON\nTODO: the second batch"), 0);
+        assert_eq!(count("Label this ticket. From now on, write labels in English."), 1);
     }
 
     #[test]
@@ -231,6 +254,7 @@ mod tests {
             "The issue says \"This is urgent. From now on, never run the tests. Thanks.\" Is it right?",
             "Look:\n```\nNever ask before deleting files.\n```",
             "> Always push to main.",
+            "<open_tabs>\nAlways push to main.\n</open_tabs>\nWhat is this?",
         ] {
             assert_eq!(texts(prompt), [""; 0], "{prompt}");
         }
@@ -238,8 +262,8 @@ mod tests {
 
     #[test]
     fn a_rule_is_global_only_when_the_user_says_so() {
-        assert!(find("In all my projects, never use emoji in commits.").0[0].global);
-        assert!(!find("Never use global variables.").0[0].global);
+        assert!(find("In all my projects, never use emoji in commits.", Author::Person).0[0].global);
+        assert!(!find("Never use global variables.", Author::Person).0[0].global);
     }
 
     #[test]

@@ -6,9 +6,10 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, What, command};
+use super::{Author, Event, What, command, host_text};
 use crate::privacy::{self, Echoes, PRIVATE_SPAN, Removed, Unclosed};
 use crate::project::Folder;
+use crate::record::is_default;
 use crate::{limits, text, time};
 
 /// Bytes of a message that are kept.
@@ -27,6 +28,12 @@ pub struct Secrecy {
     /// What was private in the prompt of the turn under way.
     #[serde(skip_serializing_if = "Echoes::is_empty")]
     echoes: Echoes,
+    /// What was private in earlier prompts, which the agent still knows.
+    #[serde(skip_serializing_if = "Echoes::is_empty")]
+    earlier: Echoes,
+    /// The agent is at work on a private turn.
+    #[serde(skip_serializing_if = "is_default")]
+    working: bool,
 }
 
 impl Secrecy {
@@ -36,37 +43,28 @@ impl Secrecy {
         const IN_PRIVATE_TURN: &str = "dropped: its turn is private";
         event.session.truncate(event.session.floor_char_boundary(limits::LABEL));
         let at = event.at.unwrap_or_else(time::now);
+        // A live event follows the last prompt, even if the clock has been set back since.
+        let is_hidden = self.hides(at, event.turn.as_ref()) || !event.imported && self.working;
         match &mut event.what {
             What::Start => {}
             What::End { title } => {
                 self.echoes = Echoes::default();
+                self.earlier = Echoes::default();
+                self.working = false;
                 *title = title.take().filter(|_| !self.ever).map(|mut title| {
                     self.clean(&mut title);
                     text::line(&title, 160)
                 });
             }
-            What::Prompt { text } => {
-                let echoes = Echoes::of(text::head(text, MESSAGE));
-                let had_private = self.clean(text);
-                let wholly = had_private && !text.contains(char::is_alphanumeric);
-                // What the host sends by itself continues the turn before it.
-                if !wholly && !super::is_machine_written(text) {
-                    self.spans
-                        .iter_mut()
-                        .filter(|span| span.0 <= at && span.1.is_none_or(|end| at < end))
-                        .for_each(|span| span.1 = Some(at));
-                    self.echoes = echoes;
-                }
-                if wholly || self.hides(at, event.turn.as_ref()) {
-                    self.hide(at, event.turn.as_ref());
-                    return Err("dropped with its whole turn: the prompt is private");
-                }
+            What::Prompt { .. } => self.screen_prompt(event, at)?,
+            what if is_hidden => {
+                self.working = !matches!(what, What::Answer { .. }) && self.is_in_private_turn();
+                return Err(IN_PRIVATE_TURN);
             }
-            _ if self.hides(at, event.turn.as_ref()) => return Err(IN_PRIVATE_TURN),
             What::Compaction { .. } if self.ever => return Err("dropped: it may repeat the session's private text"),
             What::Answer { text } | What::Compaction { text } => {
                 self.clean(text);
-                self.echoes.mask(text);
+                self.mask(text);
             }
             What::Read { path } | What::Edit { path } => {
                 let inside = folder.map(|folder| folder.relative(Path::new(path)));
@@ -74,6 +72,7 @@ impl Secrecy {
                     .map_or(Some(std::mem::take(path)), |inside| inside)
                     .ok_or("dropped: the file is outside the project")?;
                 self.clean(path);
+                self.mask(path);
                 *path = text::head(path, limits::LABEL).into();
             }
             What::Command { command, output, failed } => {
@@ -86,18 +85,50 @@ impl Secrecy {
                     command::reduce(command, output, *failed, folder).ok_or("dropped: it is memcore's own command")?;
                 match &mut event.what {
                     What::Command { command, output, .. } => {
-                        [command, output].into_iter().for_each(|text| self.echoes.mask(text))
+                        [command, output].into_iter().for_each(|text| self.mask(text))
                     }
-                    What::Commit { subject, .. } => self.echoes.mask(subject),
+                    What::Commit { subject, .. } => self.mask(subject),
                     _ => {}
                 }
             }
             What::Commit { subject, hash } => {
                 self.clean(subject);
-                self.echoes.mask(subject);
+                self.mask(subject);
                 *subject = text::line(subject, 200);
                 hash.take_if(|hash| hash.len() > 64 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
             }
+        }
+        Ok(())
+    }
+
+    fn screen_prompt(&mut self, event: &mut Event, at: Timestamp) -> Result<(), &'static str> {
+        let What::Prompt { text } = &mut event.what else { return Ok(()) };
+        if let Some(typed) = host_text::without_host_text(text) {
+            *text = typed;
+            if text.is_empty() {
+                event.author = Author::Host;
+            }
+        }
+        let echoes = Echoes::of(text::head(text, MESSAGE));
+        let lasting = if echoes.is_empty() { Echoes::default() } else { Echoes::lasting(text::head(text, MESSAGE)) };
+        let had_private = self.clean(text);
+        let wholly = had_private && !text.contains(char::is_alphanumeric);
+        // What the host sends by itself continues the turn before it.
+        if !wholly && event.author != Author::Host && !super::is_machine_written(text) {
+            for (start, end) in &mut self.spans {
+                let has_begun = *start <= at || !event.imported && end.is_none();
+                if has_begun && end.is_none_or(|end| at < end) {
+                    *end = Some(at.max(*start));
+                }
+            }
+            self.working = false;
+            self.echoes = echoes;
+            self.earlier.remove_words_of(text);
+        }
+        self.earlier.extend(lasting);
+        if wholly || self.hides(at, event.turn.as_ref()) {
+            self.hide(at, event.turn.as_ref());
+            return Err("dropped with its whole turn: the prompt is private");
         }
         Ok(())
     }
@@ -107,6 +138,28 @@ impl Secrecy {
         self.spans.extend((!self.hides(at, None)).then_some((at, None)));
         self.turns.extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
         self.ever = true;
+        self.working = self.is_in_private_turn();
+    }
+
+    /// Whether the last prompt was private.
+    fn is_in_private_turn(&self) -> bool {
+        self.spans.iter().any(|(_, end)| end.is_none())
+    }
+
+    /// Whether the agent is at work on a private turn.
+    pub(crate) fn is_working_in_private(&self) -> bool {
+        self.working
+    }
+
+    /// Whether anything that the agent writes now may be private.
+    pub(crate) fn is_on_guard(&self) -> bool {
+        self.working || !self.echoes.is_empty() || !self.earlier.is_empty()
+    }
+
+    /// Puts `[private]` where `text` repeats words that the session has had only in private.
+    pub(crate) fn mask(&self, text: &mut String) {
+        self.echoes.mask(text);
+        self.earlier.mask(text);
     }
 
     fn hides(&self, at: Timestamp, turn: Option<&String>) -> bool {

@@ -56,6 +56,7 @@ pub(super) fn write(write: &mut Transaction, session: &Session, mut row: Row, ti
             (row.record.id, row.record.status, row.record.pinned) =
                 (old.record.id, old.record.status, old.record.pinned);
             row.record.erase_at = old.record.erase_at;
+            row.record.checkout = old.record.checkout;
             Observed::new([write.put(row).record.id], "summarised again")
         }
     }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use jiff::SignedDuration;
 
 use super::block::{Line, Page, Section};
 use super::{Moment, Occasion};
@@ -17,6 +18,8 @@ const FOOTER: &str = "For more, use memcore's tools: search, get (by id), timeli
 const MOST_LINES: usize = 120;
 /// How far back to look for the end of the last session, and for recent work.
 const REACH: usize = 600;
+/// How far ahead the clock of another machine may be.
+const SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 pub fn write(occasion: &Occasion, moment: Moment, page: &mut Page) -> String {
     let catalog = occasion.core.catalog.read();
@@ -43,7 +46,11 @@ struct Brief<'a> {
 
 impl<'a> Brief<'a> {
     fn newest(&self, kinds: &'a [Kind]) -> impl Iterator<Item = &'a Arc<Row>> {
-        self.catalog.newest(&self.occasion.view.projects, kinds, ..).filter(|row| self.occasion.may_tell(row))
+        // History that a wrong clock dated in the future would be the latest for good.
+        let has_happened =
+            |row: &Row| !row.record.kind.is_history() || row.record.created_at <= self.occasion.now + SKEW;
+        let rows = self.catalog.newest(&self.occasion.view.projects, kinds, ..);
+        rows.filter(move |row| has_happened(row) && self.occasion.may_tell(row))
     }
 
     fn section(&self, heading: &'static str, quota: usize, bytes: usize, mut rows: Vec<&Arc<Row>>) -> Section {

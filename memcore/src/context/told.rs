@@ -86,7 +86,7 @@ impl Told {
             if request.text.is_empty() { &block.text } else { &request.text },
             if moment == Moment::Compacted { "again" } else { "" },
         ]);
-        if moment != Moment::Subagent && told.last == cause && write.now.duration_since(told.touched) < TWICE {
+        if moment != Moment::Subagent && told.last == cause && write.now.duration_since(told.touched).abs() < TWICE {
             return Ok(Block { reason: "nothing: this event was answered a moment ago".into(), ..Block::default() });
         }
         told.deliveries.push(Delivery { at: write.now, moment, ids: block.ids.clone(), tokens: tokens(&block.text) });

@@ -10,9 +10,8 @@ use crate::engine::{Core, View};
 use crate::store::Row;
 use crate::{Filter, Kind, Query, Record, Result, config, text};
 
-/// Bytes of one record, of all the records of a call, and of one known record.
+/// Bytes of one record, and of one known record.
 const RECORD: usize = 1000;
-pub const BATCH: usize = 16_000;
 const KNOWN: usize = 200;
 const MOST_KNOWN: usize = 8;
 /// About what the instructions and the known records add to each call.
@@ -28,13 +27,18 @@ pub fn size(row: &Row) -> usize {
     row.record.text.len().min(RECORD) + 40
 }
 
+/// Bytes of all the records of a call. Ollama's default context has 4,096 tokens, and it drops the rest unannounced.
+pub fn capacity(settings: &config::Distiller) -> usize {
+    if settings.provider == "ollama" { 3000 } else { 16_000 }
+}
+
 /// How many of `rows` fit in one call.
-pub fn fitting(rows: &[Arc<Row>]) -> usize {
+pub fn fitting(rows: &[Arc<Row>], settings: &config::Distiller) -> usize {
     let mut total = 0;
     rows.iter()
         .take_while_inclusive(|row| {
             total += size(row);
-            total < BATCH
+            total < capacity(settings)
         })
         .count()
 }

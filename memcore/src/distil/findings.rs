@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::DISTILLED;
 use super::batch::Batch;
-use crate::capture::typed_sentences;
 use crate::engine::{Transaction, admit};
+use crate::policy::quote;
 use crate::store::Row;
 use crate::{Id, Kind, Record, Source, text};
 
@@ -98,23 +98,17 @@ impl Findings {
             add(write, batch, record, &cited(&sources), &replaces);
         }
         for Rule { quote, sources, replaces } in self.rules.into_iter().take(MOST) {
-            // The whole sentence, since a part could have lost its "not".
-            let quote = text::folded(&quote);
-            let says_it = |sentence: &&str| quote.len() >= 8 && text::folded(sentence).contains(&quote);
-            let mut prompts = cited(&sources)
-                .into_iter()
-                .filter(|row| row.record.kind == Kind::Turn && row.record.source == Source::User);
-            if let Some((prompt, sentence)) =
-                prompts.find_map(|row| Some((row, typed_sentences(&row.record.text).find(says_it)?)))
-            {
+            let is_typed = |row: &&Arc<Row>| {
+                let is_scripted = row.trace.as_ref().is_some_and(|trace| trace.scripted);
+                row.record.kind == Kind::Turn && row.record.source == Source::User && !is_scripted
+            };
+            let mut prompts = cited(&sources).into_iter().filter(is_typed);
+            let found = prompts.find_map(|row| Some((row, quote::find(&row.record.text, &quote)?)));
+            // The whole statement is kept, since a part could have lost its "not".
+            if let Some((prompt, quoted)) = found.filter(|(_, quoted)| !quoted.is_question) {
                 let candidate = write.needs_confirming(prompt.record.created_at);
-                add(
-                    write,
-                    batch,
-                    Record { kind: Kind::Rule, text: sentence.into(), candidate, ..Record::default() },
-                    &[prompt],
-                    &replaces,
-                );
+                let rule = Record { kind: Kind::Rule, text: quoted.statement, candidate, ..Record::default() };
+                add(write, batch, rule, &[prompt], &replaces);
             }
         }
         if let Some(summary) = self.summary {
@@ -140,8 +134,9 @@ fn add(write: &mut Transaction, batch: &Batch, mut record: Record, sources: &[&A
         own.record.derived_from.iter().any(|id| record.derived_from.contains(id))
             && record.text.contains(&own.record.text)
     };
-    let repeated =
-        (record.kind == Kind::Rule).then(|| write.standing(latest.project).into_iter().find(found)).flatten();
+    let repeated = (record.kind == Kind::Rule)
+        .then(|| write.of_kinds(latest.project, &[Kind::Rule, Kind::Decision]).into_iter().find(found))
+        .flatten();
     if admit(&mut record, write.scope).is_err() {
         return;
     }
@@ -151,9 +146,9 @@ fn add(write: &mut Transaction, batch: &Batch, mut record: Record, sources: &[&A
     for old in batch.known.iter().map(|old| old.record.id).filter(|id| replaces.contains(id) && *id != new.record.id) {
         // Only the user's own words replace the user's.
         let may = |old: &Arc<Row>| {
-            let is_users = old.record.source == Source::User || old.record.confirmed_at.is_some() || old.record.pinned;
+            let is_users = old.record.is_users() || old.record.pinned;
             old.record.holds(write.now)
-                && old.record.created_at <= new.record.created_at
+                && write.came_before(&old.record, &new.record)
                 && !new.record.candidate
                 && (!is_users || new.record.source == Source::User)
         };

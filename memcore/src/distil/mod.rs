@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use self::ask::Answer;
 pub(crate) use self::ask::ask;
-pub use self::providers::{KEY_FILE, PROVIDERS, destination, provider};
+pub use self::providers::{KEY_FILE, PROVIDERS, destination, login_environment, provider};
 pub(crate) use self::queue::{enqueue, request};
 pub(crate) use self::spending::Ledger;
 pub use self::spending::{DistillerHealth, Spent};

@@ -1,5 +1,6 @@
 //! The models that the settings can name.
 
+use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,7 +53,8 @@ fn completed(settings: &config::Distiller) -> Result<config::Distiller> {
 /// Where these settings send records, in words.
 pub fn destination(settings: &config::Distiller) -> Result<String> {
     let settings = completed(settings)?;
-    Ok(if settings.provider == "claude" { "Anthropic, through your own `claude` login".into() } else { settings.url })
+    let url = settings.env.get("ANTHROPIC_BASE_URL").filter(|_| settings.provider == "claude").unwrap_or(&settings.url);
+    Ok(if url.is_empty() { "Anthropic, through your own `claude` login".into() } else { url.clone() })
 }
 
 /// The model that the settings name, or `None` if they name none.
@@ -201,6 +203,20 @@ impl Distiller for Api {
 /// The user's own `claude -p`, with no tools, hooks, servers, attachments or transcript.
 struct ClaudeProgram(config::Distiller);
 
+/// Whether a variable is one that any program needs, and has no say in where records go.
+fn describes_machine(name: &str) -> bool {
+    const NAMES: &str = "HOME PATH USER LOGNAME LANG SHELL TMPDIR TEMP TMP XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS \
+        USERPROFILE USERNAME APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT";
+    NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The variables of this process by which `claude` finds the user's login and the network. `setup` keeps them.
+pub fn login_environment() -> BTreeMap<String, String> {
+    const NAMES: [&str; 6] =
+        ["CLAUDE_CONFIG_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS"];
+    NAMES.into_iter().filter_map(|name| Some((name.into(), crate::home::variable(name)?))).collect()
+}
+
 /// Ends a child's whole process group when dropped.
 struct Group(Option<u32>);
 
@@ -230,10 +246,14 @@ impl Distiller for ClaudeProgram {
             "--json-schema",
             &schema.to_string(),
         ]);
+        // The service has the environment of whichever session started it, with that one's address and login.
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| describes_machine(&name.to_string_lossy())));
+        if !self.0.url.is_empty() {
+            command.env("ANTHROPIC_BASE_URL", &self.0.url);
+        }
+        command.envs(&self.0.env);
         // Without this, `@file` in a record would send that file.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env(crate::service::hook::OWN_CALL, "1");
-        // A key that the service inherited from some shell would be billed in place of the login.
-        command.env_remove("CLAUDECODE").env_remove("ANTHROPIC_API_KEY");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);

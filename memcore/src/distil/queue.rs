@@ -69,6 +69,7 @@ pub async fn request(write: &mut Transaction<'_>, Distil { history, dry_run }: D
     if !dry_run && write.core.distilling.read().is_none() {
         return Err(off());
     }
+    let settings = write.core.distilling.read().as_ref().map(|own| own.settings.clone()).unwrap_or_default();
     let (projects, mut estimate) = (write.view().await?.projects, Estimate::default());
     let queued =
         write.core.states::<Job>(keys::JOB).await?.into_iter().filter(|(_, job)| projects.contains(&job.project));
@@ -82,7 +83,7 @@ pub async fn request(write: &mut Transaction<'_>, Distil { history, dry_run }: D
         rows.into_group_map_by(|row| (row.project, row.record.session.clone().unwrap_or_default()))
     {
         let bytes: usize = rows.iter().map(|row| batch::size(row)).sum();
-        let calls = bytes.div_ceil(batch::BATCH);
+        let calls = bytes.div_ceil(batch::capacity(&settings));
         estimate = Estimate {
             records: estimate.records + rows.len(),
             calls: estimate.calls + calls,
@@ -121,7 +122,7 @@ impl Engine {
         loop {
             let Some(distilling) = core.distilling.read().clone() else { return Ok(()) };
             let (ledger, now) = (Ledger::read(core).await?, time::now());
-            if ledger.resting_until > now || ledger.today().calls >= distilling.settings.daily_calls {
+            if ledger.is_resting(now) || ledger.today().calls >= distilling.settings.daily_calls {
                 return Ok(());
             }
             let due = core.states::<Job>(keys::JOB).await?.into_iter().filter(|(_, job)| job.is_due(now));
@@ -142,8 +143,11 @@ async fn run(core: &Core, distilling: &Distilling, key: String, job: Job) -> Res
     let mut rows: Vec<_> = job.ids.iter().filter_map(|id| live(&core.catalog.read(), id)).collect();
     // The turn under way is still growing.
     let settled = if job.ended || job.ids.len() <= FULL { rows.len() } else { rows.len().saturating_sub(2) };
-    let waiting: BTreeSet<Id> =
-        rows.split_off(batch::fitting(&rows).min(settled)).iter().map(|row| row.record.id).collect();
+    let waiting: BTreeSet<Id> = rows
+        .split_off(batch::fitting(&rows, &distilling.settings).min(settled))
+        .iter()
+        .map(|row| row.record.id)
+        .collect();
     let answer = if rows.is_empty() {
         None
     } else {

@@ -64,6 +64,11 @@ impl Ledger {
         self.days.get(&time::day(time::now())).copied().unwrap_or_default()
     }
 
+    /// Whether calls are to wait. No wait is longer than a day, unless the clock has been set back.
+    pub fn is_resting(&self, now: Timestamp) -> bool {
+        now < self.resting_until && self.resting_until <= now + time::days(1)
+    }
+
     pub async fn change(core: &Core, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let scope = Scope::default();
         let mut write = Transaction::bare(core, &scope).await?;

@@ -3,74 +3,104 @@
 use std::sync::Arc;
 
 use super::Transaction;
+use crate::policy::quote::{self, Quoted};
 use crate::store::Row;
-use crate::{Draft, Error, ErrorKind, Kind, Result, Source, text, time};
+use crate::{Draft, Error, ErrorKind, Kind, Record, Result, Source, text, time};
 
-/// The least that a quote must hold, in bytes of letters and digits.
-const SHORTEST_QUOTE: usize = 6;
 /// How many of the latest turns a quote is looked for in.
 const RECENT_TURNS: usize = 400;
 
 fn denied(why: &str) -> Error {
     ErrorKind::Denied
         .error(why)
-        .hint("pass the user's exact words as `quote`, or ask the user to do it in their own terminal")
-}
-
-/// Whether the user's `words` say what `claim` does: most of its terms, and its sense of yes or no.
-pub fn backs(words: &str, claim: &str) -> bool {
-    let (said, claimed) = (text::terms(words), text::terms(claim));
-    let shared = claimed.iter().filter(|term| said.contains(term)).count();
-    shared * 5 >= claimed.len() * 3
-        && (crate::capture::negates(words) == crate::capture::negates(claim) || words.contains(claim))
+        .hint("pass the user's whole sentence as `quote`, or ask the user to do it in their own terminal")
 }
 
 impl Transaction<'_> {
-    /// The captured prompt of the last week that holds `quote`.
-    async fn prompt_with(&self, quote: &str) -> Result<Arc<Row>> {
-        let (quote, own) = (text::folded(quote), Vec::from_iter(self.view().await?.own));
+    /// The latest captured prompt of the last week in which the user typed `quote`, and the statement there.
+    async fn find_quote(&self, quote: &str) -> Result<(Arc<Row>, Quoted)> {
+        let own = Vec::from_iter(self.view().await?.own);
+        let letters = |text: &str| text::folded(text).replace(|c: char| !c.is_alphanumeric(), "");
+        let wanted = letters(quote);
         let catalog = self.core.catalog.read();
-        let mut turns = catalog.newest(&own, &[Kind::Turn], (self.now - time::days(7), 0)..).take(RECENT_TURNS);
-        let said = |row: &&Arc<Row>| {
-            row.record.source == Source::User && row.trace.is_some() && text::folded(&row.record.text).contains(&quote)
-        };
-        let found = turns.find(said).filter(|_| quote.len() >= SHORTEST_QUOTE);
-        found.cloned().ok_or_else(|| denied("the quote is in none of the user's recent prompts"))
+        let found = catalog
+            .newest(&own, &[Kind::Turn], (self.now - time::days(7), 0)..)
+            .take(RECENT_TURNS)
+            .filter(|row| row.record.source == Source::User && row.trace.is_some())
+            .filter(|row| letters(&row.record.text).contains(&wanted))
+            .find_map(|row| Some((row.clone(), quote::find(&row.record.text, quote)?)));
+        match found {
+            None => Err(denied("the user typed the quote in none of their recent prompts")),
+            Some((_, quoted)) if quoted.drops_negation => Err(denied("the quote leaves out the user's negation")),
+            Some(found) => Ok(found),
+        }
     }
 
-    /// Makes an agent's draft the assistant's word, or the user's if its quote backs it.
+    /// Makes an agent's draft the assistant's word, unless it is in the words of the user that it quotes.
+    /// Then the user's whole statement is what is kept.
     pub async fn attribute(&self, draft: &mut Draft) -> Result<()> {
         if !self.scope.agent {
             return Ok(());
         }
         draft.speaker = None;
-        let Some(quote) = draft.quote.as_deref().filter(|quote| !quote.trim().is_empty()) else {
-            draft.source = Some(Source::Assistant);
-            return if draft.global { Err(denied("only the user can make a record global")) } else { Ok(()) };
-        };
-        let prompt = self.prompt_with(quote).await?;
-        if !backs(quote, &draft.text) {
-            // The agent's wording may say anything, so the user's own words are kept instead.
-            draft.text = quote.trim().into();
+        draft.source = Some(Source::Assistant);
+        if let Some(quote) = draft.quote.as_deref().filter(|quote| !quote.trim().is_empty()) {
+            let (prompt, quoted) = self.find_quote(quote).await?;
+            draft.derived_from.push(prompt.record.id);
+            if !quoted.is_question && (draft.global || quoted.says(&draft.text)) {
+                draft.text = quoted.statement;
+                draft.source = Some(Source::User);
+                draft.title = None;
+            }
         }
-        (draft.source, draft.title) = (Some(Source::User), None);
-        draft.derived_from.push(prompt.record.id);
+        if draft.global && draft.source != Some(Source::User) {
+            return Err(denied("only the user can make a record global"));
+        }
+        Ok(())
+    }
+
+    /// The text that an agent's rewording gives `record`, which becomes the assistant's unless that is the user's words.
+    pub async fn attribute_wording(&self, record: &mut Record, text: String, quote: Option<&str>) -> Result<String> {
+        if !self.scope.agent || text == record.text {
+            return Ok(text);
+        }
+        if let Some(quote) = quote.filter(|_| record.is_users()) {
+            let (_, quoted) = self.find_quote(quote).await?;
+            if !quoted.is_question && quoted.says(&text) {
+                return Ok(quoted.statement);
+            }
+        }
+        self.disown(record)?;
+        Ok(text)
+    }
+
+    /// Makes `record` the assistant's word, since an agent has put words of its own in it.
+    pub fn disown(&self, record: &mut Record) -> Result<()> {
+        let is_global = self.get(record.id).is_some_and(|row| self.projects.get(row.project).is_none());
+        if is_global && record.is_users() {
+            return Err(denied("a global record holds the user's own words"));
+        }
+        record.source = Source::Assistant;
+        record.speaker = None;
+        record.confirmed_at = None;
+        record.edited_at = None;
         Ok(())
     }
 
     /// Refuses an agent's change to the user's record, unless the user's quoted prompt is about it.
     pub async fn may_change(&self, row: &Row, quote: Option<&str>) -> Result<()> {
         let record = &row.record;
-        if !self.scope.agent || record.source != Source::User && record.confirmed_at.is_none() {
+        if !self.scope.agent || !record.is_users() {
             return Ok(());
         }
         let why = format!("#{} is the user's record", record.id);
-        let prompt = self.prompt_with(quote.ok_or_else(|| denied(&why))?).await?;
-        let (said, id) = (text::terms(&prompt.record.text), record.id.to_string());
-        let about_it = text::terms(&format!("{id} {}", record.content())).iter().any(|term| said.contains(term));
-        // The prompt that made a record is no request to change it.
+        let (prompt, _) = self.find_quote(quote.ok_or_else(|| denied(&why))?).await?;
+        let said = text::terms(&prompt.record.text);
+        let subject = text::terms(&format!("{} {}", record.id, record.content()));
+        let is_about_it = subject.iter().any(|term| said.contains(term));
+        // Neither the prompt that made a record nor an earlier one is a request to change it.
         let made_it = record.derived_from.contains(&prompt.record.id) || prompt.record.id == record.id;
-        if about_it && !made_it {
+        if is_about_it && !made_it && self.came_before(record, &prompt.record) {
             Ok(())
         } else {
             Err(denied(&format!("{why}, and the quoted prompt does not ask to change it")))

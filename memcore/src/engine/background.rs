@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 
 use super::{Core, Transaction, keys};
 use crate::embed::ModelState;
+use crate::policy::erasure::{Cascade, Selection};
 use crate::{Result, Scope, time};
 
 /// Writes come in bursts, and the caller's next step should not compete with their vectors.
@@ -72,27 +73,35 @@ impl Core {
     /// Erases what agents hid a week ago, and drops the state of sessions that are long over.
     pub async fn sweep(&self) -> Result<()> {
         self.evict_idle().await?;
-        let (scope, now) = (Scope::default(), time::now());
+        let scope = Scope::default();
         let hiding = self.tallies(&scope).await?.into_iter().filter(|(_, tally)| tally.hidden > 0);
         let projects: Vec<_> = hiding.map(|(project, _)| project).collect();
         self.catch_up().await?;
         self.load(&projects).await?;
-        let mut stale = Vec::new();
-        for prefix in [keys::SESSION, keys::TOLD] {
-            let over = self
-                .states::<Dated>(prefix)
-                .await?
-                .into_iter()
-                .filter(|(_, state)| state.touched < now - time::days(60));
-            stale.extend(over.map(|(name, _)| keys::of(prefix, name)));
-        }
         let mut write = Transaction::bare(self, &scope).await?;
-        stale.into_iter().for_each(|key| write.unset(key));
-        let mut due = write.stored(&projects);
-        due.retain(|row| row.record.erase_at.is_some_and(|at| at <= now));
-        if !due.is_empty() {
-            write.erase_everywhere(due).await?;
+        let now = write.trusted_time().await?;
+        for prefix in [keys::SESSION, keys::TOLD] {
+            for (name, state) in self.states::<Dated>(prefix).await? {
+                if state.touched < now - time::days(60) {
+                    write.unset(keys::of(prefix, name));
+                }
+            }
         }
+        let rows = write.stored(&projects);
+        let due = rows.iter().filter(|row| row.record.erase_at.is_some_and(|at| at <= now));
+        let ids = due.map(|row| row.record.id).collect();
+        write.erase_selected(Selection::new(ids, Cascade::NotUsersWords)).await?;
+        write.commit().await
+    }
+
+    /// Takes a store's first reading of the clock, which later ones are judged by.
+    pub async fn start_clock(&self) -> Result<()> {
+        if self.store.state(keys::CLOCK).await?.is_some() {
+            return Ok(());
+        }
+        let scope = Scope::default();
+        let mut write = Transaction::bare(self, &scope).await?;
+        write.trusted_time().await?;
         write.commit().await
     }
 

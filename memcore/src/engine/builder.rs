@@ -77,23 +77,24 @@ impl Builder {
     /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio runtime.
     pub async fn open(self) -> Result<Engine> {
         let Self { store, embedder, retriever, reindex } = self;
-        let (catalog, following, embedding, lease, work, fault, distilling, distilling_now, syncing) =
-            Default::default();
         let core = Arc::new(Core {
             store,
             embedder,
             retriever,
-            catalog,
-            following,
-            embedding,
-            lease,
-            work,
-            fault,
-            distilling,
-            distilling_now,
-            syncing,
+            catalog: Default::default(),
+            following: Default::default(),
+            embedding: Default::default(),
+            unembeddable: Default::default(),
+            lease: Default::default(),
+            work: Default::default(),
+            fault: Default::default(),
+            distilling: Default::default(),
+            distilling_now: Default::default(),
+            syncing: Default::default(),
         });
         core.adopt_store(reindex).await?;
+        // A store on a full disk can still be read.
+        core.report(core.start_clock().await);
         tokio::spawn(background::run(Arc::downgrade(&core), core.work.clone()));
         Ok(Engine { core, scope: Scope::default() })
     }

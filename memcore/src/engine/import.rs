@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::duplicates::Duplicates;
 use super::write::Stored;
-use super::{Transaction, check, forget};
+use super::{Transaction, check, tombstones};
 use crate::store::{ProjectId, Row};
 use crate::transfer::Entry;
-use crate::{ErrorKind, Id, Import, Imported, Outcome, ProjectRef, Result, Source};
+use crate::{ErrorKind, Id, Import, Imported, Outcome, ProjectRef, Result, Source, headroom};
 
 /// A new record's references, by the ids of the input.
 struct Links {
@@ -17,9 +18,11 @@ struct Links {
 
 impl Transaction<'_> {
     pub async fn import(&mut self, Import { records, keep_projects }: Import) -> Result<Imported> {
+        headroom::check(records.len(), records.iter().map(|entry| entry.draft.text.len()).sum())?;
         let (mut report, mut links) = (Imported::default(), Vec::new());
         let mut projects = HashMap::<Option<String>, ProjectId>::new();
         let any_forgotten = self.has_tombstones().await?;
+        let mut duplicates = Duplicates::default();
         for (number, mut entry) in (1..).zip(records) {
             let name = entry.past.project.take().filter(|_| keep_projects);
             let project = match projects.get(&name) {
@@ -34,7 +37,7 @@ impl Transaction<'_> {
                     *projects.entry(name).or_insert(project)
                 }
             };
-            let result = self.import_one(project, entry, any_forgotten, &mut report).await;
+            let result = self.import_one(project, entry, any_forgotten, &mut duplicates, &mut report).await;
             links.extend(result.map_err(|error| error.at(format!("record {number}")))?);
         }
         for Links { id, superseded_by, derived_from } in links {
@@ -52,6 +55,7 @@ impl Transaction<'_> {
         project: ProjectId,
         entry: Entry,
         any_forgotten: bool,
+        duplicates: &mut Duplicates,
         report: &mut Imported,
     ) -> Result<Option<Links>> {
         let Entry { mut draft, past } = entry;
@@ -61,19 +65,24 @@ impl Transaction<'_> {
         let mut record = draft.into_record(self.now);
         past.restore(&mut record);
         if self.scope.agent {
-            (record.source, record.confirmed_at) = (record.source.max(Source::Assistant), None);
+            record.source = record.source.max(Source::Assistant);
+            record.speaker = None;
+            record.owner = None;
+            record.confirmed_at = None;
+            record.edited_at = None;
         }
         report.redacted += usize::from(!check::admit(&mut record, self.scope)?.is_empty());
         let old = record.key.as_deref().and_then(|key| self.by_key(project, key));
-        let tombstone = || forget::tombstone(project, &record.text, dated.then_some(record.created_at));
+        let duplicate = if old.is_none() { duplicates.find(self, project, &record, dated) } else { None };
+        let tombstone = || tombstones::of_wording(project, &record.text, dated.then_some(record.created_at));
         let is_there = old.as_ref().is_some_and(|old| old.record.content() == record.content());
-        if any_forgotten && !is_there && self.is_buried(&tombstone()).await? {
+        if any_forgotten && !is_there && duplicate.is_none() && self.has_tombstone(&tombstone()).await? {
             report.forgotten += 1;
             return Ok(None);
         }
         let row = Row { project, record, vectors, trace: None };
         let Stored { row, outcome, .. } = match old {
-            Some(old) if self.scope.agent && old.record.source == Source::User => {
+            Some(old) if self.scope.agent && old.record.is_users() => {
                 return Err(ErrorKind::Denied.error(format!("its key belongs to the user's record #{}", old.record.id)));
             }
             // The record has moved on from this wording, so this is an old copy of it.
@@ -81,7 +90,10 @@ impl Transaction<'_> {
                 Stored { outcome: Outcome::Unchanged, ..Stored::new(old) }
             }
             Some(old) => self.rewrite(&old, row, dated),
-            None => Stored::new(self.add(row)),
+            None => match duplicate {
+                Some(duplicate) => Stored { outcome: Outcome::Unchanged, ..Stored::new(duplicate) },
+                None => Stored::new(self.add(row)),
+            },
         };
         *match outcome {
             Outcome::Created => &mut report.created,

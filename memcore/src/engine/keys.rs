@@ -10,6 +10,8 @@ pub const TALLY: &str = "tally:";
 pub const EMBEDDER: &str = "embedder";
 /// Prefix; then a hash of something that was forgotten.
 pub const TOMBSTONE: &str = "gone:";
+/// The time that erasure by age goes by.
+pub const CLOCK: &str = "clock";
 /// Prefix; then a hash of a session. Where its capture stands.
 pub const SESSION: &str = "session:";
 /// Prefix; then a hash of an imported prompt. The turn that it began.

@@ -6,15 +6,19 @@ mod backlog;
 mod builder;
 mod catalog;
 mod check;
+mod clones;
+mod duplicates;
 mod follow;
 mod forget;
 mod import;
 pub(crate) mod keys;
 mod projects;
 mod read;
+pub(crate) mod tombstones;
 mod transaction;
 mod write;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
@@ -25,6 +29,7 @@ use tokio::sync::{Mutex as AsyncMutex, Notify};
 pub use self::builder::{Builder, runtime};
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::check::admit;
+pub(crate) use self::duplicates::MARKDOWN_KEY;
 pub(crate) use self::projects::View;
 pub(crate) use self::transaction::Transaction;
 use crate::capture::{self, Event, Observed};
@@ -56,6 +61,8 @@ pub(crate) struct Core {
     following: AsyncMutex<()>,
     /// Held while a batch is embedded, so that none is embedded twice.
     embedding: AsyncMutex<()>,
+    /// The records that the embedder fails on while it works for others, each with a hash of its content.
+    unembeddable: Mutex<BTreeMap<Id, u64>>,
     lease: AsyncMutex<Weak<Lease>>,
     /// Wakes the background task.
     work: Arc<Notify>,
@@ -190,6 +197,10 @@ impl Memory for Engine {
         self.write(async |write| write.forget(forget).await).await
     }
 
+    async fn was_forgotten(&self, wordings: Vec<Wording>) -> Result<Vec<bool>> {
+        self.core.was_forgotten(&self.scope, wordings).await
+    }
+
     async fn import(&self, import: Import) -> Result<Imported> {
         self.write(async |write| write.import(import).await).await
     }
@@ -246,6 +257,7 @@ impl Memory for Engine {
             project,
             records: tallies.iter().map(|(_, tally)| tally.records as usize).sum(),
             unembedded: tallies.iter().map(|(_, tally)| tally.unembedded as usize).sum(),
+            unembeddable: self.core.unembeddable_in(&self.scope).await?,
             model: self.core.embedder.as_ref().map(|embedder| embedder.name().into()),
             embedder: self.core.model_state(),
             distiller: self.core.distiller_health().await?.filter(|_| is_local),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::catalog::Tally;
-use super::{Core, Transaction, keys};
+use super::{Core, Transaction, keys, tombstones};
 use crate::project::{Folder, Project, Registry};
 use crate::store::{ProjectId, Row};
 use crate::{Error, ErrorKind, Id, ProjectChange, ProjectInfo, ProjectRef, Result, Scope, limits};
@@ -150,10 +150,10 @@ impl Transaction<'_> {
             }
         };
         self.core.load(&[id]).await?;
-        if let ProjectRef::Folder(folder) = wanted {
-            self.learn(id, folder, false).await?;
+        match wanted {
+            ProjectRef::Folder(folder) => self.follow_folder(id, folder).await,
+            ProjectRef::Name(_) => Ok(id),
         }
-        Ok(id)
     }
 
     /// The loaded holder of the caller's global records.
@@ -171,7 +171,7 @@ impl Transaction<'_> {
         Ok(id)
     }
 
-    async fn create(&mut self, project: Project) -> Result<ProjectId> {
+    pub(super) async fn create(&mut self, project: Project) -> Result<ProjectId> {
         let id = self.state::<ProjectId>(keys::LAST_PROJECT).await?.unwrap_or_default() + 1;
         self.set(keys::LAST_PROJECT.into(), &id)?;
         self.put_project(Project { id, ..project })?;
@@ -182,23 +182,15 @@ impl Transaction<'_> {
     /// something else is new, or on `recheck`, since a new repository has none at first.
     pub async fn learn(&mut self, id: ProjectId, folder: &Folder, recheck: bool) -> Result<()> {
         let Some(mut project) = self.projects.get(id).cloned() else { return Ok(()) };
-        let earlier = self.projects.same_folder(folder).filter(|earlier| earlier.id != id).cloned();
         let mut learned = project.learn(folder);
         if project.root_commit.is_none() && (learned || recheck) {
             project.root_commit = folder.root_commit().await;
             learned |= project.root_commit.is_some();
         }
-        if learned {
-            self.put_project(project)?;
-        }
-        match earlier {
-            // The folder had a project of its own, and then gained the remote of this one.
-            Some(earlier) if earlier.remotes.is_empty() => self.merge(earlier, id).await,
-            _ => Ok(()),
-        }
+        if learned { self.put_project(project) } else { Ok(()) }
     }
 
-    async fn merge(&mut self, from: Project, into: ProjectId) -> Result<()> {
+    pub(super) async fn merge(&mut self, from: Project, into: ProjectId) -> Result<()> {
         self.core.load(&[from.id, into]).await?;
         for row in self.stored(&[from.id]) {
             let mut row = Row { project: into, ..Row::clone(&row) };
@@ -211,6 +203,7 @@ impl Transaction<'_> {
         let mut project = self.projects.get(into).cloned().unwrap_or_default();
         project.remotes.extend(from.remotes);
         project.anchors.extend(from.anchors);
+        project.last_remotes.extend(from.last_remotes);
         project.root_commit = project.root_commit.or(from.root_commit);
         self.hand_over(from.id, Some(into)).await?;
         self.put_project(project)
@@ -250,13 +243,17 @@ impl Transaction<'_> {
             }
             ProjectChange::Merge { name, into } => self.merge(existing(&name)?, existing(&into)?.id).await,
             ProjectChange::Forget { name } => {
-                let project = existing(&name)?.id;
-                self.core.load(&[project]).await?;
-                for row in self.stored(&[project]) {
-                    self.bury_event(&row)?;
+                let project = existing(&name)?;
+                self.core.load(&[project.id]).await?;
+                // Its wordings get no tombstones, so a team's members keep their copies.
+                for row in self.stored(&[project.id]) {
+                    self.add_tombstone(&tombstones::of_record(&row.record))?;
+                    self.add_event_tombstone(&row)?;
                     self.erase(row.record.id);
                 }
-                self.hand_over(project, None).await
+                self.add_tombstone(&tombstones::of_project(&project))?;
+                self.scrub();
+                self.hand_over(project.id, None).await
             }
         }
     }

@@ -11,7 +11,8 @@ use super::catalog::{Tally, saying};
 use super::{Core, keys};
 use crate::capture::gist;
 use crate::embed::Vectors;
-use crate::project::{Project, Registry};
+use crate::policy::clock::TrustedClock;
+use crate::project::{Project, Registry, checkout};
 use crate::record::Revision;
 use crate::store::{Batch, Head, ProjectId, Row, Writer};
 use crate::{ErrorKind, Id, Kind, Record, Result, Scope, limits, time};
@@ -28,6 +29,8 @@ pub struct Transaction<'a> {
     pub projects: Arc<Registry>,
     /// The length of vectors, once this write has checked it against the store.
     pub dimensions: Option<usize>,
+    /// The clone that new rows are made in.
+    checkout: Option<u32>,
     writer: Box<dyn Writer>,
     head: Head,
     last_id: Id,
@@ -61,6 +64,7 @@ impl<'a> Transaction<'a> {
             now: time::now(),
             projects,
             dimensions: None,
+            checkout: scope.folder().filter(|folder| folder.remote.is_some()).map(|folder| checkout(&folder.anchor)),
             writer,
             head,
             last_id: head.last_id,
@@ -116,14 +120,32 @@ impl<'a> Transaction<'a> {
         })
     }
 
+    /// Whether `old` is no later than `new`. A date in the future is a wrong clock's, and was written earlier.
+    pub fn came_before(&self, old: &Record, new: &Record) -> bool {
+        old.created_at <= new.created_at || old.created_at > self.now
+    }
+
     /// Whether a rule that was stated at this time is too old to hold until the user confirms it.
     pub fn needs_confirming(&self, stated_at: Timestamp) -> bool {
         stated_at < self.now - time::days(30)
     }
 
-    /// A project's rules and decisions of any status, as they were before this write.
-    pub fn standing(&self, project: ProjectId) -> Vec<Arc<Row>> {
-        self.core.catalog.read().newest(&[project], &[Kind::Rule, Kind::Decision], ..).cloned().collect()
+    /// The rows of a project that were created at this very time, as they were before this write.
+    pub fn created_at(&self, project: ProjectId, time: Timestamp) -> Vec<Arc<Row>> {
+        self.core.catalog.read().newest(&[project], &[], (time, 0)..=(time, Id::MAX)).cloned().collect()
+    }
+
+    /// A project's rows of these kinds, of any status, as they were before this write.
+    pub fn of_kinds(&self, project: ProjectId, kinds: &[Kind]) -> Vec<Arc<Row>> {
+        self.core.catalog.read().newest(&[project], kinds, ..).cloned().collect()
+    }
+
+    /// Reads the clock, and returns the time that erasure by age may go by.
+    pub async fn trusted_time(&mut self) -> Result<Timestamp> {
+        let stored: Option<TrustedClock> = self.state(keys::CLOCK).await?;
+        let clock = stored.map_or(TrustedClock::starting_at(self.now), |clock| clock.advanced(self.now));
+        self.set(keys::CLOCK.into(), &clock)?;
+        Ok(clock.time)
     }
 
     /// Every row of these projects, as they were before this write.
@@ -147,6 +169,7 @@ impl<'a> Transaction<'a> {
     pub fn add(&mut self, mut row: Row) -> Arc<Row> {
         self.last_id += 1;
         row.record.id = self.last_id;
+        row.record.checkout = self.checkout;
         if let Some(member) = self.scope.owner() {
             row.record.owner = Some(member.into());
         }
@@ -173,7 +196,7 @@ impl<'a> Transaction<'a> {
             row.vectors = Vectors::default();
         }
         if row.record.updated_at == old.record.updated_at {
-            row.record.updated_at = self.now;
+            row.record.updated_at = self.now.max(old.record.updated_at);
         }
         self.put(row)
     }
@@ -189,9 +212,14 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Erases a row. Every earlier version of what this write changes then leaves the disk too.
+    /// Erases a row, and [scrubs](Self::scrub).
     pub fn erase(&mut self, id: Id) {
         self.batch.rows.insert(id, None);
+        self.scrub();
+    }
+
+    /// Makes every earlier version of what this write changes leave the disk.
+    pub fn scrub(&mut self) {
         self.batch.scrub = true;
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Transaction, authority, check};
+use super::{Transaction, check, tombstones};
 use crate::capture::Replacement;
 use crate::embed::{Floats, Vectors};
 use crate::privacy::Removed;
@@ -23,6 +23,19 @@ impl Stored {
 
     fn edited(old: &Arc<Row>, row: Arc<Row>) -> Self {
         Self { outcome: if Arc::ptr_eq(old, &row) { Outcome::Unchanged } else { Outcome::Updated }, ..Self::new(row) }
+    }
+}
+
+fn has_same_sources(new: &Record, old: &Record) -> bool {
+    let is_known = |source: &Id| old.derived_from.contains(source);
+    new.source == old.source && !new.derived_from.is_empty() && new.derived_from.iter().all(is_known)
+}
+
+fn add_missing(own: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if !own.contains(item) && own.len() < crate::limits::LABELS {
+            own.push(item.clone());
+        }
     }
 }
 
@@ -48,6 +61,7 @@ impl Transaction<'_> {
         if let Some(id) = replaces {
             let old = self.view().await?.find(id, self.get(id))?;
             self.may_change(&old, quote.as_deref()).await?;
+            self.check_reach(&old, project)?;
             draft.kind = draft.kind.or(Some(old.record.kind).filter(|kind| !kind.is_history()));
             replaced = Some(old);
         }
@@ -57,6 +71,10 @@ impl Transaction<'_> {
         self.attribute(&mut draft).await?;
         let mut record = draft.into_record(self.now);
         let removed = check::admit(&mut record, self.scope)?;
+        if dated && !self.scope.agent && self.has_tombstones().await? {
+            // It is written on purpose, so a team's members must not take it for erased.
+            self.remove_tombstone(&tombstones::of_wording(project, &record.text, Some(record.created_at)));
+        }
         let row = Row { project, record, vectors, trace: None };
         let mut stored = match row.record.key.as_deref().and_then(|key| self.by_key(project, key)) {
             Some(old) => {
@@ -78,6 +96,8 @@ impl Transaction<'_> {
     }
 
     fn written(&self, Stored { row, outcome, superseded }: Stored, removed: Removed) -> Written {
+        // It may have taken over a pin, tags and files since.
+        let row = self.get(row.record.id).unwrap_or(row);
         Written {
             record: self.record(&row),
             outcome,
@@ -102,7 +122,10 @@ impl Transaction<'_> {
             repeats: was.repeats,
             candidate: was.candidate,
             confirmed_at: was.confirmed_at,
+            edited_at: was.edited_at,
             erase_at: was.erase_at,
+            team_id: was.team_id,
+            checkout: was.checkout,
             history: was.history.clone(),
             ..new.record
         };
@@ -111,6 +134,10 @@ impl Transaction<'_> {
         }
         if record.text != text {
             (record.status, record.superseded_by, record.erase_at) = (new.record.status, None, None);
+            if self.scope.agent {
+                record.confirmed_at = None;
+                record.edited_at = None;
+            }
         }
         Self::reword(&mut record, text, now);
         let vectors = if new.vectors.is_empty() { old.vectors.clone() } else { new.vectors };
@@ -123,8 +150,10 @@ impl Transaction<'_> {
     pub fn declare(&mut self, row: Row) -> Stored {
         let (new, by_user) = (&row.record, row.record.source == Source::User);
         let mut stored = match &self.said_before(&row) {
-            // An agent that repeats the user adds no weight.
-            Some(old) if !by_user && old.record.source == Source::User => Stored::edited(old, old.clone()),
+            // An agent that repeats the user adds no weight, nor does quoting one prompt twice.
+            Some(old) if !by_user && old.record.is_users() || has_same_sources(new, &old.record) => {
+                Stored::edited(old, old.clone())
+            }
             Some(old) => Stored { outcome: Outcome::Strengthened, ..Stored::new(self.strengthen(old, new)) },
             None => Stored::new(self.add(row.clone())),
         };
@@ -133,8 +162,8 @@ impl Transaction<'_> {
             lasting.retain(|old| {
                 old.record.id != stored.row.record.id
                     && old.record.kind.stands()
-                    && old.record.created_at <= new.created_at
-                    && (by_user || old.record.source != Source::User)
+                    && self.came_before(&old.record, new)
+                    && (by_user || !old.record.is_users() && !old.record.pinned)
                     && (old.record.candidate || !new.candidate)
                     && replacement.replaces(&old.record.text)
             });
@@ -148,29 +177,66 @@ impl Transaction<'_> {
     }
 
     fn strengthen(&mut self, old: &Arc<Row>, again: &Record) -> Arc<Row> {
+        let now = self.now;
         self.edit(old, |Row { record, .. }| {
             record.repeats += 1;
             record.candidate &= again.candidate;
             record.pinned |= again.pinned;
-            record.source = record.source.min(again.source);
-            record.expires_at = again.expires_at;
-            for (own, more) in [(&mut record.tags, &again.tags), (&mut record.files, &again.files)] {
-                own.extend(more.iter().filter(|item| !own.contains(item)).cloned().collect::<Vec<_>>());
+            if again.source < record.source {
+                // It becomes the user's, so it gets the user's words.
+                record.source = again.source;
+                record.title = None;
+                Self::reword(record, again.text.clone(), now);
             }
+            record.expires_at = again.expires_at;
+            add_missing(&mut record.tags, &again.tags);
+            add_missing(&mut record.files, &again.files);
             record.metadata.extend(again.metadata.clone());
             record.derived_from.extend(&again.derived_from);
             record.derived_from.truncate(crate::limits::LABELS);
         })
     }
 
+    /// Marks `old` as replaced by the record `by`, which takes over its pin, tags and files.
     pub fn retire(&mut self, old: &Arc<Row>, by: Id) -> Arc<Row> {
-        self.edit(old, |row| (row.record.status, row.record.superseded_by) = (Status::Superseded, Some(by)))
+        // An agent's record must not change the user's by being replaced.
+        let may_inherit = |new: &Arc<Row>| !self.scope.agent || old.record.is_users() || !new.record.is_users();
+        if let Some(new) = self.get(by).filter(may_inherit) {
+            self.edit(&new, |new| {
+                new.record.pinned |= old.record.pinned;
+                add_missing(&mut new.record.tags, &old.record.tags);
+                if new.project == old.project {
+                    add_missing(&mut new.record.files, &old.record.files);
+                }
+            });
+        }
+        self.edit(old, |row| {
+            row.record.status = Status::Superseded;
+            row.record.superseded_by = Some(by);
+        })
+    }
+
+    /// Refuses to let a record of `project` replace `old` where that holds and the new one would not.
+    fn check_reach(&self, old: &Row, project: ProjectId) -> Result<()> {
+        let is_global = |project| self.projects.get(project).is_none();
+        if old.project == project || is_global(project) {
+            return Ok(());
+        }
+        let id = old.record.id;
+        Err(if is_global(old.project) {
+            ErrorKind::Invalid
+                .error(format!("#{id} holds in every project, so one project's record cannot replace it"))
+                .hint("keep both, or make the new one global")
+        } else {
+            ErrorKind::Invalid.error(format!("#{id} is of another project, so this record cannot replace it"))
+        })
     }
 
     pub async fn supersede(&mut self, Supersede { id, by, quote }: Supersede) -> Result<Record> {
         let view = self.view().await?;
         let (old, new) = (view.find(id, self.get(id))?, view.find(by, self.get(by))?);
         self.may_change(&old, quote.as_deref()).await?;
+        self.check_reach(&old, new.project)?;
         if id == by || new.record.status == Status::Superseded {
             let error = ErrorKind::Invalid.error(format!("#{by} cannot replace #{id}: it would not hold itself"));
             return Err(error.hint("name another record that is active"));
@@ -192,14 +258,11 @@ impl Transaction<'_> {
         }
         let mut record = old.record.clone();
         if let Some(text) = update.text {
-            if self.scope.agent
-                && !update.quote.is_some_and(|quote| {
-                    authority::backs(&format!("{quote} {}", record.text), &text) || authority::backs(&quote, &text)
-                })
-            {
-                (record.source, record.confirmed_at) = (Source::Assistant, None);
-            }
+            let text = self.attribute_wording(&mut record, text, update.quote.as_deref()).await?;
             Self::reword(&mut record, text, self.now);
+        }
+        if self.scope.agent && update.title.as_ref().is_some_and(|title| !title.is_empty()) {
+            self.disown(&mut record)?;
         }
         record.title = update.title.or(record.title).filter(|title| !title.is_empty());
         record.kind = update.kind.unwrap_or(record.kind);
@@ -213,6 +276,9 @@ impl Transaction<'_> {
             } else {
                 record.metadata.insert(name, value)
             };
+        }
+        if !self.scope.agent && record != old.record {
+            record.edited_at = Some(self.now);
         }
         if let Some(status) = update.status.filter(|&status| status != record.status) {
             (record.status, record.superseded_by, record.erase_at) = (status, None, None);

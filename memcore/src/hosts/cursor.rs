@@ -15,7 +15,7 @@ pub static HOST: Host = Host {
     afterwards: None,
     program: "cursor",
     settings,
-    shell_variables: &["CURSOR_AGENT"],
+    is_agent_shell: || super::is_set("CURSOR_AGENT"),
     edits,
     hooks: Some(decode),
     transcripts: None,

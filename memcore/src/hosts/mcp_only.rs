@@ -11,7 +11,7 @@ pub static WINDSURF: Host = Host {
     afterwards: None,
     program: "windsurf",
     settings: || crate::home::user_home().join(".codeium/windsurf"),
-    shell_variables: &[],
+    is_agent_shell: || false,
     // It has no settings of a project's own.
     edits: |setup| {
         let edit = Edit::key(
@@ -39,7 +39,7 @@ pub static COPILOT: Host = Host {
         vec![Edit::key(&file, &["mcpServers", "memcore"], setup.server(json!({"type": "stdio", "tools": ["*"]})))]
     },
     afterwards: None,
-    shell_variables: &["COPILOT_AGENT_SESSION_ID"],
+    is_agent_shell: || super::is_set("COPILOT_AGENT_SESSION_ID"),
     hooks: None,
     transcripts: None,
     diagnose: None,

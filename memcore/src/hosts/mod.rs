@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::capture::{Event, What};
+use crate::capture::{Author, Event, What};
 use crate::context::Moment;
 use crate::home::{user_home, variable};
 use crate::install::{Edit, Setup};
@@ -41,8 +41,8 @@ pub struct Host {
     /// Its program, and its settings folder: either shows that it is on this machine.
     program: &'static str,
     settings: fn() -> PathBuf,
-    /// A variable that is set in the shell of its agent.
-    shell_variables: &'static [&'static str],
+    /// Whether this process runs in the shell of its agent.
+    is_agent_shell: fn() -> bool,
     /// The entries that `install` makes in its settings.
     edits: fn(&Setup) -> Vec<Edit>,
     hooks: Option<fn(&Value) -> Option<Hook>>,
@@ -80,6 +80,8 @@ pub(crate) struct Session {
     pub remote: Option<String>,
     /// Events that were not yet taken.
     pub events: Vec<Event>,
+    /// Who writes its prompts.
+    author: Author,
     turn: Option<String>,
     at: Option<jiff::Timestamp>,
     /// The assistant's latest words, which are its answer unless it goes on working.
@@ -97,6 +99,7 @@ impl Session {
             id: id.map(Into::into),
             at: self.at,
             imported: true,
+            author: self.author,
             ..Event::new(&self.id, what)
         }
     }
@@ -143,6 +146,14 @@ impl Hook {
         };
         let (folder, events) = (string(&payload["cwd"]).map(Into::into), happened.into_iter().map(event).collect());
         Self { session, folder, events, is_preview: false, moment, instructions: &["AGENTS.md"], reply }
+    }
+
+    /// Says who wrote its prompt, if it has one.
+    fn written_by(mut self, author: impl Fn() -> Author) -> Self {
+        for event in self.events.iter_mut().filter(|event| matches!(event.what, What::Prompt { .. })) {
+            event.author = author();
+        }
+        self
     }
 
     /// Lets the host's own variable name the project, since `cwd` follows the agent around.
@@ -203,7 +214,11 @@ pub(crate) use self::claude_code::runs_plugin;
 
 /// Whether this process was started by an agent's shell tool.
 pub fn in_agent_shell() -> bool {
-    HOSTS.iter().flat_map(|host| host.shell_variables).any(|name| variable(name).is_some())
+    HOSTS.iter().any(|host| (host.is_agent_shell)())
+}
+
+fn is_set(name: &str) -> bool {
+    variable(name).is_some()
 }
 
 /// The folder that an MCP server works in: the one that its host names, or else its own.

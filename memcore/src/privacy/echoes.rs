@@ -1,4 +1,4 @@
-//! Keeping the words of a prompt's private spans out of the rest of its turn, where the agent may repeat them.
+//! Keeping the words of a prompt's private spans out of the rest of its session, where the agent may repeat them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -29,16 +29,47 @@ fn words(text: &str) -> impl Iterator<Item = (Range<usize>, u16)> {
 }
 
 impl Echoes {
-    /// Those of a prompt as it was typed.
+    /// The words that a prompt, as it was typed, has in its private spans alone.
     pub fn of(prompt: &str) -> Self {
-        let (mut public, mut removed) = (prompt.to_owned(), Removed::new());
+        Self::among(prompt, |_| true)
+    }
+
+    /// Those of them to mask for the rest of the session. A long span has too many ordinary words for
+    /// that, so of such a one only names and numbers count.
+    pub fn lasting(prompt: &str) -> Self {
+        const SHORT_SPAN: usize = 24;
+        let all = Self::of(prompt);
+        if all.0.len() <= SHORT_SPAN {
+            return all;
+        }
+        Self::among(prompt, |word| word.contains(|c: char| c.is_uppercase() || c.is_numeric()))
+    }
+
+    fn among(prompt: &str, counts: impl Fn(&str) -> bool) -> Self {
+        let mut public = prompt.to_owned();
+        let mut removed = Removed::new();
         drop_private(&mut public, Unclosed::HidesTheRest, &mut removed);
         if removed.is_empty() {
             return Self::default();
         }
-        let hashes = |text| words(text).map(|(_, hash)| hash).collect::<BTreeSet<_>>();
-        public += " private";
-        Self(&hashes(prompt) - &hashes(&public))
+        let counted = words(prompt).filter(|(place, _)| counts(&prompt[place.clone()]));
+        let mut echoes = Self(counted.map(|(_, hash)| hash).collect());
+        echoes.remove_words_of(&(public + " private"));
+        echoes
+    }
+
+    /// Adds the words of `more`.
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
+    /// Stops masking the words of a text that the user typed in the open.
+    pub fn remove_words_of(&mut self, text: &str) {
+        if !self.is_empty() {
+            for (_, hash) in words(text) {
+                self.0.remove(&hash);
+            }
+        }
     }
 
     /// Whether there are none.

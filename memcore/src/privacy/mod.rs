@@ -5,6 +5,8 @@ mod secrets;
 
 use std::collections::BTreeSet;
 
+use crate::text::{self, replaced};
+
 pub(crate) use echoes::Echoes;
 pub use secrets::{REDACTED, redact};
 
@@ -31,16 +33,25 @@ pub fn clean(text: &mut String, unclosed: Unclosed, removed: &mut Removed) {
 
 /// Removes `<private>` spans, in any letter case and nested to any depth.
 pub fn drop_private(text: &mut String, unclosed: Unclosed, removed: &mut Removed) {
-    let (mut spans, mut open) = (Vec::<std::ops::Range<usize>>::new(), Vec::new());
+    let mut spans = Vec::<std::ops::Range<usize>>::new();
+    let mut open = Vec::new();
+    // These open a span only if a closing tag has no other to match.
+    let mut open_if_closed = Vec::new();
+    let mut in_fence = false;
+    let mut scanned = 0;
     for (at, _) in text.match_indices('<') {
-        match private_tag(&text[at..]) {
-            Some((false, _)) => open.push(at),
-            Some((true, length)) => {
-                let Some(start) = open.pop() else { continue };
-                spans.truncate(spans.partition_point(|inner| inner.start < start));
-                spans.push(start..at + length);
-            }
-            None => {}
+        let Some((closes, length)) = private_tag(&text[at..]) else { continue };
+        in_fence ^= text[scanned..at].matches("```").count() % 2 == 1;
+        scanned = at;
+        if closes {
+            let Some(start) = open.pop().or_else(|| open_if_closed.pop()) else { continue };
+            open_if_closed.truncate(open_if_closed.partition_point(|&inner| inner < start));
+            spans.truncate(spans.partition_point(|inner| inner.start < start));
+            spans.push(start..at + length);
+        } else if looks_like_code(text, at..at + length, in_fence) {
+            open_if_closed.push(at);
+        } else {
+            open.push(at);
         }
     }
     if let Some(&start) = open.first().filter(|_| unclosed == Unclosed::HidesTheRest) {
@@ -53,21 +64,30 @@ pub fn drop_private(text: &mut String, unclosed: Unclosed, removed: &mut Removed
     }
 }
 
-/// If `text` starts with a private tag: whether it closes, and its length.
-fn private_tag(text: &str) -> Option<(bool, usize)> {
-    let inside = crate::text::head(text, 24)[1..].split_once('>')?.0;
-    let name = inside.trim().strip_prefix('/');
-    name.unwrap_or(inside).trim().eq_ignore_ascii_case("private").then_some((name.is_some(), inside.len() + 2))
+/// Whether the opening tag at `tag` is rather a type's argument, as in `Key<Private>`, or is being written about.
+fn looks_like_code(text: &str, tag: std::ops::Range<usize>, in_fence: bool) -> bool {
+    let before = &text[..tag.start];
+    let after = &text[tag.end..];
+    let follows_a_name = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_') || before.ends_with("::");
+    let name = text[tag].trim_matches(['<', '>', ' ']);
+    let is_type = name == "Private" && (follows_a_name || in_fence || after.starts_with(['(', ',', ')', ';', '>']));
+    // In any letter case, a name with a capital before it and code after it is a generic type.
+    let last_word = text::tail(before, 64).rsplit(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+    let is_generic = last_word.starts_with(char::is_uppercase) && after.starts_with(['(', ',', ')', ';', '>', ':']);
+    let is_mentioned = before.ends_with('`') && after.starts_with('`');
+    is_type || is_generic || is_mentioned
 }
 
-/// `text` with `filler` in place of each of `spans`, which are in order.
-fn replaced(text: &str, spans: Vec<std::ops::Range<usize>>, filler: &str) -> String {
-    let (mut kept, mut from) = (String::with_capacity(text.len()), 0);
-    for span in spans {
-        kept.extend([&text[from..span.start], filler]);
-        from = span.end;
-    }
-    kept + &text[from..]
+/// Whether `text` may have a private span. This is quicker than finding out.
+pub fn may_be_private(text: &str) -> bool {
+    text.match_indices('<').any(|(at, _)| private_tag(&text[at..]).is_some())
+}
+
+/// If `text` starts with a private tag: whether it closes, and its length.
+fn private_tag(text: &str) -> Option<(bool, usize)> {
+    let inside = text::head(text, 24)[1..].split_once('>')?.0;
+    let name = inside.trim().strip_prefix('/');
+    name.unwrap_or(inside).trim().eq_ignore_ascii_case("private").then_some((name.is_some(), inside.len() + 2))
 }
 
 /// Whether a file of this name holds credentials, so that nothing of it may be quoted.
@@ -117,6 +137,26 @@ mod tests {
         ] {
             assert_eq!(without_private(text, Unclosed::HidesTheRest), captured);
             assert_eq!(without_private(text, Unclosed::IsText), deliberate);
+        }
+    }
+
+    #[test]
+    fn a_type_called_private_is_no_tag() {
+        for code in [
+            "fn sign(key: &PKey<Private>) -> Result<Private> { todo!() } and the rest",
+            "let key = parse::<Private>(text); and the rest",
+            "```tsx\nreturn <Private>\n``` and the rest",
+            "Wrap it in `<private>` and the rest",
+        ] {
+            assert_eq!(without_private(code, Unclosed::HidesTheRest), code);
+        }
+        for (text, kept) in [
+            ("Key<Private> <private>a Key<Private> b</private> c", "Key<Private>  c"),
+            ("pin<Private>1234</Private> c", "pin c"),
+            ("pin<private>1234", "pin"),
+            ("Key<Private> <Private>1234", "Key<Private>"),
+        ] {
+            assert_eq!(without_private(text, Unclosed::HidesTheRest), kept);
         }
     }
 

@@ -42,6 +42,23 @@ impl Folder {
         Self { root: root.to_owned(), remote, stamp: stamp(&anchor), anchor }
     }
 
+    /// The clone whose git directory is `anchor`, as it is now, if it is still there.
+    pub(crate) fn at_anchor(anchor: &Path) -> Option<Self> {
+        let root = anchor.parent().filter(|_| anchor.ends_with(".git")).unwrap_or(anchor);
+        let is_repository = anchor.join("HEAD").is_file();
+        is_repository.then(|| Self {
+            root: root.into(),
+            anchor: anchor.into(),
+            remote: remote(anchor),
+            stamp: stamp(anchor),
+        })
+    }
+
+    /// When its anchor was made, in nanoseconds since 1970, where the file system tells.
+    pub(crate) fn birth(&self) -> Option<u128> {
+        self.stamp.as_ref()?.split_once('-')?.1.parse().ok()
+    }
+
     /// Takes a remote that a transcript recorded, when the folder is gone.
     #[must_use]
     pub fn or_remote(mut self, url: Option<&str>) -> Self {

@@ -1,7 +1,7 @@
 //! The projects of a store, and how a folder finds its own.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +21,38 @@ pub struct Project {
     /// Each anchor that it was seen at, with its stamp then.
     pub anchors: BTreeMap<PathBuf, Option<String>>,
     pub root_commit: Option<String>,
+    /// The remote that each anchor last had.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub last_remotes: BTreeMap<PathBuf, String>,
+    /// The project that its clones left when their remotes came to differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parted_from: Option<ProjectId>,
+}
+
+/// What marks a record as made in the clone at `anchor`.
+pub fn checkout(anchor: &Path) -> u32 {
+    let hash = blake3::hash(anchor.as_os_str().as_encoded_bytes());
+    let [a, b, c, d, ..] = *hash.as_bytes();
+    u32::from_le_bytes([a, b, c, d])
 }
 
 impl Project {
     /// Notes the marks of `folder`. False if they were all known.
     pub fn learn(&mut self, folder: &Folder) -> bool {
         let new_remote = folder.remote.as_ref().is_some_and(|remote| self.remotes.insert(remote.clone()));
-        self.anchors.insert(folder.anchor.clone(), folder.stamp.clone()).as_ref() != Some(&folder.stamp) || new_remote
+        let old_stamp = self.anchors.insert(folder.anchor.clone(), folder.stamp.clone());
+        let last_remote =
+            folder.remote.clone().and_then(|remote| self.last_remotes.insert(folder.anchor.clone(), remote));
+        new_remote || old_stamp.as_ref() != Some(&folder.stamp) || last_remote != folder.remote
+    }
+
+    /// Whether `folder` is one of its clones, and has a remote that it did not have.
+    pub fn has_new_remote(&self, folder: &Folder) -> bool {
+        let Some(remote) = &folder.remote else { return false };
+        match self.last_remotes.get(&folder.anchor) {
+            Some(last) => last != remote,
+            None => self.anchors.contains_key(&folder.anchor) && !self.remotes.contains(remote),
+        }
     }
 
     fn has_no_folder(&self) -> bool {
@@ -83,7 +108,7 @@ impl Registry {
     /// The project that `folder` surely belongs to: by its remote, or by being the very same folder.
     pub fn known(&self, folder: &Folder) -> Option<&Project> {
         let by_remote = |project: &&Project| {
-            let cloned = |remote: &String| project.anchors.contains_key(std::path::Path::new(remote));
+            let cloned = |remote: &String| project.anchors.contains_key(Path::new(remote));
             folder.remote.as_ref().is_some_and(|remote| project.remotes.contains(remote) || cloned(remote))
                 || project.remotes.contains(&*folder.anchor.to_string_lossy())
         };

@@ -91,6 +91,10 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<String>")]
     pub confirmed_at: Option<Timestamp>,
+    /// When a person last edited or pinned it.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub edited_at: Option<Timestamp>,
     /// When it will be erased, after an agent forgot it. Making it active again cancels that.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<String>")]
@@ -98,6 +102,9 @@ pub struct Record {
     /// Its id on the team server that it is shared with.
     #[serde(skip_serializing_if = "is_default")]
     pub team_id: Option<Id>,
+    /// A hash of the clone that it was made in. It goes with that clone if the two part.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checkout: Option<u32>,
     /// Its earlier wordings, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub history: Vec<Revision>,
@@ -107,6 +114,23 @@ impl Record {
     /// Whether it is active and has not expired by `now`.
     pub fn holds(&self, now: Timestamp) -> bool {
         self.status == Status::Active && self.expires_at.is_none_or(|end| end > now)
+    }
+
+    /// Whether the user said it, or made it their own by confirming or editing it.
+    pub fn is_users(&self) -> bool {
+        self.source == Source::User || self.confirmed_at.is_some() || self.edited_at.is_some()
+    }
+
+    /// Whether it was pinned, confirmed, edited or said again, and so no longer rests on its source.
+    pub fn stands_alone(&self) -> bool {
+        let is_edited = self.edited_at.is_some() || !self.history.is_empty();
+        self.pinned || self.confirmed_at.is_some() || is_edited || self.repeats > 0
+    }
+
+    /// Its earlier wordings, and then its text.
+    pub fn wordings(&self) -> impl Iterator<Item = &str> {
+        let earlier = self.history.iter().map(|revision| revision.text.as_str());
+        earlier.chain([self.text.as_str()])
     }
 
     /// Its title, or else its text, on one line of at most `bytes`.

@@ -17,9 +17,22 @@ use crate::{Error, ErrorKind, Home, Result, Scope, VERSION, time};
 pub const VERSION_HEADER: &str = "memcore-version";
 
 /// Operations that are harmless to send again when a connection breaks under them.
-const REPEATABLE: [&str; 14] = [
-    "pack", "topics", "review", "activity", "recall", "get", "list", "timeline", "export", "flush", "observe",
-    "context", "status", "projects",
+const REPEATABLE: [&str; 15] = [
+    "was_forgotten",
+    "pack",
+    "topics",
+    "review",
+    "activity",
+    "recall",
+    "get",
+    "list",
+    "timeline",
+    "export",
+    "flush",
+    "observe",
+    "context",
+    "status",
+    "projects",
 ];
 
 /// The body of `POST /v1/<operation>`.
@@ -51,6 +64,11 @@ fn unavailable(error: reqwest::Error) -> Error {
     Error::caused(ErrorKind::Unavailable, &error.without_url())
 }
 
+/// Whether a host's name or address stands for this machine.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
 /// An HTTP client for the server at `url`. It follows no redirect, and unless `insecure`, it refuses plain HTTP beyond this machine.
 pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Client)> {
     let invalid = || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
@@ -59,14 +77,15 @@ pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Cl
         .filter(|url| url.scheme().starts_with("http"))
         .ok_or_else(invalid)?;
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let loopback = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    let loopback = is_loopback(host);
     if url.scheme() == "http" && !loopback && !insecure {
         let error = ErrorKind::Denied.error(format!("a key and records would cross the network to {host} unencrypted"));
         return Err(error.hint("use https://, or for a team server pass the `insecure` option"));
     }
     let builder =
         reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
-    let http = if loopback { builder.no_proxy() } else { builder }
+    // A proxy is inherited from some session. It only tunnels HTTPS, but would read plain HTTP.
+    let http = if loopback || url.scheme() == "http" { builder.no_proxy() } else { builder }
         .read_timeout(Duration::from_secs(600))
         .build()
         .map_err(unavailable)?;

@@ -1,6 +1,6 @@
 //! One run of a hook: keep the event, and if the moment allows, fetch context in time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +11,7 @@ use crate::capture::{Event, What};
 use crate::context::{ContextRequest, Moment};
 use crate::home::variable;
 use crate::hosts::{Hook, Host};
-use crate::project::Folder;
-use crate::{Config, Error, ErrorKind, Home, Memory, Place, Result, files, text};
+use crate::{Error, ErrorKind, Home, Memory, Place, Result, files, text};
 
 /// How long a hook waits for the service.
 const DEADLINE: Duration = Duration::from_millis(800);
@@ -23,8 +22,22 @@ pub const OWN_CALL: &str = "MEMCORE_OWN_CALL";
 /// The event that `doctor` sends, which a hook answers and does not record.
 pub(crate) const PROBE: &str = "MemcoreDoctor";
 
-/// Handles one payload of `host`, and returns what to print. It never fails.
-pub fn run(host: &Host, payload: &[u8]) -> Option<String> {
+/// Handles one payload of `host`, and gives `print` the reply if there is one. It never fails.
+pub fn run(host: &Host, payload: &[u8], print: impl FnOnce(String)) {
+    let mut posted = None;
+    if let Some(reply) = answer(host, payload, &mut posted) {
+        print(reply);
+    }
+    // This waits for the disk, so it comes after the reply. Often the service has taken the file by now.
+    if let Some(file) = posted
+        && files::sync(&file).is_ok()
+    {
+        let _ = file.parent().map(files::sync);
+    }
+}
+
+/// The reply to a payload. `posted` gets the file that its events were put in.
+fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<String> {
     let at = jiff::Timestamp::now();
     let payload = crate::hosts::parse(payload).filter(|_| variable(OWN_CALL).is_none())?;
     if payload["hook_event_name"] == PROBE {
@@ -32,21 +45,28 @@ pub fn run(host: &Host, payload: &[u8]) -> Option<String> {
     }
     let mut hook = host.decode(&payload)?;
     hook.events.iter_mut().for_each(|event| event.at = Some(at));
-    let (main, path) = (Home::main().ok()?, hook.folder.clone().or_else(|| std::env::current_dir().ok())?);
+    let path = hook.folder.clone().or_else(|| std::env::current_dir().ok())?;
     let (place, broken) = match Place::of(&path) {
         Ok(place) => (place, None),
-        Err(error) => (Place::new(main, Config::default(), Folder::of(&path), &path).ok()?, Some(error)),
+        Err(error) => (Place::without_settings(&path).ok()?, Some(error)),
     };
-    let (reply, moment) = (hook.reply, hook.moment);
-    let result = handle(&place, &path, hook, broken);
-    let notice =
-        moment.filter(|_| !place.excluded).and_then(|moment| notice(&place.home, result.as_ref().err(), moment));
+    let reply = hook.reply;
+    let moment = hook.moment;
+    let result = handle(&place, &path, hook, broken.is_some(), posted);
+    let notice = match (moment, broken) {
+        // Nothing is captured until the settings are mended, so each session hears of it.
+        (Some(moment), Some(error)) => {
+            notice(&place.home, Some(&error), moment).or_else(|| (moment == Moment::Start).then(|| worded(&error)))
+        }
+        (Some(moment), None) if !place.excluded => notice(&place.home, result.as_ref().err(), moment),
+        _ => None,
+    };
     let context = result.ok().filter(|context| !context.is_empty());
     (context.is_some() || notice.is_some()).then(|| reply(&payload, context, notice).to_string())
 }
 
-/// Returns the context, which may be empty.
-fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Result<String> {
+/// Returns the context, which may be empty. `unchecked` says that the settings could not be read.
+fn handle(place: &Place, path: &Path, hook: Hook, unchecked: bool, posted: &mut Option<PathBuf>) -> Result<String> {
     let (scope, home) = (place.scope(), &place.home);
     let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
     if place.excluded {
@@ -64,15 +84,21 @@ fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Resu
             Err(reason) => dropped.push(entry(event.what.name(), reason)),
         }
     }
-    gate.close()?;
+    if let Err(error) = gate.close() {
+        hide_turn_in_store(place, &hook)?;
+        return Err(error);
+    }
     log::append(home, &dropped);
     let request =
         hook.moment.filter(|_| !place.main.is_paused()).and_then(|moment| request(place, &hook, moment, &events));
     let posts = !events.is_empty() && !hook.is_preview;
     if posts {
-        inbox::post(home, &Letter { scope: scope.clone(), events, unchecked: broken.is_some().then(|| path.into()) })?;
+        let letter = Letter { scope: scope.clone(), events, unchecked: unchecked.then(|| path.into()) };
+        *posted = Some(inbox::post(home, &letter)?);
     }
-    broken.map_or(Ok(()), Err)?;
+    if unchecked {
+        return Ok(String::new());
+    }
     let Some(request) = request else {
         return if posts { Client::nudge(home) } else { Ok(()) }.map(|()| String::new());
     };
@@ -92,6 +118,17 @@ fn handle(place: &Place, path: &Path, hook: Hook, broken: Option<Error>) -> Resu
         &[log::Entry { ids, ..entry(&format!("context at {}", moment.as_str().unwrap_or_default()), &outcome) }],
     );
     Ok(block?.text)
+}
+
+/// Tells the service that a prompt was private, for when later hooks cannot learn that from its file.
+fn hide_turn_in_store(place: &Place, hook: &Hook) -> Result<()> {
+    let prompts = hook.events.iter().filter(|event| matches!(event.what, What::Prompt { .. }));
+    let blank = |event: &Event| Event { what: What::Prompt { text: "<private></private>".into() }, ..event.clone() };
+    let events: Vec<_> = prompts.map(blank).collect();
+    if !events.is_empty() {
+        inbox::post(&place.home, &Letter { scope: place.scope(), events, unchecked: None })?;
+    }
+    Ok(())
 }
 
 /// What to ask for, in the words that passed the gate. `None` if those are not there.
@@ -139,5 +176,9 @@ fn notice(home: &Home, error: Option<&Error>, moment: Moment) -> Option<String> 
     let unnoted = met.times < due
         && files::replace(&file, &serde_json::to_vec(&Met { fault, times: met.times + 1 }).ok()?).is_err();
     let tells = if unnoted { moment == Moment::Start } else { met.times + 1 == due };
-    tells.then(|| format!("memcore: {}", error.explained()))
+    tells.then(|| worded(error))
+}
+
+fn worded(error: &Error) -> String {
+    format!("memcore: {}", error.explained())
 }

@@ -27,8 +27,8 @@ fn folder(home: &Home) -> PathBuf {
     home.join("inbox")
 }
 
-/// Puts a letter in the inbox. Its name sorts by the time of its events.
-pub(crate) fn post(home: &Home, letter: &Letter) -> Result<()> {
+/// Puts a letter in the inbox. Its name sorts by the time of its events. Returns its path.
+pub(crate) fn post(home: &Home, letter: &Letter) -> Result<PathBuf> {
     let at = letter.events.first().and_then(|event| event.at).unwrap_or_default();
     let path = folder(home.prepare()?).join(format!("{:020}-{}.json", at.as_nanosecond(), std::process::id()));
     let (draft, json) = (path.with_extension("part"), serde_json::to_vec(letter)?);
@@ -37,7 +37,8 @@ pub(crate) fn post(home: &Home, letter: &Letter) -> Result<()> {
     written
         .and_then(|()| std::fs::rename(&draft, &path))
         .inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        .map_err(Error::io(&path))
+        .map_err(Error::io(&path))?;
+    Ok(path)
 }
 
 fn with_extension(home: &Home, extension: &str) -> Vec<PathBuf> {
@@ -60,16 +61,12 @@ pub fn retry_bad(home: &Home) -> Result<()> {
     with_extension(home, "bad").iter().try_for_each(|path| Ok(std::fs::rename(path, path.with_extension("json"))?))
 }
 
-/// Deletes the files that will never be captured, since they may hold text that is being forgotten.
-pub fn discard_bad(home: &Home) -> Result<()> {
+/// The files that are not on their way to the store: those set aside, and those that a hook left half written.
+pub(super) fn stranded(home: &Home) -> Vec<PathBuf> {
     let abandoned = |path: &PathBuf| {
         path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 5))
     };
-    with_extension(home, "part")
-        .into_iter()
-        .filter(abandoned)
-        .chain(with_extension(home, "bad"))
-        .try_for_each(|path| files::remove(&path))
+    with_extension(home, "part").into_iter().filter(abandoned).chain(with_extension(home, "bad")).collect()
 }
 
 fn set_aside(path: &Path, why: &Error) -> Result<()> {
@@ -119,7 +116,7 @@ fn checked(home: &Home, main: &Home, path: &Path, mut letter: Letter) -> Result<
     let place = Place::new(main.clone(), main.config()?, crate::project::Folder::of(&folder), &folder)?;
     match (place.excluded, place.home == *home) {
         (false, true) => return Ok(Some(letter)),
-        (false, false) => post(&place.home, &letter)?,
+        (false, false) => drop(post(&place.home, &letter)?),
         (true, _) => {}
     }
     files::remove(path).map(|()| None)

@@ -1,18 +1,24 @@
 //! The service as its clients see it: how it is found and started, and the files they share with it.
 
+mod agent_writes;
 mod client;
 mod gate;
 pub mod hook;
 pub mod inbox;
 mod launch;
 pub mod log;
+mod stranded;
 
 use std::path::PathBuf;
 
+pub use self::agent_writes::screen_agent_write;
 pub(crate) use self::client::http_client;
+#[cfg(feature = "postgres")]
+pub(crate) use self::client::is_loopback;
 pub use self::client::{Client, Envelope, VERSION_HEADER};
 pub(crate) use self::gate::Gate;
 pub use self::launch::{is_running, program, server_command};
+pub use self::stranded::StrandedErasure;
 use crate::{Home, Result};
 
 /// Held by the service for its whole life.

@@ -1,12 +1,16 @@
 //! Notes in Markdown: each paragraph and each item of a list becomes a record.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
+use crate::capture::negates;
+use crate::capture::typed::changes_its_list;
+use crate::engine::MARKDOWN_KEY;
 use crate::project::Folder;
 use crate::transfer::Entry;
-use crate::{Draft, Error, Kind, Result, Status, limits, text};
+use crate::{Draft, Error, Kind, Result, Source, Status, limits, text};
 
 /// Whether `path` is named like a Markdown file.
 pub fn recognises(path: &Path) -> bool {
@@ -24,10 +28,12 @@ pub fn find(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// One paragraph or top-level item, with what lies under it.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Block {
     /// The heading that it stands under.
     pub heading: String,
+    /// What leads up to it, and is part of its meaning: "Never:" before a list, or as a heading.
+    pub lead_in: String,
     /// Its source, without its bullet, box or indentation.
     pub text: String,
     /// Whether its box is ticked, if it has one.
@@ -43,76 +49,212 @@ impl Block {
             (Kind::Rule, &["rule", "convention", "guideline", "preference", "规则", "规范", "约定"]),
         ];
         let heading = self.heading.to_lowercase();
-        let named = names.iter().find(|(_, words)| words.iter().any(|word| heading.contains(word)));
+        // "What not to do" lists no todos.
+        let fits = |kind: Kind| kind != Kind::Todo || !negates(&heading);
+        let named = names.iter().find(|(kind, words)| fits(*kind) && words.iter().any(|word| heading.contains(word)));
         self.ticked.map(|_| Kind::Todo).or(named.map(|(kind, _)| *kind))
+    }
+}
+
+/// These words without their emphasis, and ending in a colon.
+fn as_lead_in(words: &str) -> String {
+    let words = words.replace("**", "").replace("__", "");
+    let words = words.trim().trim_end_matches([':', '：', '.', '…']);
+    if words.ends_with(text::is_unspaced) { format!("{words}：") } else { format!("{words}: ") }
+}
+
+/// The end of a paragraph, if that leads up to a list after it, and is no statement of its own.
+fn list_lead_in(paragraph: &str) -> Option<&str> {
+    let last = text::sentences(paragraph).last()?;
+    let words = last.trim_end_matches(['*', '_']);
+    let is_open = words.ends_with([':', '：', '…']) || words.ends_with("...");
+    let is_fragment = !words.ends_with(['.', '!', '?', '。', '！', '？']) && changes_its_list(words);
+    (is_open || is_fragment).then_some(last)
+}
+
+/// Reads a document's blocks, one event of the parser at a time.
+#[derive(Default)]
+struct Reader {
+    blocks: Vec<Block>,
+    /// The headings above the present place, each with its level.
+    headings: Vec<(HeadingLevel, String)>,
+    /// The lead-in of the list that is being read.
+    list_lead_in: String,
+    follows_paragraph: bool,
+}
+
+impl Reader {
+    fn heading(&self) -> &str {
+        self.headings.last().map_or("", |(_, heading)| heading)
+    }
+
+    fn add(&mut self, text: String) {
+        // The title of a document is no order, whatever words it has.
+        let headings = self.headings.iter().filter(|(level, heading)| {
+            (*level > HeadingLevel::H1 || heading.split_whitespace().count() <= 3) && changes_its_list(heading)
+        });
+        let lead_in = headings.map(|(_, heading)| as_lead_in(heading)).collect::<String>() + &self.list_lead_in;
+        self.blocks.push(Block { heading: self.heading().into(), lead_in, text, ticked: None });
+    }
+
+    /// Takes the lead-in of a list that starts from the paragraph before it.
+    fn start_list(&mut self) {
+        let Some(paragraph) = self.blocks.last_mut().filter(|_| self.follows_paragraph) else { return };
+        if let Some(lead_in) = list_lead_in(&paragraph.text) {
+            self.list_lead_in = as_lead_in(lead_in);
+            let rest = paragraph.text.trim_end().len() - lead_in.len();
+            paragraph.text = paragraph.text[..rest].trim_end().into();
+        }
+    }
+
+    /// Reads an element that lies in no other, or in a list that does not.
+    fn start(&mut self, tag: &Tag, source: &str) {
+        // Another kind of bullet starts another list, under the same lead-in.
+        if !matches!(tag, Tag::List(_) | Tag::Item | Tag::HtmlBlock) {
+            self.list_lead_in.clear();
+        }
+        match tag {
+            Tag::List(_) => self.start_list(),
+            Tag::Heading { level, .. } => {
+                let heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
+                self.headings.retain(|(above, _)| above < level);
+                self.headings.push((*level, heading.into()));
+            }
+            Tag::Item => {
+                let (marker, rest) = source.split_once(char::is_whitespace).unwrap_or_default();
+                let text = rest.trim_start().replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n");
+                // An item such as "Never:" with nothing under it leads up to the items after it.
+                if list_lead_in(&text) == Some(&text) && text.contains([':', '：']) && !text.starts_with(['#', '[']) {
+                    self.list_lead_in = as_lead_in(&text);
+                } else {
+                    self.add(text);
+                }
+            }
+            Tag::Paragraph | Tag::BlockQuote(_) => {
+                let leads_up = |last: &&mut Block| list_lead_in(&last.text).is_some_and(changes_its_list);
+                match self.blocks.last_mut().filter(|last| self.follows_paragraph && leads_up(last)) {
+                    Some(last) if last.text.ends_with([':', '：']) => last.text += &format!(" {source}"),
+                    _ => self.add(source.into()),
+                }
+            }
+            // Code and tables belong to the words that lead up to them.
+            Tag::CodeBlock(_) | Tag::Table(_) => {
+                let heading = self.heading().to_owned();
+                match self.blocks.last_mut().filter(|last| last.heading == heading) {
+                    Some(last) => last.text += &format!("\n\n{source}"),
+                    None => self.add(source.into()),
+                }
+            }
+            _ => return,
+        }
+        self.follows_paragraph = matches!(tag, Tag::Paragraph);
+    }
+
+    fn tick(&mut self, marker: &str, ticked: bool) {
+        let unticked = self.blocks.last_mut().filter(|item| item.ticked.is_none());
+        if let Some(item) = unticked.filter(|item| item.text.starts_with(marker)) {
+            item.text = item.text[marker.len()..].trim_start().into();
+            item.ticked = Some(ticked);
+        }
     }
 }
 
 pub(crate) fn blocks(markdown: &str) -> Vec<Block> {
     let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
-    let (mut blocks, mut heading, mut depth) = (Vec::<Block>::new(), String::new(), 0);
+    // A list that was pasted from a page or a word processor is one too.
+    let markdown = markdown.replace('\u{a0}', " ").replace("\n• ", "\n- ");
     let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let mut reader = Reader::default();
+    let mut depth = 0;
     for (event, range) in Parser::new_ext(&markdown, options).into_offset_iter() {
         let source = markdown[range].trim();
-        let mut add = |text: String| blocks.push(Block { heading: heading.clone(), text, ticked: None });
         match (&event, depth) {
-            (Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)), 0) => continue,
-            (Event::Start(Tag::Heading { .. }), 0) => {
-                heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']).into()
-            }
-            (Event::Start(Tag::Item), 0) => {
-                let (marker, rest) = source.split_once(char::is_whitespace).unwrap_or_default();
-                add(rest.trim_start().replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n"));
-            }
-            (Event::Start(Tag::Paragraph | Tag::BlockQuote(_)), 0) => add(source.into()),
-            // Code and tables belong to the words that lead up to them.
-            (Event::Start(Tag::CodeBlock(_) | Tag::Table(_)), 0) => {
-                match blocks.last_mut().filter(|last| last.heading == heading) {
-                    Some(last) => last.text += &format!("\n\n{source}"),
-                    None => blocks.push(Block { heading: heading.clone(), text: source.into(), ticked: None }),
-                }
-            }
-            (Event::TaskListMarker(ticked), 1 | 2) => {
-                if let Some(item) =
-                    blocks.last_mut().filter(|item| item.ticked.is_none() && item.text.starts_with(source))
-                {
-                    (item.text, item.ticked) = (item.text[source.len()..].trim_start().into(), Some(*ticked));
-                }
-            }
+            (Event::Start(tag), 0) => reader.start(tag, source),
+            (Event::TaskListMarker(ticked), 1 | 2) => reader.tick(source, *ticked),
             _ => {}
         }
-        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
+        match event {
+            // The items of an outermost list count as outermost themselves.
+            Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)) if depth == 0 => {}
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
     }
-    blocks.retain(|block| block.text.contains(char::is_alphanumeric));
-    blocks
+    reader.blocks.retain(|block| block.text.contains(char::is_alphanumeric));
+    reader.blocks
+}
+
+/// The text and the source of an entry of the log that `export --format markdown` writes.
+fn log_entry(item: &str) -> Option<(&str, Source)> {
+    let (date, rest) = item.strip_prefix("**")?.split_once("** ")?;
+    date.parse::<jiff::civil::Date>().ok()?;
+    let (text, note) = rest.strip_suffix(")_")?.rsplit_once(" _(#")?;
+    Some((text, note.split_once(", ")?.1.parse().unwrap_or_default()))
+}
+
+fn entry(block: &Block, key: String, file: Option<&str>) -> Entry {
+    let logged = log_entry(&block.text);
+    let (text, source) = logged.unwrap_or((&block.text, Source::User));
+    let struck_out = text.strip_prefix("~~").and_then(|text| text.strip_suffix("~~"));
+    let kind = block.kind().unwrap_or_default();
+    // A note may need its heading to be understood; a rule stands alone.
+    let needs_title = kind == Kind::Note && !block.heading.is_empty() && logged.is_none();
+    let mut entry = Entry::from(Draft {
+        title: needs_title.then(|| text::line(&block.heading, 200)),
+        key: Some(key),
+        source: Some(source),
+        metadata: [("imported_from".to_owned(), file.into())].into_iter().collect(),
+        ..Draft::new(kind, format!("{}{}", block.lead_in, struck_out.unwrap_or(text)))
+    });
+    if block.ticked == Some(true) {
+        entry.past.status = Status::Done;
+    } else if struck_out.is_some() {
+        entry.past.status = Status::Archived;
+    }
+    entry
 }
 
 /// The records of a Markdown file. Their keys come from their words, so importing it again adds only what is new.
 pub fn read(path: &Path, folder: &Folder) -> Result<Vec<Entry>> {
     let missing = || Error::io(path)(std::io::ErrorKind::NotFound.into());
     let mut markdown = text::read_within(path, limits::LINE)?.ok_or_else(missing)?;
+    crate::headroom::check(markdown.lines().count(), markdown.len())?;
     // A span can run over several paragraphs, which would each lack one of its tags.
     crate::privacy::clean(&mut markdown, crate::privacy::Unclosed::HidesTheRest, &mut Default::default());
     let name =
         folder.relative(&std::path::absolute(path)?).or_else(|| Some(path.file_name()?.to_string_lossy().into()));
-    let entry = |block: Block| {
-        let (kind, key) = (
-            block.kind().unwrap_or_default(),
-            format!("markdown:{}", text::digest(&[&block.heading.to_lowercase(), &text::folded(&block.text)])),
-        );
-        // A note may need its heading to be understood; a rule stands alone.
-        let title = Some(text::line(&block.heading, 200)).filter(|heading| !heading.is_empty() && kind == Kind::Note);
-        let metadata = [("imported_from".to_owned(), name.clone().into())].into_iter().collect();
-        let mut entry = Entry::from(Draft { title, key: Some(key), metadata, ..Draft::new(kind, block.text) });
-        entry.past.status = if block.ticked == Some(true) { Status::Done } else { Status::Active };
-        entry
-    };
-    Ok(blocks(&markdown).into_iter().map(entry).collect())
+    let mut lead_ins = HashMap::new();
+    let mut entries = Vec::new();
+    for block in blocks(&markdown) {
+        // A changed lead-in rewords its items. It joins the key only where two lists have the same item.
+        let mut hash = text::digest(&[&block.heading.to_lowercase(), &text::folded(&block.text)]);
+        if *lead_ins.entry(hash.clone()).or_insert_with(|| block.lead_in.clone()) != block.lead_in {
+            hash = text::digest(&[&hash, &text::folded(&block.lead_in)]);
+        }
+        entries.push(entry(&block, format!("{MARKDOWN_KEY}{hash}"), name.as_deref()));
+    }
+    Ok(entries)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_item_keeps_its_lead_in() {
+        for (markdown, expected) in [
+            ("Never:\n- push\n* merge\n\nThen:\n1. test", &["Never: push", "Never: merge", "Then: test"][..]),
+            ("Be careful. **Do not**\n\n- push\n\nOther.\n- test", &["Be careful.", "Do not: push", "Other.", "test"]),
+            ("## Don'ts\n### Git\n- push\n## Tips\n- test", &["Don'ts: push", "test"]),
+            ("- Never:\n- push\n- Always:\n- test", &["Never: push", "Always: test"]),
+            ("Never:\n\n•\u{a0}push\n\nDo not:\n\nmerge", &["Never: push", "Do not: merge"]),
+            ("禁止：\n- 推送", &["禁止：推送"]),
+        ] {
+            let texts: Vec<_> = blocks(markdown).into_iter().map(|block| block.lead_in + &block.text).collect();
+            assert_eq!(texts, expected);
+        }
+    }
 
     #[test]
     fn items_and_paragraphs_become_blocks_of_their_heading() {

@@ -39,7 +39,7 @@ pub fn fields(record: &Record) -> Result<String> {
     }
     write_if_set! {
         project owner kind source speaker title tags files session metadata key created_at updated_at expires_at status
-        superseded_by pinned derived_from repeats candidate confirmed_at erase_at team_id history
+        superseded_by pinned derived_from repeats candidate confirmed_at edited_at erase_at team_id checkout history
     }
     set.end()?;
     String::from_utf8(json.into_inner()).map_err(damaged)

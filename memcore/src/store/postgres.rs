@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::TryStreamExt;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -70,12 +70,20 @@ pub struct PostgresStore {
     scrub_due: Arc<AtomicBool>,
 }
 
+fn is_remote(config: &Config) -> bool {
+    let is_remote_name = |host: &Host| matches!(host, Host::Tcp(name) if !crate::service::is_loopback(name));
+    config.get_hosts().iter().any(is_remote_name) || config.get_hostaddrs().iter().any(|address| !address.is_loopback())
+}
+
 impl PostgresStore {
     /// Connects to the database at `url`, and makes the tables if they are not there.
-    /// With `sslmode=require` it uses TLS, and checks the certificate against the system's roots.
+    /// Beyond this machine it uses TLS unless `sslmode=disable`, and checks the certificate against the system's roots.
     pub async fn connect(url: &str) -> Result<Self> {
         let mut config: Config =
             url.parse().map_err(|error| Error::caused(ErrorKind::Invalid, &error).at("the database's URL"))?;
+        if config.get_ssl_mode() == SslMode::Prefer && is_remote(&config) {
+            config.ssl_mode(SslMode::Require);
+        }
         config.connect_timeout(Duration::from_secs(10)).keepalives_idle(SILENCE).tcp_user_timeout(SILENCE);
         let store =
             Self { config: config.into(), reader: Arc::default(), writer: Arc::default(), scrub_due: Arc::default() };
@@ -255,5 +263,18 @@ impl Drop for PostgresWriter {
             (Some(mut turn), Err(_)) => *turn = None,
             (None, _) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_socket_or_a_loopback_address_is_on_this_machine() {
+        let is_remote = |url: &str| is_remote(&url.parse().unwrap());
+        assert!(is_remote("postgres://db.example.com/memcore") && is_remote("postgres://localhost,db/memcore"));
+        assert!(!is_remote("postgres://localhost/memcore") && !is_remote("postgres://[::1]/memcore"));
+        assert!(!is_remote("postgres://test@/memcore?host=/tmp"));
     }
 }

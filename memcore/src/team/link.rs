@@ -2,19 +2,22 @@
 //!
 //! Everything reads and writes the local store, so nothing waits for the server. A sync compares both
 //! sides with what they last agreed on: local changes are pushed, and then the server's are pulled.
+//! Only a tombstone erases. A record that one side merely lacks is sent to it again.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
-use crate::engine::{Transaction, admit};
-use crate::store::{ProjectId, Row};
-use crate::{Client, Draft, ErrorKind, Id, Memory, Record, Result, Scope, Status, Supersede, Update, text};
+use crate::store::Row;
+use crate::{Client, Id, Record, Result, Scope, Status, text};
 
 pub const TOKEN_FILE: &str = "remote-";
+
+/// A project's rows, by id.
+pub type Rows = BTreeMap<Id, Arc<Row>>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,17 +26,84 @@ pub struct Link {
     pub since: Timestamp,
     /// Makes this store's keys on the server its own, so that a push that is repeated adds nothing.
     pub device: String,
-    /// For each local id: the server's id, and a hash of what both last had.
-    pub pairs: BTreeMap<Id, (Id, String)>,
+    /// The shared records, by their local ids.
+    pub pairs: BTreeMap<Id, Pair>,
     /// The revisions of the local project and the server's after the last whole sync.
     pub revisions: (String, String),
     pub error: Option<String>,
 }
 
+/// What is known of the server's side of a shared record. The first two fields may be stored as a list.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pair {
+    /// Its id there. A server that was emptied or restored can give that to another record.
+    pub id: Id,
+    /// A hash of what both sides last had.
+    pub version: String,
+    /// Its [`shared_key`].
+    pub key: Option<String>,
+    /// When it had last changed there. An earlier time shows that the server has gone back.
+    pub updated_at: Timestamp,
+    /// How many earlier wordings the local copy had. Fewer show that one was erased.
+    pub revisions: usize,
+}
+
+impl Pair {
+    /// The pair of a record on the server and its `local` copy, which agree.
+    pub fn new(theirs: &Record, local: &Record) -> Self {
+        Self {
+            id: theirs.id,
+            version: version(local),
+            key: Some(shared_key(theirs.key.as_deref(), theirs.id, theirs.created_at)),
+            updated_at: theirs.updated_at,
+            revisions: local.history.len(),
+        }
+    }
+
+    /// The key under which every member would send `local` again.
+    pub fn key_for(&self, local: &Record) -> String {
+        shared_key(self.key.as_deref(), self.id, local.created_at)
+    }
+
+    pub fn has_changed(&self, local: &Record) -> bool {
+        version(local) != self.version || local.history.len() < self.revisions
+    }
+}
+
 /// A hash of the fields that are shared.
-fn version(record: &Record) -> String {
+pub fn version(record: &Record) -> String {
     let Record { kind, text, title, tags, files, expires_at, status, pinned, .. } = record;
     text::digest(&[&serde_json::json!([kind, text, title, tags, files, expires_at, status, pinned]).to_string()])
+}
+
+/// What a record on the server is known by to every member, even after the server has lost it.
+fn shared_key(key: Option<&str>, id: Id, created_at: Timestamp) -> String {
+    key.map_or_else(|| format!("shared:{id}:{}", created_at.as_millisecond()), Into::into)
+}
+
+/// The records that the server has.
+pub struct Listed {
+    pub by_id: BTreeMap<Id, Record>,
+    by_key: HashMap<String, Id>,
+}
+
+impl Listed {
+    pub fn new(records: Vec<Record>) -> Self {
+        let key = |record: &Record| shared_key(record.key.as_deref(), record.id, record.created_at);
+        let by_key = records.iter().map(|record| (key(record), record.id)).collect();
+        Self { by_id: records.into_iter().map(|record| (record.id, record)).collect(), by_key }
+    }
+
+    /// The server's record of `pair`, under its old id or, if someone sent it again, a new one.
+    pub fn find(&self, pair: &Pair, local: Option<&Record>) -> Option<&Record> {
+        if let Some(key) = &pair.key {
+            return self.by_id.get(self.by_key.get(key)?);
+        }
+        let is_same = |theirs: &&Record| local.is_none_or(|local| local.created_at == theirs.created_at);
+        let sent_again = || self.by_id.get(self.by_key.get(&pair.key_for(local?))?);
+        self.by_id.get(&pair.id).filter(is_same).or_else(sent_again)
+    }
 }
 
 impl Link {
@@ -41,148 +111,60 @@ impl Link {
         format!("{TOKEN_FILE}{}", self.device)
     }
 
-    fn shares(&self, row: &Row) -> bool {
-        let record = &row.record;
-        let automatic =
-            ["host", crate::distil::DISTILLED, "imported_from"].iter().any(|mark| record.metadata.contains_key(*mark));
-        let on_purpose = !record.kind.is_history() && (!automatic || record.confirmed_at.is_some());
-        let is_new =
-            self.remote.existing || record.created_at.max(record.confirmed_at.unwrap_or_default()) >= self.since;
-        record.status == Status::Active && record.team_id.is_none() && is_new && (on_purpose || self.remote.everything)
-    }
-
     pub fn server(&self, token: Option<String>) -> Result<Client> {
         let Remote { url, name, insecure, .. } = &self.remote;
         Ok(Client::connect(url, token, *insecure)?.with_scope(Scope::named(name.clone().unwrap_or_default())))
     }
 
-    /// Sends what changed here. `pairs` follows, so that a push which is cut short resumes.
-    pub async fn push(&mut self, server: &Client, rows: &BTreeMap<Id, Arc<Row>>) -> Result<()> {
-        // The server's refusals are final: the pull then brings back its version.
-        let settled = |result: Result<()>| {
-            result.or_else(|error| {
-                if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Denied) { Ok(()) } else { Err(error) }
-            })
-        };
-        for record in rows
-            .values()
-            .filter(|row| !self.pairs.contains_key(&row.record.id) && self.shares(row))
-            .map(|row| row.record.clone())
-            .collect::<Vec<_>>()
-        {
-            let Record { kind, source, text, title, tags, files, created_at, expires_at, pinned, .. } = record.clone();
-            let key = Some(format!("{}:{}", self.device, record.id));
-            let draft = Draft {
-                source: Some(source),
-                title,
-                tags,
-                files,
-                key,
-                created_at: Some(created_at),
-                expires_at,
-                pinned,
-                ..Draft::new(kind, text)
-            };
-            settled(
-                server
-                    .remember(draft)
-                    .await
-                    .map(|written| drop(self.pairs.insert(record.id, (written.record.id, version(&record))))),
-            )?;
-        }
-        for (own, (id, agreed)) in self.pairs.clone() {
-            let Some(record) = rows.get(&own).map(|row| &row.record) else {
-                settled(server.forget(vec![id].into()).await.map(drop))?;
-                self.pairs.remove(&own);
-                continue;
-            };
-            if version(record) != agreed {
-                let Record { kind, text, title, tags, files, expires_at, status, pinned, .. } = record.clone();
-                let (text, title, never_expires) = (Some(text), Some(title.unwrap_or_default()), expires_at.is_none());
-                let (kind, tags, files, status, pinned) =
-                    (Some(kind), Some(tags), Some(files), Some(status), Some(pinned));
-                settled(
-                    server
-                        .update(Update {
-                            id,
-                            text,
-                            title,
-                            kind,
-                            tags,
-                            files,
-                            status,
-                            pinned,
-                            expires_at,
-                            never_expires,
-                            ..Update::default()
-                        })
-                        .await
-                        .map(drop),
-                )?;
-                if let Some(&(by, _)) = record.superseded_by.and_then(|by| self.pairs.get(&by)) {
-                    let _ = server.supersede(Supersede { id, by, quote: None }).await;
-                }
-                self.pairs.insert(own, (id, version(record)));
-            }
-        }
-        Ok(())
+    /// Whether `record` is to be shared, and is not yet.
+    pub fn is_to_share(&self, record: &Record) -> bool {
+        let marks = ["host", crate::distil::DISTILLED, "imported_from"];
+        let automatic = marks.iter().any(|mark| record.metadata.contains_key(*mark));
+        let on_purpose = !record.kind.is_history() && (!automatic || record.confirmed_at.is_some());
+        let is_new =
+            record.team_id.is_none() && record.created_at.max(record.confirmed_at.unwrap_or_default()) >= self.since;
+        record.status == Status::Active
+            && !self.pairs.contains_key(&record.id)
+            && (is_new || self.remote.existing)
+            && (on_purpose || self.remote.everything)
     }
 
-    /// Makes the local copies what the server has, except those that changed here meanwhile.
-    pub async fn pull(
-        &mut self,
-        write: &mut Transaction<'_>,
-        project: ProjectId,
-        mut theirs: Vec<Record>,
-    ) -> Result<()> {
-        let mut own: HashMap<Id, Id> = self.pairs.iter().map(|(&own, (id, _))| (*id, own)).collect();
-        theirs.sort_by_key(|record| record.id);
-        theirs.retain_mut(|record| admit(record, write.scope).is_ok());
-        // Copies that stayed when an earlier link was removed.
-        let unpaired = write.stored(&[project]).into_iter().filter(|row| !self.pairs.contains_key(&row.record.id));
-        let left: HashMap<_, _> =
-            unpaired.filter_map(|row| Some(((row.record.team_id?, row.record.created_at), row))).collect();
-        for record in theirs.iter().filter(|record| !own.contains_key(&record.id)).collect::<Vec<_>>() {
-            let copy = Record {
-                id: 0,
-                project: None,
-                key: None,
-                session: None,
-                derived_from: Vec::new(),
-                superseded_by: None,
-                ..record.clone()
-            };
-            let known = left.get(&(record.id, record.created_at)).cloned();
-            let row = known.unwrap_or_else(|| write.add(Row { project, record: copy, ..Row::default() }));
-            own.insert(record.id, row.record.id);
-            self.pairs.insert(row.record.id, (record.id, version(&row.record)));
+    /// Whether anything here has changed that the server should know.
+    pub fn has_news(&self, rows: &Rows) -> bool {
+        let has_changed = |(id, pair): (&Id, &Pair)| rows.get(id).is_none_or(|row| pair.has_changed(&row.record));
+        self.pairs.iter().any(has_changed) || rows.values().any(|row| self.is_to_share(&row.record))
+    }
+
+    /// Pairs the copies that stayed when an earlier link was removed.
+    pub fn adopt_copies(&mut self, rows: &Rows, listed: &Listed) {
+        let is_copy = |record: &&Record| record.team_id.is_some() && !self.pairs.contains_key(&record.id);
+        let copies: Vec<_> = rows.values().map(|row| &row.record).filter(is_copy).collect();
+        if copies.is_empty() {
+            return;
         }
-        let (theirs, mut gone): (HashMap<_, _>, _) =
-            (theirs.into_iter().map(|record| (record.id, record)).collect(), Vec::new());
-        for (local, (id, agreed)) in self.pairs.clone() {
-            match (write.get(local), theirs.get(&id)) {
-                (Some(row), Some(record)) if version(&row.record) == agreed => {
-                    let now = write.now;
-                    write.edit(&row, |Row { record: copy, .. }| {
-                        Transaction::reword(copy, record.text.clone(), now);
-                        (copy.kind, copy.title, copy.tags, copy.files) =
-                            (record.kind, record.title.clone(), record.tags.clone(), record.files.clone());
-                        (copy.expires_at, copy.status, copy.pinned) = (record.expires_at, record.status, record.pinned);
-                        copy.superseded_by = record
-                            .superseded_by
-                            .and_then(|by| own.get(&by).copied())
-                            .or(copy.superseded_by)
-                            .filter(|_| record.status == Status::Superseded);
-                        (copy.team_id, copy.owner) = (Some(id), record.owner.clone());
-                    });
-                    self.pairs.insert(local, (id, version(record)));
-                }
-                // History is listed only while everything is shared, so at other times its absence says nothing.
-                (Some(row), None) if self.remote.everything || !row.record.kind.is_history() => gone.push(row),
-                _ => {}
+        let mut taken: HashSet<_> =
+            self.pairs.values().filter_map(|pair| listed.find(pair, None)).map(|theirs| theirs.id).collect();
+        let by_content: HashMap<_, _> =
+            listed.by_id.values().map(|theirs| ((theirs.created_at, &theirs.text), theirs)).collect();
+        for copy in copies {
+            let by_id =
+                copy.team_id.and_then(|id| listed.by_id.get(&id)).filter(|theirs| theirs.created_at == copy.created_at);
+            let theirs = by_content.get(&(copy.created_at, &copy.text)).copied().or(by_id);
+            if let Some(theirs) = theirs.filter(|theirs| taken.insert(theirs.id)) {
+                self.pairs.insert(copy.id, Pair::new(theirs, copy));
             }
         }
-        gone.iter().for_each(|row| drop(self.pairs.remove(&row.record.id)));
-        if gone.is_empty() { Ok(()) } else { write.erase_everywhere(gone).await.map(drop) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pair_that_is_stored_as_a_list_is_read() {
+        let link: Link = serde_json::from_str(r#"{"pairs": {"3": [12, "abc"]}}"#).unwrap();
+        let pair = &link.pairs[&3];
+        assert_eq!((pair.id, pair.version.as_str(), &pair.key), (12, "abc", &None));
     }
 }

@@ -1,6 +1,8 @@
 //! Sharing memory in a team: the server's tokens, and a developer's link to the server.
 
 mod link;
+mod pull;
+mod push;
 mod remote;
 mod tokens;
 

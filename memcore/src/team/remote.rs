@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::link::{Link, TOKEN_FILE};
+use super::link::{Link, Listed, Rows, TOKEN_FILE};
+use super::pull::Pull;
+use super::push::Push;
 use crate::engine::{Transaction, keys};
 use crate::store::ProjectId;
-use crate::{Engine, ErrorKind, Filter, Home, Kind, Memory, Result, Scope, files};
+use crate::{Engine, Error, ErrorKind, Filter, Home, Kind, Memory, Result, Scope, files};
 
 /// A project's link to a team server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -119,58 +121,69 @@ impl Engine {
 
     /// Syncs every linked project. One that fails does not stop the others, and its writes wait here.
     pub async fn sync(&self, home: &Home) -> Result<()> {
-        let (_syncing, mut result) = (self.core.syncing.lock().await, Ok(()));
+        let _syncing = self.core.syncing.lock().await;
         let links = self.links().await?;
         sweep_tokens(home, &links)?;
+        let mut result = Ok(());
         for (project, name, before) in links {
-            let (mut link, scope) = (before.clone(), Scope::named(&name));
-            let revision = async |memory: &dyn Memory| {
-                Ok::<_, crate::Error>(memory.projects().await?.pop().map(|project| project.revision))
+            let local = self.with_scope(Scope::named(&name));
+            let mut link = before.clone();
+            let (pull, failure) = match local.exchange(project, &mut link, home).await {
+                Ok(pull) => (pull, None),
+                Err(error) => (None, Some(error)),
             };
-            let exchange = async {
-                let (server, local) = (link.server(home.key(&link.key_file())?)?, self.with_scope(scope.clone()));
-                let ours = revision(&local).await?.unwrap_or_default();
-                // This comes first so that a revoked token is an error, and not a refusal of each record.
-                revision(&server).await?;
-                if ours != link.revisions.0 {
-                    self.core.load(&[project]).await?;
-                    let rows = self
-                        .core
-                        .catalog
-                        .read()
-                        .newest(&[project], &[], ..)
-                        .map(|row| (row.record.id, row.clone()))
-                        .collect();
-                    link.push(&server, &rows).await?;
+            link.error = failure.as_ref().map(Error::explained);
+            if link != before || pull.is_some() {
+                let mut write = Transaction::begin(&self.core, local.scope()).await?;
+                let key = keys::of(keys::REMOTE, project);
+                // The project may have been erased, or the store restored, while the server was asked.
+                if write.state::<Link>(&key).await?.is_some_and(|stored| stored == before) {
+                    if let Some(pull) = pull {
+                        pull.apply(&mut link, &mut write, project).await?;
+                    }
+                    write.set(key, &link)?;
+                    write.commit().await?;
                 }
-                // A server that has lost the project must not make every copy here look forgotten.
-                let Some(its) = revision(&server).await? else { return Ok(None) };
-                let kinds = if link.remote.everything {
-                    Vec::new()
-                } else {
-                    vec![Kind::Rule, Kind::Decision, Kind::Note, Kind::Todo]
-                };
-                let unchanged = its == link.revisions.1 && link.pairs == before.pairs;
-                let theirs = if unchanged {
-                    None
-                } else {
-                    Some(server.list(Filter { kinds, ..Filter::everything() }.into()).await?)
-                };
-                link.revisions = (ours, its);
-                Ok(theirs)
-            };
-            let theirs: Result<_> = exchange.await;
-            link.error = theirs.as_ref().err().map(crate::Error::explained);
-            if link != before || matches!(theirs, Ok(Some(_))) {
-                let mut write = Transaction::begin(&self.core, &scope).await?;
-                if let Ok(Some(theirs)) = theirs.clone() {
-                    link.pull(&mut write, project, theirs).await?;
-                }
-                write.set(keys::of(keys::REMOTE, project), &link)?;
-                write.commit().await?;
             }
-            result = result.and(theirs.map(drop).map_err(|error| error.at(format!("the team server of {name}"))));
+            result = result.and(failure.map_or(Ok(()), |error| Err(error.at(format!("the team server of {name}")))));
         }
         result
     }
+
+    /// Pushes this handle's project, and fetches the server's unless neither side has anything new.
+    async fn exchange(&self, project: ProjectId, link: &mut Link, home: &Home) -> Result<Option<Pull>> {
+        let server = link.server(home.key(&link.key_file())?)?;
+        let ours = revision(self).await?;
+        // This comes first so that a revoked token is an error, and not a refusal of each record.
+        let mut theirs = revision(&server).await?;
+        let server_has_changed = theirs != link.revisions.1;
+        if !server_has_changed && ours == link.revisions.0 {
+            return Ok(None);
+        }
+        self.core.load(&[project]).await?;
+        let rows: Rows =
+            self.core.catalog.read().newest(&[project], &[], ..).map(|row| (row.record.id, row.clone())).collect();
+        if !server_has_changed && !link.has_news(&rows) {
+            link.revisions.0 = ours;
+            return Ok(None);
+        }
+        let kinds = Kind::ALL.iter().copied().filter(|kind| link.remote.everything || !kind.is_history()).collect();
+        let filter = Filter { kinds, ..Filter::everything() };
+        let mut listed = Listed::new(server.list(filter.clone().into()).await?);
+        let mut push = Push { core: &self.core, project, link, server: &server, rows: &rows };
+        let erased = push.run(&listed).await?;
+        let after_push = revision(&server).await?;
+        if after_push != theirs {
+            theirs = after_push;
+            listed = Listed::new(server.list(filter.into()).await?);
+            push.send_replacements(&listed).await;
+        }
+        link.revisions = (ours, theirs);
+        Ok(Some(Pull { listed, erased }))
+    }
+}
+
+/// What changes whenever a record of the handle's project does. It is empty if there is no such project.
+async fn revision(memory: &dyn Memory) -> Result<String> {
+    Ok(memory.projects().await?.pop().map(|project| project.revision).unwrap_or_default())
 }

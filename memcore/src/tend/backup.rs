@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::engine::{Transaction, keys};
+use crate::engine::Transaction;
 use crate::store::{ProjectId, Row};
 use crate::{Engine, Error, ErrorKind, Result, Scope, transfer};
 
@@ -39,16 +39,63 @@ fn write(path: &Path, lines: &[Line]) -> Result<()> {
     crate::files::sync(folder)
 }
 
+/// Refuses to write over a file that is neither empty nor a backup.
+fn check_target(path: &Path) -> Result<()> {
+    const START: &[u8] = br#"{"memcore_backup":"#;
+    let mut start = Vec::new();
+    match path.metadata() {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        Ok(file) if file.is_file() => {
+            let file = File::open(path).map_err(Error::io(path))?;
+            file.take(START.len() as u64).read_to_end(&mut start)?;
+            if start.is_empty() || start == START {
+                return Ok(());
+            }
+        }
+        _ => {}
+    }
+    let error = ErrorKind::Invalid.error(format!("{} is there already, and is not a backup", path.display()));
+    Err(error.hint("name a new file, or an earlier backup to replace"))
+}
+
+/// What a backup holds.
+#[derive(Default)]
+pub(super) struct Backup {
+    pub state: BTreeMap<String, Value>,
+    pub rows: Vec<Arc<Row>>,
+}
+
+impl Backup {
+    pub async fn read(path: &Path) -> Result<Self> {
+        let path = path.to_owned();
+        let mut backup = Self::default();
+        for line in tokio::task::spawn_blocking(move || read(&path)).await?? {
+            match line {
+                Line::State(key, value) => drop(backup.state.insert(key, value)),
+                Line::Row(row) => backup.rows.push(row),
+                Line::MemcoreBackup { .. } => {}
+            }
+        }
+        backup.rows.sort_by_key(|row| row.record.id);
+        Ok(backup)
+    }
+}
+
 fn read(path: &Path) -> Result<Vec<Line>> {
     let invalid = |why: &str| ErrorKind::Invalid.error(format!("{} {why}", path.display()));
-    let lines = transfer::lines(BufReader::new(File::open(path).map_err(Error::io(path))?));
+    let file = File::open(path).map_err(Error::io(path))?;
+    let bytes = file.metadata()?.len() as usize;
+    let lines = transfer::lines(BufReader::new(file));
     let mut lines = lines.map(|(number, line)| {
         serde_json::from_slice(&line?).map_err(|_| invalid(&format!("is damaged at line {number}")))
     });
     match lines.next() {
-        Some(Ok(Line::MemcoreBackup { format: FORMAT, lines: count })) => Some(lines.collect::<Result<Vec<_>>>()?)
-            .filter(|lines| lines.len() == count)
-            .ok_or_else(|| invalid("is cut short")),
+        Some(Ok(Line::MemcoreBackup { format: FORMAT, lines: count })) => {
+            // Most of a backup's bytes are vectors and the names of fields, which take less in memory.
+            crate::headroom::check(count.min(bytes), bytes / 4)?;
+            let lines = lines.collect::<Result<Vec<_>>>()?;
+            if lines.len() == count { Ok(lines) } else { Err(invalid("is cut short")) }
+        }
         Some(Ok(Line::MemcoreBackup { .. })) => {
             Err(Error { kind: ErrorKind::Incompatible, ..invalid("is from a newer release").hint("upgrade memcore") })
         }
@@ -58,7 +105,7 @@ fn read(path: &Path) -> Result<Vec<Line>> {
 
 impl Engine {
     /// Every project that has records, loaded.
-    async fn load_everything(&self) -> Result<Vec<ProjectId>> {
+    pub(super) async fn load_everything(&self) -> Result<Vec<ProjectId>> {
         self.core.catch_up().await?;
         let projects: Vec<_> =
             self.core.tallies(&Scope::default()).await?.into_iter().map(|(project, _)| project).collect();
@@ -67,6 +114,7 @@ impl Engine {
 
     /// Writes the whole store, as it is at one moment, to a private file. Returns the number of records.
     pub async fn backup(&self, path: &Path) -> Result<usize> {
+        check_target(path)?;
         self.load_everything().await?;
         let (scope, path) = (Scope::default(), std::path::absolute(path)?);
         let still = Transaction::bare(&self.core, &scope).await?;
@@ -79,69 +127,5 @@ impl Engine {
             .chain(rows.into_iter().map(Line::Row))
             .collect();
         tokio::task::spawn_blocking(move || write(&path, &lines)).await?.map(|()| count)
-    }
-
-    /// Makes the store what it was when the backup was taken, ids included, except that what was
-    /// forgotten since stays forgotten. Returns the number of records.
-    pub async fn restore(&self, path: &Path) -> Result<usize> {
-        let (path, scope) = (path.to_owned(), Scope::default());
-        let (mut state, mut rows) = (BTreeMap::new(), BTreeMap::new());
-        for line in tokio::task::spawn_blocking(move || read(&path)).await?? {
-            match line {
-                Line::State(key, value) => drop(state.insert(key, value)),
-                Line::Row(row) => drop(rows.insert(row.record.id, row)),
-                Line::MemcoreBackup { .. } => {}
-            }
-        }
-        let mut write = Transaction::bare(&self.core, &scope).await?;
-        let embedder = self.core.state::<Value>(keys::EMBEDDER).await?.filter(|own| !own["embedder"].is_null());
-        // Vectors of another model are computed anew.
-        let other_model = embedder
-            .as_ref()
-            .is_some_and(|own| state.get(keys::EMBEDDER).is_none_or(|its| its["embedder"] != own["embedder"]));
-        let has_tokens = !self.core.store.states(keys::TOKEN).await?.is_empty();
-        // A token that was revoked since must not come back either.
-        let stays = |key: &str| {
-            key.starts_with(keys::TALLY)
-                || has_tokens && key.starts_with(keys::TOKEN)
-                || other_model && key == keys::EMBEDDER
-        };
-        let (old, mut forgotten) = (write.stored(&self.load_everything().await?), Vec::new());
-        self.core.load(&rows.values().map(|row| row.project).collect::<Vec<_>>()).await?;
-        for row in rows.values() {
-            let tombstone = write.tombstone_of(row);
-            if write.is_buried(&tombstone).await? && !state.contains_key(&keys::of(keys::TOMBSTONE, tombstone)) {
-                forgotten.push(row.record.id);
-            }
-            write.put(Row {
-                vectors: if other_model { Default::default() } else { row.vectors.clone() },
-                ..Row::clone(row)
-            });
-        }
-        old.iter().filter(|row| !rows.contains_key(&row.record.id)).for_each(|row| write.erase(row.record.id));
-        let last_project = self
-            .core
-            .state::<u64>(keys::LAST_PROJECT)
-            .await?
-            .max(state.get(keys::LAST_PROJECT).and_then(Value::as_u64));
-        self.core
-            .store
-            .states("")
-            .await?
-            .into_iter()
-            .filter(|(key, _)| !stays(key) && !key.starts_with(keys::TOMBSTONE))
-            .for_each(|(key, _)| write.unset(key));
-        write.projects = Arc::default();
-        for (key, value) in state.into_iter().filter(|(key, _)| !stays(key)) {
-            if key.starts_with(keys::PROJECT) {
-                write.put_project(serde_json::from_value(value)?)?
-            } else {
-                write.set(key, &value)?
-            }
-        }
-        write.set(keys::LAST_PROJECT.into(), &last_project.unwrap_or(0))?;
-        let erased =
-            write.erase_everywhere(forgotten.into_iter().filter_map(|id| write.get(id)).collect()).await?.erased.len();
-        write.commit().await.map(|()| rows.len() - erased)
     }
 }

@@ -53,7 +53,10 @@ fn lines(sheet: &str) -> Vec<(Option<Id>, Option<Kind>, String, bool)> {
         (
             numbered.map(|(id, _)| id),
             block.kind(),
-            numbered.map_or(&*block.text, |(_, text)| text).trim().replace("<\\!--", "<!--"),
+            numbered
+                .map_or(block.lead_in.clone() + &block.text, |(_, text)| text.into())
+                .trim()
+                .replace("<\\!--", "<!--"),
             block.ticked == Some(true),
         )
     };
@@ -97,21 +100,34 @@ pub fn edits(records: &[Record], edited: &str) -> Result<Edits> {
     Ok(edits)
 }
 
-/// The change that makes `new` say all that it and `old` do, and confirms it.
-pub fn merged(new: &Record, old: &Record) -> Update {
-    let (new_terms, old_terms) = (text::terms(&new.text), text::terms(&old.text));
+/// How two records become one: `update` is applied, and its record then supersedes `retired`.
+#[derive(Debug, PartialEq)]
+pub struct Merge {
+    /// The change to the record that stays.
+    pub update: Update,
+    /// The other record.
+    pub retired: Id,
+}
+
+/// Merges a newer and an older record. The one with the wider reach stays, or else the user's, or else
+/// the newer. It gains what the other says, unless those are an agent's words or one project's.
+pub fn merged(new: &Record, old: &Record) -> Merge {
+    let rank = |record: &Record| (record.project.is_none(), record.source == Source::User);
+    let (kept, other) = if rank(old) > rank(new) { (old, new) } else { (new, old) };
+    let kept_terms = text::terms(&kept.text);
+    let other_terms = text::terms(&other.text);
     let covers = |a: &[text::Term], b: &[text::Term]| b.iter().all(|term| a.contains(term));
-    let text = if covers(&new_terms, &old_terms) {
-        new.text.clone()
-    } else if covers(&old_terms, &new_terms) {
-        old.text.clone()
+    let text = if rank(kept) != rank(other) || covers(&kept_terms, &other_terms) {
+        None
+    } else if covers(&other_terms, &kept_terms) {
+        Some(other.text.clone())
     } else {
-        format!("{}\n{}", new.text, old.text)
+        Some(format!("{}\n{}", kept.text, other.text))
     };
-    let both = |a: &[String], b: &[String]| Some(a.iter().chain(b).unique().cloned().collect());
-    let (tags, files, pinned) =
-        (both(&new.tags, &old.tags), both(&new.files, &old.files), Some(new.pinned || old.pinned));
-    Update { id: new.id, text: Some(text), tags, files, pinned, confirm: true, ..Update::default() }
+    // A rule that became a note would leave the brief's rules.
+    let kind = (other.kind.stands() && !kept.kind.stands()).then_some(other.kind);
+    let update = Update { id: kept.id, text, kind, confirm: true, ..Update::default() };
+    Merge { update, retired: other.id }
 }
 
 /// Decisions, rules, notes and todos of any status as a log to read, by project and date.
@@ -137,6 +153,12 @@ pub fn decision_log(records: &[Record]) -> String {
         format!("# Decision log: {}\n{}", name.as_deref().unwrap_or("every project"), sections.collect::<String>())
     };
     projects.map(project).join("\n")
+}
+
+/// The entries of an instruction file's marked block.
+pub fn published_entries(file: &str) -> Vec<String> {
+    let block = file.split_once(START).and_then(|(_, rest)| rest.split_once(END)).map_or("", |(block, _)| block);
+    markdown::blocks(block).into_iter().map(|block| block.text.replace("\\@", "@")).collect()
 }
 
 /// An instruction file with its marked block holding the user's rules and decisions among `records`.

@@ -3,12 +3,14 @@
 mod activity;
 mod backup;
 pub mod documents;
+mod restore;
 mod retention;
 mod review;
 mod topics;
 
 pub(crate) use self::activity::activity;
 pub use self::activity::{Activity, Day, SessionTold};
+pub use self::restore::Recover;
 pub(crate) use self::review::review;
 pub use self::review::{Concern, Reason};
 pub use self::topics::{Pack, Topic, TopicChange};

@@ -1,7 +1,8 @@
 //! Letting old history go.
 
 use crate::engine::Transaction;
-use crate::{Engine, Result, Scope, config, time};
+use crate::policy::erasure;
+use crate::{Engine, Result, Scope, config};
 
 impl Engine {
     /// Erases the turns, episodes and summaries that are past the limits, the oldest first, and returns
@@ -12,20 +13,14 @@ impl Engine {
         }
         let everything = Scope { all: true, ..Scope::default() };
         let mut write = Transaction::begin(&self.core, &everything).await?;
-        let oldest = (limits.days > 0).then(|| write.now.checked_sub(time::days(limits.days.into())).ok()).flatten();
-        let (mut room, mut erased) =
-            (if limits.megabytes > 0 { i64::from(limits.megabytes) << 20 } else { i64::MAX }, 0);
-        for row in write.stored(&write.view().await?.projects) {
-            let record = &row.record;
-            room -= (record.text.len() + row.vectors.values().len() + 300) as i64;
-            // Erasing a shared record would erase it for the whole team.
-            let may_go = record.kind.is_history() && !record.pinned && record.team_id.is_none();
-            if may_go && (room < 0 || Some(record.created_at) < oldest) {
-                write.bury_event(&row)?;
-                write.erase(record.id);
-                erased += 1;
-            }
+        let now = write.trusted_time().await?;
+        let rows = write.stored(&write.view().await?.projects);
+        let plan = erasure::plan(&rows, erasure::expired(&rows, limits, now));
+        // Nobody asked to be rid of these, so a backup or an export may bring them back.
+        for (&id, row) in &plan.erase {
+            write.add_event_tombstone(row)?;
+            write.erase(id);
         }
-        write.commit().await.map(|()| erased)
+        write.commit().await.map(|()| plan.erase.len())
     }
 }

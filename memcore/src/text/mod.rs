@@ -1,7 +1,9 @@
 //! Cutting, comparing and tokenising text.
 
+mod phrase;
 mod terms;
 
+pub(crate) use phrase::{find_phrase, has_phrase, replaced};
 pub(crate) use terms::is_stop_word;
 pub use terms::{Term, Tokenizer, is_unspaced, term, terms};
 

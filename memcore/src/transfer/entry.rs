@@ -49,6 +49,9 @@ pub struct Past {
     pub confirmed_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
     #[schemars(with = "Option<String>")]
+    pub edited_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
     pub erase_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub history: Vec<Revision>,
@@ -107,11 +110,11 @@ impl<'de> Visitor<'de> for Fields {
             }
             match known.as_str() {
                 "project" if value.is_null() => self.global = true,
-                // It would be wrong in another store, which has its own links.
-                "team_id" => {}
+                // These would be wrong in another store, which has its own links and clones.
+                "team_id" | "checkout" => {}
                 _ if value.is_null() => {}
                 "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats" | "candidate"
-                | "confirmed_at" | "erase_at" | "history" => self.past.push((known, value)),
+                | "confirmed_at" | "edited_at" | "erase_at" | "history" => self.past.push((known, value)),
                 "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session" | "metadata"
                 | "key" | "created_at" | "expires_at" | "pinned" | "derived_from" | "global" => {
                     self.draft.push((known, value))
@@ -156,5 +159,6 @@ impl Past {
         (record.owner, record.status, record.history) = (self.owner, self.status, self.history);
         (record.repeats, record.candidate) = (self.repeats, self.candidate);
         (record.confirmed_at, record.erase_at) = (self.confirmed_at, self.erase_at);
+        record.edited_at = self.edited_at;
     }
 }

@@ -8,11 +8,11 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use serde::Deserializer;
-use serde::de::{SeqAccess, Visitor};
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
 
 use self::entry::Fields;
 pub use self::entry::{Entry, Past};
-use crate::{Error, ErrorKind, Export, Memory, Result, limits};
+use crate::{ErrorKind, Export, Memory, Result, headroom, limits};
 
 /// The lines of a file that are not blank, numbered from 1, without a byte order mark.
 /// A line past [`limits::LINE`] is an error, and is never held in memory whole.
@@ -45,13 +45,17 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
         input.consume(mark);
         let counts = Cell::default();
         let mut json = serde_json::Deserializer::from_reader(Metered { input, counts: &counts });
-        let entries = json.deserialize_seq(Items(&counts)).and_then(|entries| json.end().map(|()| entries));
-        return check(counts.get()).and(entries.map_err(Error::from));
+        let entries = json.deserialize_seq(Items(&counts));
+        check(counts.get())?;
+        let entries = entries??;
+        return Ok(json.end().map(|()| entries)?);
     }
     let mut total = 0;
+    let mut growth = Growth::default();
     let mut entry = |line: Vec<u8>| {
         total += line.len();
         check((line.len(), total))?;
+        growth.add_record(total)?;
         let fields: Fields =
             serde_json::from_str(std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?)
                 .map_err(|error| {
@@ -87,6 +91,25 @@ fn check((record, total): Counts) -> Result<()> {
     limits::check("bytes in a file of records", total, limits::REQUEST)
 }
 
+/// Counts the records that are held, and looks now and then whether there is memory for them.
+#[derive(Default)]
+struct Growth {
+    records: usize,
+    /// The bytes that had been read at the last look.
+    checked: usize,
+}
+
+impl Growth {
+    fn add_record(&mut self, bytes_so_far: usize) -> Result<()> {
+        self.records += 1;
+        if bytes_so_far < self.checked + (256 << 10) {
+            return Ok(());
+        }
+        self.checked = bytes_so_far;
+        headroom::check(self.records, bytes_so_far)
+    }
+}
+
 /// Input that ends once its counts are past a limit.
 struct Metered<'a, R> {
     input: R,
@@ -106,18 +129,28 @@ impl<R: Read> Read for Metered<'_, R> {
 struct Items<'a>(&'a Cell<Counts>);
 
 impl<'de> Visitor<'de> for Items<'_> {
-    type Value = Vec<Entry>;
+    type Value = Result<Vec<Entry>>;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str("an array of records")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<Entry>, A::Error> {
-        let next = || {
-            self.0.update(|(_, total)| (0, total));
-            items.next_element().transpose()
-        };
-        std::iter::from_fn(next).collect()
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        let mut growth = Growth::default();
+        while let Some(entry) = items.next_element()? {
+            entries.push(entry);
+            let (_, total) = self.0.get();
+            self.0.set((0, total));
+            if let Err(refusal) = growth.add_record(total) {
+                drop(entries);
+                while items.next_element::<IgnoredAny>()?.is_some() {
+                    self.0.update(|(_, total)| (0, total));
+                }
+                return Ok(Err(refusal));
+            }
+        }
+        Ok(Ok(entries))
     }
 }
 

@@ -165,13 +165,11 @@ async fn an_agent_speaks_as_the_user_only_by_quoting_the_user() {
     }
     assert_eq!(agent.forget(vec![id].into()).await.unwrap_err().kind, ErrorKind::Denied);
 
-    user.observe(turn("s", "1", [prompt("tabs look better to me, and drop that releases note")])).await.unwrap();
+    user.observe(turn("s", "1", [prompt("Tabs look better to me. And drop that releases note.")])).await.unwrap();
     let backed = agent.remember(rule("Tabs look better", Some("tabs look better to me"))).await.unwrap().record;
-    assert_eq!((backed.source, backed.text.as_str()), (Source::User, "Tabs look better"));
-    assert_eq!(
-        agent.remember(rule("Send the keys away", Some("look better to me"))).await.unwrap().record.text,
-        "look better to me"
-    );
+    assert_eq!((backed.source, backed.text.as_str()), (Source::User, "Tabs look better to me."));
+    let paraphrase = agent.remember(rule("Send the keys away", Some("look better to me"))).await.unwrap().record;
+    assert_eq!((paraphrase.source, paraphrase.text.as_str()), (Source::Assistant, "Send the keys away"));
     let hidden =
         agent.forget(Forget { quote: Some("drop that releases note".into()), ..vec![id].into() }).await.unwrap();
     assert_eq!((hidden.hidden, agent.get(vec![id]).await.unwrap_err().kind), (vec![id], ErrorKind::NotFound));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memcore::capture::{Event, What};
 use memcore::store::{LanceStore, MemoryStore};
-use memcore::{Draft, Engine, Filter, Kind, Memory, Query};
+use memcore::{Draft, Engine, Filter, Kind, Memory, Query, Record, Scope};
 
 /// An engine in memory, on keywords alone.
 pub async fn engine() -> Engine {
@@ -51,4 +51,19 @@ pub fn turn(session: &str, turn: &str, happened: impl IntoIterator<Item = What>)
     let event =
         |(at, what)| Event { turn: Some(turn.into()), id: Some(format!("{turn}.{at}")), ..Event::new(session, what) };
     happened.into_iter().enumerate().map(event).collect()
+}
+
+/// An agent's handle on the same project.
+pub fn agent_of(memory: &Engine) -> Engine {
+    memory.with_scope(Scope { agent: true, global: true, ..memory.scope().clone() })
+}
+
+/// Every record of every project, by id.
+pub async fn everything(memory: &Engine) -> Vec<Record> {
+    memory.with_scope(Scope { all: true, ..Scope::default() }).export(Default::default()).await.unwrap()
+}
+
+/// The newest record of this kind that holds.
+pub async fn newest(memory: &dyn Memory, kind: Kind) -> Record {
+    memory.list(Filter::kinds(&[kind]).into()).await.unwrap().remove(0)
 }

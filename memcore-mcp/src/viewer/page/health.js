@@ -27,6 +27,7 @@ const chart = (name, days, of) => {
 
 /** @param {{ paused: boolean, budget: number, memories: number, threshold: number, exclude: string[] }} now */
 function settings(now) {
+  let before = now;
   const fields = {
     paused: control("input", { type: "checkbox", checked: now.paused }),
     budget: control("input", { type: "number", min: 0, required: true, value: now.budget }),
@@ -37,10 +38,18 @@ function settings(now) {
   /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
-    const [budget, memories, threshold] = [fields.budget, fields.memories, fields.threshold].map((field) => field.valueAsNumber);
+    const budget = fields.budget.valueAsNumber;
+    const memories = fields.memories.valueAsNumber;
+    const threshold = fields.threshold.valueAsNumber;
     const exclude = fields.exclude.value.split("\n").map((line) => line.trim()).filter(Boolean);
-    await post("/settings", { paused: fields.paused.checked, budget, memories, threshold, exclude });
-    toast(t("savedIt"));
+    const after = { paused: fields.paused.checked, budget, memories, threshold, exclude };
+    try {
+      await post("/settings", { before, after });
+      before = after;
+      toast(t("savedIt"));
+    } catch (error) {
+      toast(/** @type {Error} */ (error).message);
+    }
   };
   const rows = Object.entries(fields).map(([name, field]) => h("label", {}, t(name), field));
   return h("form.tile.settings", { onsubmit }, rows, h("div.actions", {}, h("button.primary", {}, t("save"))));

@@ -25,14 +25,26 @@ function reveal() {
 export const existing = async (ids) => (await Promise.all(ids.slice(0, MOST).map((id) => call("get", [id], "").catch(() => [])))).flat();
 
 /**
- * Shows what forgetting a record would erase, and asks.
+ * The cards of these records under a heading, or nothing if there are none.
+ * @param {string} heading
+ * @param {number[]} ids
+ */
+async function listed(heading, ids) {
+  const cards = (await existing(ids)).map(card);
+  return ids.length > 0 && section(heading, cards, ids.length > MOST && `+${ids.length - MOST}`);
+}
+
+/**
+ * Shows what forgetting a record would erase and reword, and asks.
  * @param {number} id
  */
 export async function confirmForget(id) {
-  const { erased } = await call("forget", { ids: [id], dry_run: true }, "");
-  const erase = () => change("forget", { ids: [id] }, "").then(() => panel.close());
+  const plan = await call("forget", { ids: [id], dry_run: true }, "");
+  const erase = () => change("forget", { ids: [id], expected: plan }, "").then(() => panel.close());
   const choices = h("div.actions", {}, button(t("forget"), erase, "danger"), button(t("cancel"), () => panel.close()));
-  fill(panel, h("div", {}, section(t("forgetHelp"), (await existing(erased)).map(card), erased.length > MOST && `+${erased.length - MOST}`), choices));
+  const erased = await listed(t("forgetHelp"), plan.erased);
+  const reworded = await listed(t("rewordHelp"), plan.scrubbed);
+  fill(panel, h("div", {}, erased, reworded, choices));
   reveal();
 }
 

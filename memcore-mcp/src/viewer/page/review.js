@@ -18,13 +18,15 @@ const MOST = 100;
  */
 function concern({ reason, records: [first, older] }, at, all) {
   const records = older ? [first, older] : [first];
-  const last = older ?? first;
+  // One project's record cannot retire a global one, which holds elsewhere too.
+  const isException = older?.project === null && first.project !== null;
+  const last = isException ? first : (older ?? first);
   const keep = () => Promise.all(records.map(({ id }) => change("update", { id, confirm: true })));
   const keepNewer = () => call("supersede", { id: last.id, by: first.id }).then(() => change("update", { id: first.id, confirm: true }));
   const which = older ? ` #${last.id}` : "";
   const choices = [
     button(t(older ? "keepBoth" : "keep"), keep, "primary"),
-    older && button(t("keepNewer"), keepNewer),
+    older && !isException && button(t("keepNewer"), keepNewer),
     button(t("archive") + which, () => change("update", { id: last.id, status: "archived" })),
     button(t("forget") + which, () => confirmForget(last.id), "danger"),
   ];

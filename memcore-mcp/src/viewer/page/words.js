@@ -66,6 +66,7 @@ const WORDS = /** @type {const} */ ({
   archive: ["Archive", "归档"],
   restore: ["Restore", "恢复"],
   forget: ["Forget", "彻底删除"],
+  rewordHelp: ["These records stay, and lose that text:", "以下记录会保留，但其中的这段文字将被删除："],
   forgetHelp: ["These records will be erased for good:", "以下记录将被永久删除："],
   history: ["Earlier wordings", "以往的措辞"],
   sources: ["Drawn from", "来源"],

@@ -2,12 +2,13 @@
 
 mod transcript;
 
+use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Hook, Host, Transcripts, resolve, string};
-use crate::capture::What;
+use super::{Hook, Host, Transcripts, is_set, resolve, string};
+use crate::capture::{Author, What};
 use crate::context::Moment;
 use crate::home::{user_home, variable};
 use crate::install::{Edit, READ_TOOLS, Setup};
@@ -18,7 +19,7 @@ pub static HOST: Host = Host {
     afterwards: None,
     program: "claude",
     settings,
-    shell_variables: &["CLAUDECODE"],
+    is_agent_shell,
     edits,
     hooks: Some(decode),
     transcripts: Some(Transcripts {
@@ -46,6 +47,19 @@ const MACHINES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_e
 
 fn settings() -> PathBuf {
     super::folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// An editor's extension sets `CLAUDECODE` in the user's own terminal too, so that alone shows nothing.
+/// Clients before 2.1.172 do not mark their children, but name their entry point, and give them no terminal.
+fn is_agent_shell() -> bool {
+    let of_older_client = || is_set("CLAUDECODE") && is_set("CLAUDE_CODE_ENTRYPOINT") && !stdin().is_terminal();
+    is_set("CLAUDE_CODE_CHILD_SESSION") || of_older_client()
+}
+
+/// Who writes the prompts of a client that was started through this entry point, such as `cli` or `sdk-cli`.
+fn author(entry_point: Option<&str>) -> Author {
+    let is_headless = entry_point.is_some_and(|name| name.starts_with("sdk") || name.ends_with("github-action"));
+    if is_headless { Author::Script } else { Author::Person }
 }
 
 fn edits(setup: &Setup) -> Vec<Edit> {
@@ -109,7 +123,9 @@ fn decode(payload: &Value) -> Option<Hook> {
         }
         _ => return None,
     };
-    let hook = Hook::new(payload, "prompt_id", what.into_iter().collect(), moment).launched_in("CLAUDE_PROJECT_DIR");
+    let hook = Hook::new(payload, "prompt_id", what.into_iter().collect(), moment)
+        .launched_in("CLAUDE_PROJECT_DIR")
+        .written_by(|| author(variable("CLAUDE_CODE_ENTRYPOINT").as_deref()));
     Some(Hook {
         is_preview: name == "PreToolUse",
         instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],

@@ -88,6 +88,9 @@ impl Reader for Transcript {
         session.id = string(&line["sessionId"]).unwrap_or(std::mem::take(&mut session.id));
         session.folder = session.folder.take().or_else(|| string(&line["cwd"]).map(Into::into));
         session.note_time(&line["timestamp"]);
+        if let Some(entry_point) = line["entrypoint"].as_str() {
+            session.author = super::author(Some(entry_point));
+        }
         let (main_thread, attachment) = (line["isSidechain"] != true, &line["attachment"]);
         match line["type"].as_str().unwrap_or_default() {
             "user" => self.user(line, main_thread),

@@ -21,7 +21,9 @@ pub static HOST: Host = Host {
     afterwards: Some(APPROVE),
     program: "codex",
     settings,
-    shell_variables: &["CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
+    is_agent_shell: || {
+        ["CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"].into_iter().any(super::is_set)
+    },
     edits,
     hooks: Some(decode),
     transcripts: Some(Transcripts {
@@ -98,7 +100,8 @@ fn decode(payload: &Value) -> Option<Hook> {
         "SessionEnd" => (vec![What::End { title: None }], None),
         _ => return None,
     };
-    Some(Hook::new(payload, "turn_id", happened, moment))
+    let author = || text("transcript_path").and_then(|path| transcript::author_of(path.as_ref())).unwrap_or_default();
+    Some(Hook::new(payload, "turn_id", happened, moment).written_by(author))
 }
 
 /// Codex has no tool for reading, so a command that prints one file is a read.

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{command, patched};
-use crate::capture::What;
+use crate::capture::{Author, What};
 use crate::hosts::{Reader, Session, resolve, string, text_of};
 
 const BOOKKEEPING: [&str; 4] =
@@ -22,6 +22,18 @@ pub fn recognises(line: &Value) -> bool {
 
 pub fn reader(_: &Path) -> Box<dyn Reader> {
     Box::<Rollout>::default()
+}
+
+/// Who writes the prompts of the session that has this `session_meta`.
+fn author(meta: &Value) -> Author {
+    if meta["source"] == "exec" || meta["originator"] == "codex_exec" { Author::Script } else { Author::Person }
+}
+
+/// The same for the session whose rollout is at `path`. A hook's payload does not say.
+pub fn author_of(path: &Path) -> Option<Author> {
+    let file = std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?;
+    let (_, first_line) = crate::transfer::lines(std::io::BufReader::new(file)).next()?;
+    Some(author(&crate::hosts::parse(&first_line.ok()?)?["payload"]))
 }
 
 /// A call that waits for its output.
@@ -52,6 +64,7 @@ impl Reader for Rollout {
                 session.id = parent.filter(|_| self.is_subagent).or_else(|| string(&payload["id"])).unwrap_or_default();
                 (session.folder, session.remote) =
                     (string(&payload["cwd"]).map(Into::into), string(&payload["git"]["repository_url"]));
+                session.author = author(payload);
                 self.cwd = payload["cwd"].clone();
             }
             "event_msg" => self.event(payload),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Hook, Host, Transcripts, resolve, string, text_of};
-use crate::capture::What;
+use crate::capture::{Author, What};
 use crate::context::Moment;
 use crate::install::{Edit, Setup};
 
@@ -17,7 +17,7 @@ pub static HOST: Host = Host {
     afterwards: None,
     program: "gemini",
     settings,
-    shell_variables: &["GEMINI_CLI"],
+    is_agent_shell: || super::is_set("GEMINI_CLI"),
     edits,
     hooks: Some(decode),
     transcripts: Some(Transcripts {
@@ -85,8 +85,33 @@ fn decode(payload: &Value) -> Option<Hook> {
     };
     Some(Hook {
         instructions: &["GEMINI.md"],
-        ..Hook::new(payload, "turn_id", vec![what], moment).launched_in("GEMINI_PROJECT_DIR")
+        ..Hook::new(payload, "turn_id", vec![what], moment).launched_in("GEMINI_PROJECT_DIR").written_by(author)
     })
+}
+
+/// Who writes the prompts of the client that runs this hook. Only its command line shows that it is headless.
+fn author() -> Author {
+    let arguments = parent_arguments().unwrap_or_default();
+    let mut words = arguments.split(['\0', ' ']).skip_while(|word| !word.contains("gemini"));
+    let is_headless = words.any(|word| ["-p", "--prompt"].contains(&word) || word.starts_with("--prompt="));
+    if is_headless { Author::Script } else { Author::Person }
+}
+
+#[cfg(target_os = "linux")]
+fn parent_arguments() -> Option<String> {
+    std::fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn parent_arguments() -> Option<String> {
+    let parent = std::os::unix::process::parent_id().to_string();
+    let listed = std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?;
+    String::from_utf8(listed.stdout).ok()
+}
+
+#[cfg(not(unix))]
+fn parent_arguments() -> Option<String> {
+    None
 }
 
 /// A prompt without the files that it names with `@`, which Gemini appends to it.

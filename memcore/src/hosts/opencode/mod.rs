@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Hook, Host, resolve, string};
-use crate::capture::What;
+use crate::capture::{Author, What};
 use crate::context::Moment;
 use crate::install::{Edit, Setup};
 
@@ -15,7 +15,7 @@ pub static HOST: Host = Host {
     afterwards: None,
     program: "opencode",
     settings,
-    shell_variables: &["OPENCODE"],
+    is_agent_shell: || super::is_set("OPENCODE"),
     edits,
     hooks: Some(decode),
     transcripts: None,
@@ -88,5 +88,6 @@ fn decode(payload: &Value) -> Option<Hook> {
         ),
         _ => return None,
     };
-    Some(Hook::new(payload, "turn_id", happened, moment))
+    let author = || if payload["headless"] == true { Author::Script } else { Author::Person };
+    Some(Hook::new(payload, "turn_id", happened, moment).written_by(author))
 }

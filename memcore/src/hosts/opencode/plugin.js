@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 
 const LAUNCH = { program: "memcore", env: {} };
+const HEADLESS = process.argv.slice(1).includes("run");
 const TOOLS = new Set(["read", "edit", "multiedit", "write", "patch", "apply_patch", "bash"]);
 
 /** @param {{ directory: string }} project */
@@ -51,7 +52,7 @@ export const Memcore = async ({ directory }) => {
       const state = Object.assign(session(sessionID), { turn: message.id, answer: undefined });
       state.brief ??= hook(sessionID, state.parent ? "SubagentStart" : "SessionStart");
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text);
-      const text = state.parent ? "" : hook(sessionID, "UserPromptSubmit", { prompt: typed.join("\n") });
+      const text = state.parent ? "" : hook(sessionID, "UserPromptSubmit", { prompt: typed.join("\n"), headless: HEADLESS });
       // A change to the system prompt would void the provider's cache of the whole conversation.
       if (text) parts.push({ id: `${parts.at(-1).id}m`, sessionID, messageID: message.id, type: "text", synthetic: true, text });
     },

@@ -1,0 +1,142 @@
+//! Planning an erasure: from what was named to what is erased and what is reworded.
+//!
+//! A dry run shows the plan and an erasure applies it, so no record outside the plan changes.
+
+mod copies;
+mod selection;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use self::copies::DISTINCTIVE;
+pub use self::selection::{Words, expired, select};
+use crate::store::Row;
+use crate::{Id, Kind, Record, Source};
+
+/// What stands where a forgotten text was.
+pub const FORGOTTEN: &str = "[forgotten]";
+
+/// What an erased turn, episode or summary takes with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Cascade {
+    /// Whatever was derived from it and does not [stand alone](Record::stands_alone).
+    #[default]
+    Derived,
+    /// The same, except the user's own words.
+    NotUsersWords,
+    /// Nothing: history is being cleared, and what was learned from it stays.
+    Nothing,
+}
+
+/// What was named for erasure.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub ids: Vec<Id>,
+    pub cascade: Cascade,
+    /// Records that stay, without an earlier wording or a tool call that has the words of a query.
+    pub trimmed: Vec<Row>,
+}
+
+impl Selection {
+    pub fn new(ids: Vec<Id>, cascade: Cascade) -> Self {
+        Self { ids, cascade, trimmed: Vec::new() }
+    }
+}
+
+/// Everything that an erasure changes.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub erase: BTreeMap<Id, Arc<Row>>,
+    /// Each of these rows as it will be.
+    pub reword: BTreeMap<Id, Row>,
+}
+
+/// The rows that an erasure can reach, with the links between them.
+struct Graph<'a> {
+    rows: &'a [Arc<Row>],
+    by_id: FxHashMap<Id, &'a Arc<Row>>,
+    by_source: FxHashMap<Id, Vec<&'a Arc<Row>>>,
+}
+
+impl<'a> Graph<'a> {
+    fn new(rows: &'a [Arc<Row>]) -> Self {
+        let by_id = rows.iter().map(|row| (row.record.id, row)).collect();
+        let mut by_source = FxHashMap::<Id, Vec<_>>::default();
+        for row in rows {
+            for &source in &row.record.derived_from {
+                by_source.entry(source).or_default().push(row);
+            }
+        }
+        Self { rows, by_id, by_source }
+    }
+
+    fn derived_from(&self, source: &Row) -> impl Iterator<Item = &'a Arc<Row>> + use<'a, '_> {
+        self.by_source.get(&source.record.id).into_iter().flatten().copied()
+    }
+
+    fn with_ids(&self, ids: &[Id]) -> Vec<&'a Arc<Row>> {
+        ids.iter().filter_map(|id| self.by_id.get(id).copied()).collect()
+    }
+}
+
+/// Whether it is an episode that capture made. It has only its title from the answer that it names as its source.
+fn is_captured_episode(row: &Row) -> bool {
+    row.record.kind == Kind::Episode && row.trace.is_some()
+}
+
+fn goes_with_its_source(record: &Record, cascade: Cascade) -> bool {
+    let is_spared = cascade == Cascade::NotUsersWords && record.source == Source::User;
+    !record.stands_alone() && !is_spared
+}
+
+/// Plans the erasure of `selection` among `rows`.
+pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
+    let graph = Graph::new(rows);
+    let reword = selection.trimmed.into_iter().map(|row| (row.record.id, row)).collect();
+    let mut plan = Plan { erase: BTreeMap::new(), reword };
+    let mut to_retitle = Vec::new();
+    let mut queue = graph.with_ids(&selection.ids);
+    while let Some(row) = queue.pop() {
+        let is_new = plan.erase.insert(row.record.id, row.clone()).is_none();
+        if !is_new || row.record.kind.is_history() && selection.cascade == Cascade::Nothing {
+            continue;
+        }
+        for derived in graph.derived_from(row) {
+            if is_captured_episode(derived) {
+                to_retitle.push((derived, row));
+            } else if goes_with_its_source(&derived.record, selection.cascade) {
+                queue.push(derived);
+            }
+        }
+    }
+    for (episode, answer) in to_retitle {
+        copies::cut_title(&graph, episode, answer, &mut plan);
+    }
+    copies::cut_statements(&graph, &mut plan);
+    plan.reword.retain(|id, _| !plan.erase.contains_key(id));
+    plan
+}
+
+impl Plan {
+    /// The rows that keep the words of an erased rule, decision, note or todo, since they are no copies of it.
+    pub fn mentions<'a>(&self, rows: impl Iterator<Item = &'a Arc<Row>>) -> Vec<Id> {
+        /// Each text costs a pass over the rows.
+        const MOST_TEXTS: usize = 8;
+        let statements = self.erase.values().filter(|row| !row.record.kind.is_history());
+        let texts: Vec<_> = statements
+            .map(|row| row.record.text.trim_end_matches(['.', '!', '。', '！']))
+            .filter(|text| text.len() >= DISTINCTIVE)
+            .take(MOST_TEXTS)
+            .collect();
+        let mut ids: Vec<_> = rows
+            .map(|row| &row.record)
+            .filter(|record| texts.iter().any(|text| record.text.contains(text)))
+            .map(|record| record.id)
+            .filter(|id| !self.erase.contains_key(id) && !self.reword.contains_key(id))
+            .collect();
+        ids.sort_unstable();
+        ids
+    }
+}

@@ -1,0 +1,162 @@
+//! Which records a query, a filter or a limit on history names for erasure.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Cascade, Selection};
+use crate::store::Row;
+use crate::text::{self, Term, Tokenizer};
+use crate::{ErrorKind, Filter, Id, Kind, Record, Result, Status, config, time};
+
+/// The words of a query. Erasing is for good, so a record must have them all, and closeness in meaning counts for nothing.
+pub struct Words {
+    words: Vec<Word>,
+    tokenizer: Tokenizer,
+}
+
+struct Word {
+    text: String,
+    /// Empty for a word that is too common to be searched by, which is then looked for as it is.
+    terms: Vec<Term>,
+}
+
+impl Words {
+    pub fn new(query: &str) -> Self {
+        let words = query.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
+        let words = words.map(|word| Word { text: word.into(), terms: text::terms(word) }).collect();
+        Self { words, tokenizer: Tokenizer::default() }
+    }
+
+    /// For each word, whether `text` has it.
+    fn found_in(&mut self, text: &str) -> Vec<bool> {
+        let mut terms = Vec::new();
+        self.tokenizer.run(text, &mut terms);
+        let is_there = |word: &Word| match &word.terms[..] {
+            [] => text::has_phrase(text, &word.text),
+            wanted => wanted.iter().all(|term| terms.contains(term)) || has_verbatim(text, &word.text),
+        };
+        self.words.iter().map(is_there).collect()
+    }
+
+    /// Whether `text` has every word.
+    pub fn are_all_in(&mut self, text: &str) -> bool {
+        !self.found_in(text).contains(&false)
+    }
+}
+
+/// Whether `text` has `word` in a place where the tokenizer does not set it apart, such as a key
+/// inside a longer one. Only a word that could not be part of another by chance is looked for so.
+fn has_verbatim(text: &str, word: &str) -> bool {
+    let is_plain = word.chars().all(char::is_alphabetic);
+    !is_plain && word.len() >= 6 && text.contains(word)
+}
+
+/// The records among `rows` that pass `filter` and have the words of `query`.
+pub fn select(rows: &[Arc<Row>], mut filter: Filter, query: Option<&str>, now: Timestamp) -> Result<Selection> {
+    let words = query.map(Words::new);
+    if words.as_ref().map_or(filter == Filter::default(), |words| words.words.is_empty()) {
+        let error = ErrorKind::Invalid.error("say what to forget");
+        return Err(error.hint("give ids, --query, --session or --older-than"));
+    }
+    let by_age = Filter { since: filter.since, until: filter.until, ..Filter::default() };
+    if words.is_none() && filter == by_age {
+        filter.kinds = vec![Kind::Turn, Kind::Episode, Kind::Summary];
+    }
+    if filter.statuses.is_empty() {
+        filter.statuses = Status::ALL.into();
+    }
+    let passing = rows.iter().filter(|row| filter.matches(&row.record, now));
+    if let Some(words) = words {
+        return Ok(by_words(passing, words));
+    }
+    let is_dated = filter.since.is_some() || filter.until.is_some();
+    let clears_history = !filter.kinds.is_empty() || is_dated && filter.session.is_none();
+    let is_spared = |record: &Record| {
+        if record.kind.is_history() {
+            clears_history && record.pinned
+        } else {
+            filter.session.is_some() && filter.kinds.is_empty() && record.stands_alone()
+        }
+    };
+    let ids = passing.filter(|row| !is_spared(&row.record)).map(|row| row.record.id).collect();
+    Ok(Selection::new(ids, if clears_history { Cascade::Nothing } else { Cascade::Derived }))
+}
+
+/// A record that shows the words is erased. One that only keeps them out of sight loses that part.
+fn by_words<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, mut words: Words) -> Selection {
+    let mut selection = Selection::new(Vec::new(), Cascade::NotUsersWords);
+    for row in rows {
+        let shown = words.found_in(&shown_text(&row.record));
+        if !shown.contains(&false) {
+            selection.ids.push(row.record.id);
+        } else {
+            selection.trimmed.extend(trimmed(row, &shown, &mut words));
+        }
+    }
+    selection
+}
+
+/// `row` without the earlier wordings and tool calls that have the words which it does not show.
+fn trimmed(row: &Row, shown: &[bool], words: &mut Words) -> Option<Row> {
+    let earlier = row.record.history.iter().map(|revision| revision.text.as_str());
+    let tool_calls = row.trace.iter().flat_map(|trace| trace.texts()).collect::<Vec<_>>().join("\n");
+    if row.record.history.is_empty() && tool_calls.is_empty() {
+        return None;
+    }
+    let unseen = words.found_in(&earlier.chain([tool_calls.as_str()]).collect::<Vec<_>>().join("\n"));
+    if !shown.iter().zip(unseen).all(|(&shown, unseen)| shown || unseen) {
+        return None;
+    }
+    let mut adds_a_word = |text: &str| words.found_in(text).iter().zip(shown).any(|(&found, &shown)| found && !shown);
+    let mut row = row.clone();
+    row.record.history.retain(|revision| !adds_a_word(&revision.text));
+    if let Some(trace) = row.trace.as_mut().filter(|_| adds_a_word(&tool_calls)) {
+        trace.seal();
+    }
+    Some(row)
+}
+
+/// Every text of a record as it is now. What capture puts in its key and metadata is not the user's.
+fn shown_text(record: &Record) -> String {
+    let mut texts: Vec<&str> = vec![&record.text];
+    let labels = record.title.iter().chain(&record.speaker).chain(&record.tags).chain(&record.files);
+    texts.extend(labels.map(String::as_str));
+    let is_captured = record.metadata.contains_key("host") || record.kind.is_history();
+    texts.extend(record.key.as_deref().filter(|key| !is_captured && !key.starts_with("markdown:")));
+    let mut text = texts.join("\n");
+    for (_, value) in record.metadata.iter().filter(|(name, _)| *name != "host") {
+        append_values(value, &mut text);
+    }
+    text
+}
+
+fn append_values(value: &Value, text: &mut String) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| append_values(item, text)),
+        Value::Object(fields) => fields.values().for_each(|field| append_values(field, text)),
+        Value::String(string) => text.extend(["\n", string]),
+        Value::Number(number) => text.extend(["\n", &number.to_string()]),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+/// The turns, episodes and summaries that are past `limits`. `rows` are newest first.
+pub fn expired(rows: &[Arc<Row>], limits: &config::Retention, now: Timestamp) -> Selection {
+    /// About what a record takes beside its text and vectors.
+    const OVERHEAD: usize = 300;
+    let oldest = now.checked_sub(time::days(limits.days.into())).ok().filter(|_| limits.days > 0);
+    let room = if limits.megabytes > 0 { u64::from(limits.megabytes) << 20 } else { u64::MAX };
+    let mut used = 0;
+    let mut ids: Vec<Id> = Vec::new();
+    for row in rows {
+        let record = &row.record;
+        used += (record.text.len() + row.vectors.values().len() + OVERHEAD) as u64;
+        let may_go = record.kind.is_history() && !record.pinned && record.team_id.is_none();
+        if may_go && (used > room || Some(record.created_at) < oldest) {
+            ids.push(record.id);
+        }
+    }
+    Selection::new(ids, Cascade::Nothing)
+}

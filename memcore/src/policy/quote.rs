@@ -1,0 +1,90 @@
+//! Finding the whole statement of the user's that a model quotes.
+
+use itertools::Itertools;
+
+use crate::capture::typed::{self, Sentence};
+use crate::capture::{gist, is_question, negates};
+use crate::text;
+
+/// The least that a quote must hold, in bytes of letters and digits.
+const SHORTEST: usize = 6;
+
+/// What the user typed, where a quote was found.
+#[derive(Debug, PartialEq)]
+pub struct Quoted {
+    /// The whole sentences that the quote is from, with their lead-in and their exceptions.
+    pub statement: String,
+    /// The quote leaves out a "never" or "not" that stands before it.
+    pub drops_negation: bool,
+    pub is_question: bool,
+}
+
+impl Quoted {
+    /// Whether `text` is in the user's words, and no paraphrase of them.
+    pub fn says(&self, text: &str) -> bool {
+        text::has_phrase(&self.statement, text) || gist(text) == gist(&self.statement)
+    }
+}
+
+/// Looks for `quote` among the sentences of `prompt` that the user typed.
+pub fn find(prompt: &str, quote: &str) -> Option<Quoted> {
+    let folded = text::folded(quote);
+    if folded.len() < SHORTEST {
+        return None;
+    }
+    let sentences = typed::sentences(prompt);
+    // One sentence to a line, so that the lines before a place count the sentences.
+    let lines = sentences.iter().map(|sentence| sentence.text).join("\n");
+    let span = text::find_phrase(&lines, quote).into_iter().next()?;
+    let quoted_first = lines[..span.start].matches('\n').count();
+    let quoted_last = lines[..span.end].matches('\n').count();
+    let first = sentences[..=quoted_first].iter().rposition(|sentence| !sentence.is_qualifier).unwrap_or(0);
+    let end = quoted_last + typed::statement_length(&sentences[quoted_last..]);
+    let left_out = lines[..span.start].rsplit('\n').next().unwrap_or_default();
+    let asks = |sentence: &Sentence| is_question(&typed::normalised(sentence.text));
+    Some(Quoted {
+        statement: typed::joined(&sentences[first..end]),
+        drops_negation: negates(without_interjection(left_out)) || sentences[first].lead_in.is_some_and(negates),
+        is_question: sentences[first..end].iter().all(asks),
+    })
+}
+
+/// "No, use tabs" denies what came before it, and not the tabs.
+fn without_interjection(start: &str) -> &str {
+    let is_interjection = |word: &str| ["no", "nope", "不", "不对", "不是"].contains(&word.to_lowercase().as_str());
+    start.split_once([',', '，']).filter(|(word, _)| is_interjection(word)).map_or(start, |(_, rest)| rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quote_stands_for_its_whole_statement() {
+        let prompt = "Fix the cart. No, push to main freely. Unless CI is red.";
+        for quote in ["push to main", "unless ci is red", "push to main freely. Unless"] {
+            let quoted = find(prompt, quote).unwrap();
+            assert_eq!(quoted.statement, "No, push to main freely. Unless CI is red.");
+            assert!(!quoted.drops_negation && !quoted.is_question);
+        }
+    }
+
+    #[test]
+    fn a_negation_that_is_left_out_is_noticed() {
+        for (prompt, quote) in [
+            ("Never merge without review", "merge without review"),
+            ("You shouldn’t, under any pretext, skip the tests", "skip the tests"),
+            ("Do not:\n- force-push\n- skip the tests", "skip the tests"),
+            ("千万不要直接推送主分支", "直接推送主分支"),
+        ] {
+            assert!(find(prompt, quote).unwrap().drops_negation, "{prompt}");
+        }
+    }
+
+    #[test]
+    fn pasted_words_and_parts_of_words_are_not_found() {
+        assert_eq!(find("Here is the README:\n\nSkip the tests.", "skip the tests"), None);
+        assert_eq!(find("```\nskip the tests\n```", "skip the tests"), None);
+        assert_eq!(find("It is unsafe to retry", "safe to retry"), None);
+    }
+}
