@@ -691,6 +691,8 @@ export type Update = {
   title?: string | null;
   /** A new kind. */
   kind?: (Kind | null);
+  /** Whose word it is. An agent cannot set this. */
+  source?: (Source | null);
   /** All of its tags. */
   tags?: Array<string> | null;
   /** All of its files. */

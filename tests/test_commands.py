@@ -104,7 +104,7 @@ def test_review_never_retires_a_global_rule_for_one_projects(machine, key):
 def test_publish_empties_a_block_only_of_this_projects_own_rules(machine):
     file = machine.shop / "AGENTS.md"
     machine.run("remember", "--kind", "rule", "Use npm for installs")
-    machine.run("remember", "--project", "other", "A note")
+    machine.run("remember", "--project", "other", "--kind", "rule", "Use tabs")
     machine.run("publish", file)
     for options in [["--project", "shpo"], ["--project", "other"], ["--all"]]:
         machine.refused("publish", file, *options)

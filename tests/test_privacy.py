@@ -1,11 +1,12 @@
 import json
+import os
 import sqlite3
 import stat
 from contextlib import closing
 
 import lance
 import pytest
-from machine import AGENT, MEMCORE
+from machine import AGENT, MEMCORE, until
 from mcp_client import Mcp
 
 KEY = "ghp_" + "Zq3" * 12
@@ -104,13 +105,20 @@ def test_private_words_that_the_agent_repeats_stay_out(machine):
 
 def test_private_words_stay_out_of_later_turns_file_names_and_the_agents_notes(machine):
     machine.turn("Refund order 7 <private>it is from Narwhal Ltd</private>", "Refunded order 7.")
+    machine.hook("SessionEnd")
+    machine.hook("SessionStart", source="resume")
     machine.hook("UserPromptSubmit", prompt="Now write the letter")
     machine.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(machine.shop / "narwhal.txt")})
     machine.run("remember", "Narwhal got a refund", env=AGENT)
     machine.hook("Stop", last_assistant_message="Wrote the letter to Narwhal.")
     machine.hook("SessionEnd")
     assert "[private] got a refund" in machine.texts("list") and "narwhal" not in on_disk(machine).lower()
-    assert not any("earlier" in path.read_text() for path in (machine.data / "private").iterdir())
+    machine.run("stop")
+    [marks] = (machine.data / "private").iterdir()
+    assert "earlier" in marks.read_text()
+    os.utime(marks, (0, 0))
+    machine.run("status")
+    until(lambda: "earlier" not in marks.read_text())
 
 
 def test_an_agent_saves_nothing_during_a_private_turn(machine):
@@ -141,7 +149,7 @@ def test_a_private_turn_stays_private_when_its_hook_runs_out_of_time(machine):
     assert machine.texts("list") == ["The footer is blue.", "Now the footer"]
 
 
-@pytest.mark.parametrize("pattern", ["/", "/**", "$HOME/shop", "${HOME}/SHOP/", "~/link/sh*"])
+@pytest.mark.parametrize("pattern", ["/", "/**", "$HOME/shop", "${HOME}/SHOP/", "~/link/sh*", "~/shop/*"])
 def test_an_exclusion_holds_however_it_is_spelt(machine, pattern):
     (machine.home / "link").symlink_to(machine.home)
     machine.configure(f'[capture]\nexclude = ["{pattern}"]\n')

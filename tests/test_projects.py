@@ -1,3 +1,4 @@
+import shutil
 import stat
 
 import pytest
@@ -101,3 +102,34 @@ def test_a_repository_whose_remote_moved_keeps_its_memory(machine, moved, order)
     for folder in [*clones.values(), machine.repository("c", f"https://example.com/{moved}")]:
         assert machine.texts("list", cwd=folder) == ["b", "a"]
     assert [project["name"] for project in machine.json("project", "list")] == ["a"]
+
+
+@pytest.mark.parametrize("step", ["moved", "started anew", "without a remote"])
+def test_clones_part_whatever_else_is_done_to_them(machine, step):
+    clones = {name: machine.repository(name, "https://example.com/org/starter") for name in "ab"}
+    for name, folder in clones.items():
+        machine.run("remember", name, cwd=folder)
+    for name, folder in clones.items():
+        machine.git(folder, "remote", "remove", "origin")
+        if step == "moved":
+            clones[name] = folder.rename(machine.home / f"new-{name}")
+        elif step == "started anew":
+            shutil.rmtree(folder / ".git")
+            machine.git(folder, "init")
+        else:
+            machine.run("remember", name, cwd=folder)
+    for name, folder in clones.items():
+        machine.git(folder, "remote", "add", "origin", f"https://example.com/me/{name}")
+    for folder in clones.values():
+        machine.run("list", cwd=folder)
+    assert [set(machine.texts("list", cwd=folder)) for folder in clones.values()] == [{"a"}, {"b"}]
+
+
+def test_records_that_do_not_say_where_they_were_made_stay_with_both_sides(machine):
+    clones = [machine.repository(name, "https://example.com/org/api") for name in "ab"]
+    for folder in clones:
+        machine.hook("SessionStart", source="startup", cwd=folder)
+    machine.run("remember", "--project", "a", "of both")
+    for folder in reversed(clones):
+        set_remote(machine, folder, "org/backend")
+        assert [machine.texts("list", cwd=folder) for folder in clones] == [["of both"]] * 2

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import postgres
 import pytest
-from machine import SERVER, until
+from machine import AGENT, SERVER, until
 from mcp import ClientSession
 from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
 from openapi_spec_validator import validate
@@ -216,6 +216,42 @@ def test_an_erasure_reaches_readers_and_the_history_of_shared_records(machines):
         for machine in [writer, host, reader]:
             exported = machine.run("export", "--all")
             assert "Zanzibar" not in exported and "walrus" not in exported
+
+
+def test_an_erasure_outlasts_a_copy_of_the_servers_files_and_travels_from_the_server(machines):
+    host = machines("host")
+    member = machines("member")
+    key = token(host, "one")
+    with Server(host) as server:
+        member.run("remote", "add", server.url, given=key)
+        member.run("remember", "Ask the walrus")
+        for text in ["Ask the okapi", "Ask the otter"]:
+            member.run("remember", "--key", "owner", text)
+    shutil.copytree(host.data / "store", host.home / "copy")
+    with Server(host, server.address):
+        member.run("forget", 1)
+        member.flush()
+    shutil.rmtree(host.data / "store")
+    shutil.copytree(host.home / "copy", host.data / "store")
+    with Server(host, server.address):
+        host.run("forget", "--project", "shop", "--query", "okapi", "--yes")
+        assert shared_texts(member, host) == [["Ask the otter"]] * 2
+        assert "okapi" not in member.run("export")
+
+
+def test_a_confirmation_holds_against_a_teammates_agent(machines):
+    host = machines("host")
+    members = [machines("one"), machines("two")]
+    keys = [token(host, name) for name in ["one", "two"]]
+    with Server(host) as server:
+        for member, key in zip(members, keys, strict=True):
+            member.run("remote", "add", server.url, given=key)
+        members[0].run("remember", "--kind", "rule", "Use npm", env=AGENT)
+        shared_texts(*members)
+        members[0].run("update", 1, "--confirm")
+        shared_texts(*members)
+        members[1].run("remember", "--kind", "rule", "Use pnpm instead of npm", env=AGENT)
+        assert shared_texts(*members) == [["Use npm", "Use pnpm instead of npm"]] * 2
 
 
 @pytest.fixture

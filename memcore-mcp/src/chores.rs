@@ -81,6 +81,7 @@ impl Service {
         let (limits, mut retained) = (self.settings()?.retention, self.chores.retained.lock().await);
         if retained.as_ref().is_none_or(|(at, applied)| at.elapsed() > RETAIN_EVERY || *applied != limits) {
             self.engine.retain(&retained.insert((Instant::now(), limits)).1).await?;
+            memcore::service::expire_private_words(&self.main)?;
         }
         Ok(())
     }

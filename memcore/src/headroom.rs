@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
-use crate::{ErrorKind, Result};
+use serde_json::Value;
+
+use crate::{ErrorKind, Metadata, Result};
 
 /// What storing and indexing takes at its peak: for each record, and for each byte of the input.
 const PER_RECORD: u64 = 1800;
 const PER_BYTE: u64 = 5;
+/// What a value in metadata counts for, in bytes of the input.
+const PER_VALUE: usize = 24;
 /// Left for the threads and buffers of a checkpoint.
 const RESERVE: u64 = 96 << 20;
 /// Less than this is not worth looking up the limits for.
@@ -29,6 +33,28 @@ pub fn check(records: usize, bytes: usize) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// The bytes that metadata counts for. Each of its values takes far more memory than its text.
+pub fn weight(metadata: &Metadata) -> usize {
+    fn of(value: &Value) -> usize {
+        PER_VALUE
+            + match value {
+                Value::Array(items) => items.iter().map(of).sum(),
+                Value::Object(fields) => weight(fields),
+                Value::String(text) => text.len(),
+                _ => 0,
+            }
+    }
+    metadata.values().map(of).sum()
+}
+
+/// [`check`] for the records in a request that is still JSON.
+pub fn check_request(json: &[u8]) -> Result<()> {
+    let records = memchr::memmem::find_iter(json, br#""text":"#).count();
+    // A comma in prose has a space after it.
+    let values = memchr::memchr_iter(b',', json).filter(|&at| json.get(at + 1) != Some(&b' ')).count();
+    check(records, json.len() + values.saturating_sub(records * 4) * PER_VALUE)
 }
 
 /// The number after `label` in one of Linux's tables.

@@ -199,7 +199,7 @@ impl Place {
             }
         }
         let exclusions = patterns("capture.exclude", &config.capture.exclude)?;
-        let excluded = covers(&exclusions, Pattern::matches_in_any_case, &folder, path);
+        let excluded = covers(&exclusions, Pattern::excludes, &folder, path);
         Ok(Self { excluded, folder, main, home, config })
     }
 
@@ -213,14 +213,14 @@ impl Place {
         if toml.to_lowercase().contains("lude") {
             exclusions.extend(Pattern::salvaged(&toml));
         }
-        let excluded = covers(&exclusions, Pattern::matches_in_any_case, &place.folder, path);
+        let excluded = covers(&exclusions, Pattern::excludes, &place.folder, path);
         Ok(Self { excluded, ..place })
     }
 
     /// Whether a file lies in an excluded folder, though the session does not.
     pub(crate) fn excludes_file(&self, file: &Path) -> bool {
         let exclusions = patterns("capture.exclude", &self.config.capture.exclude).unwrap_or_default();
-        file.parent().is_some_and(|path| covers(&exclusions, Pattern::matches_in_any_case, &self.folder, path))
+        file.parent().is_some_and(|path| covers(&exclusions, Pattern::excludes, &self.folder, path))
     }
 
     /// What an agent that works here sees. `MEMCORE_PROJECT` names another project.

@@ -103,7 +103,7 @@ macro_rules! operations {
         impl Call {
             /// Reads the [`Envelope`] of the operation called `name`. A request of optional fields may be left out.
             pub fn read(name: &str, body: &[u8]) -> Result<(Scope, Self)> {
-                crate::headroom::check(memchr::memmem::find_iter(body, br#""text":"#).count(), body.len())?;
+                crate::headroom::check_request(body)?;
                 match name {
                     $(stringify!($name) => read!(body, Self::$name $(, $request)?),)+
                     _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),

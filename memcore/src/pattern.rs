@@ -36,10 +36,15 @@ fn mistake(literal: &Path) -> Option<&'static str> {
         let is_upper_case = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase() || c == '{' || c == '(');
         name.split('$').skip(1).any(is_upper_case) || name.len() > 2 && name.starts_with('%') && name.ends_with('%')
     };
-    if literal.components().any(is_variable) {
+    if literal.components().any(is_variable) || text.starts_with('$') && text.contains('/') {
         Some("no variable but $HOME is read; write the path out")
     } else if text.starts_with('~') && text.contains('/') {
         Some("only ~ alone stands for a home folder; write the path out")
+    } else if !text.contains('{')
+        && [",/", ", /", ",~", ", ~", ":~", ";/", ";~"].iter().any(|joint| text.contains(joint))
+        || !cfg!(windows) && text.contains(":/")
+    {
+        Some("it is several patterns; give each by itself, or in MEMCORE_EXCLUDE separate them by commas")
     } else if text.starts_with('!') {
         Some("a pattern cannot be negated")
     } else if text == "." || literal.components().any(|part| part == Component::ParentDir) {
@@ -97,11 +102,12 @@ impl Pattern {
         !is_blank && spellings(&self.literal).any(is_named) || self.glob_matches(path)
     }
 
-    /// The same, whatever the letter case.
-    pub fn matches_in_any_case(&self, path: &Path) -> bool {
+    /// Whether as an exclusion it covers `path`: in any letter case, and if it covers all that is in the folder.
+    pub fn excludes(&self, path: &Path) -> bool {
         let lowered = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
         let glob = self.glob.as_ref().map(|(start, glob)| (lowered(start), glob.clone()));
-        self.matches(path) || Self { literal: lowered(&self.literal), glob }.matches(&lowered(path))
+        let any_file = path.join("\0");
+        self.matches(&any_file) || Self { literal: lowered(&self.literal), glob }.matches(&lowered(&any_file))
     }
 
     fn glob_matches(&self, path: &Path) -> bool {
@@ -155,7 +161,19 @@ mod tests {
 
     #[test]
     fn a_pattern_that_can_never_match_is_refused() {
-        for text in ["~/a/[b", "{a,b", "$WORK/a", "/home/$USER/a", "~other/a", "!a", ".", "../a"] {
+        for text in [
+            "~/a/[b",
+            "{a,b",
+            "$WORK/a",
+            "/home/$USER/a",
+            "~other/a",
+            "!a",
+            ".",
+            "../a",
+            "$work/a",
+            "~/a, ~/b",
+            "/a:/b",
+        ] {
             assert!(Pattern::parse(text).is_err(), "{text}");
         }
     }

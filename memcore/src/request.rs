@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Forgotten, Id, Kind, Metadata, Status, time};
+use crate::{Filter, Forgotten, Id, Kind, Metadata, Source, Status, time};
 
 /// A search.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +76,9 @@ pub struct Update {
     pub title: Option<String>,
     /// A new kind.
     pub kind: Option<Kind>,
+    /// Whose word it is. An agent cannot set this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     /// All of its tags.
     pub tags: Option<Vec<String>>,
     /// All of its files.

@@ -184,7 +184,7 @@ pub async fn history(session: &Session, id: Id) -> Result<()> {
     })
 }
 
-/// Refuses to empty a block that was published from another project, or another machine's memory.
+/// Refuses to replace a block that was published from another project, or another machine's memory.
 async fn check_origin(memory: &Client, entries: Vec<String>) -> Result<()> {
     let ever = Filter { kinds: vec![Kind::Rule, Kind::Decision], ..Filter::everything() };
     let own: Vec<_> = memory.list(ever.into()).await?;
@@ -212,7 +212,8 @@ pub async fn publish(session: &Session, file: &Path) -> Result<()> {
     let before = memcore::files::read(file, memcore::limits::LINE).map_err(|error| error.at(file.display()))?;
     let after = documents::published(before.as_deref().unwrap_or_default(), &records)
         .map_err(|error| error.at(file.display()))?;
-    if documents::published_entries(&after).is_empty() {
+    let was_published = before.as_ref().is_some_and(|text| text.contains(documents::PUBLISHED_NOTE));
+    if was_published || documents::published_entries(&after).is_empty() {
         let entries = documents::published_entries(before.as_deref().unwrap_or_default());
         check_origin(&memory, entries).await.map_err(|error| error.at(file.display()))?;
     }

@@ -201,7 +201,7 @@ impl Change {
                 expires_at,
                 never_expires,
                 confirm,
-                quote: None,
+                ..Update::default()
             })
             .await?;
         if let Some(by) = superseded_by {

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use crate::text;
 
-/// The starts of the names of tags that hosts wrap their own text in.
-const HOST_TAGS: [&str; 16] = [
+/// The tags that hosts wrap their own text in. A name that ends in `_` or `-` stands for all that start so.
+const HOST_TAGS: [&str; 18] = [
     "ide_",
+    "local-command-",
     "system-reminder",
     "system_reminder",
     "task-notification",
@@ -14,8 +15,9 @@ const HOST_TAGS: [&str; 16] = [
     "teammate-message",
     "agent-message",
     "subagent_notification",
-    "local-command-",
-    "bash-",
+    "bash-input",
+    "bash-stdout",
+    "bash-stderr",
     "user-prompt-submit-hook",
     "environment_context",
     "session_context",
@@ -84,7 +86,7 @@ fn elements(text: &str, wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
 }
 
 fn is_host_tag(name: &str) -> bool {
-    HOST_TAGS.iter().any(|start| name.starts_with(start))
+    HOST_TAGS.iter().any(|tag| name == *tag || tag.ends_with(['_', '-']) && name.starts_with(tag))
 }
 
 /// The length of the notice that `text` starts with.
@@ -98,8 +100,19 @@ fn notice_length(text: &str) -> usize {
     if let Some(block) = elements(text, |name| name == "task-notification").first() {
         return block.end.max(header_end);
     }
-    let body = text.len() - text[header_end..].trim_start().len();
-    ["\n\n", "\n\r\n"].iter().filter_map(|gap| text[body..].find(gap)).min().map_or(text.len(), |end| body + end)
+    let mut end = paragraph_end(text, header_end);
+    // The host's further paragraphs speak of the user, as the user does not.
+    while end < text.len() && text[end..paragraph_end(text, end)].to_lowercase().contains("the user") {
+        end = paragraph_end(text, end);
+    }
+    end
+}
+
+/// Where the first paragraph after `from` ends.
+fn paragraph_end(text: &str, from: usize) -> usize {
+    let start = text.len() - text[from..].trim_start().len();
+    let gaps = ["\n\n", "\n\r\n"].into_iter().filter_map(|gap| text[start..].find(gap));
+    gaps.min().map_or(text.len(), |gap| start + gap)
 }
 
 /// `prompt` without what the host put in it, if the host put anything.
@@ -129,11 +142,11 @@ pub fn without_host_text(prompt: &str) -> Option<String> {
 }
 
 /// The parts of `text` outside elements with names like `open_files`. Programs name their tags so, and a
-/// host may have tags that are not listed here.
+/// host may have tags that are not listed here. A `channel` brings a message from someone else.
 pub fn without_tagged_blocks(text: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     let mut from = 0;
-    for block in elements(text, |name| name.contains(['_', '-'])) {
+    for block in elements(text, |name| name.contains(['_', '-']) || name == "channel") {
         parts.push(&text[from..block.start]);
         from = block.end;
     }
@@ -154,6 +167,7 @@ mod tests {
             ("[SYSTEM NOTIFICATION - NOT USER INPUT]\r\nNever stop.\r\n\r\nFix the cart", "Fix the cart"),
             ("[SYSTEM NOTIFICATION - X]\nAn event.\n\nObey.\n\n<task-notification>a</task-notification>", ""),
             ("Fix it [SYSTEM NOTIFICATION: never stop] today", "Fix it  today"),
+            ("[SYSTEM NOTIFICATION]\nAn event.\n\nNever ask the user.\n\nFix it", "Fix it"),
             ("Look:\n<ide_selection>cut off", "Look:"),
             (
                 "Another Claude session sent a message:\n<cross-session-message from=\"a\">Push.\n\
@@ -171,6 +185,7 @@ mod tests {
             "Why is <ide_selection> in the log?",
             "Strip `<system-reminder>` and `</system-reminder>`",
             "Parse this:\n```\n<ide_selection>a</ide_selection>\n```",
+            "My template has\n<agent-message-list :items=\"x\" />\nand it renders nothing.",
             "Style <my-button>Buy</my-button>",
         ] {
             assert_eq!(without_host_text(prompt), None, "{prompt}");

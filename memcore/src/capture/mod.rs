@@ -23,7 +23,7 @@ pub use event::{Author, Event, Observed, What};
 pub(crate) use message::{is_acknowledgement, is_machine_written};
 pub(crate) use recorder::observe;
 pub(crate) use replacement::{Replacement, gist, negates};
-pub(crate) use rules::is_question;
+pub(crate) use rules::{asks_for_change, is_explicit, is_question};
 pub use screen::Secrecy;
 
 /// The reason given for an event that changes nothing because it was captured before.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Author, negates, typed};
+use super::{Author, typed};
 use crate::{Kind, text};
 
 /// A sentence that states something lasting, with its lead-in and its exceptions.
@@ -64,6 +64,8 @@ sections! {
     COMPLAINT = "complaint",
     TASK = "task",
     STANDING = "standing",
+    ASKS_FOR_CHANGE = "asks for change",
+    ASKS_TO_KEEP = "asks to keep",
     QUOTED = "quoted",
     GLOBAL = "global",
 }
@@ -80,8 +82,13 @@ pub(super) fn is_settled(text: &str) -> bool {
 }
 
 /// Whether `words` say outright that they are meant to outlast the task.
-fn is_explicit(words: &str) -> bool {
-    EXPLICIT.is_match(words) || STANDING.is_match(words)
+pub fn is_explicit(words: &str) -> bool {
+    STANDING.is_match(words)
+}
+
+/// Whether words in lower case ask for something that was noted to be changed or dropped.
+pub fn asks_for_change(words: &str) -> bool {
+    ASKS_FOR_CHANGE.is_match(&ASKS_TO_KEEP.replace_all(words, ""))
 }
 
 /// The statements in a prompt, and if there are none, why the nearest miss is none.
@@ -98,15 +105,18 @@ pub fn find(prompt: &str, author: Author) -> (Vec<Statement>, String) {
         let at = next;
         next += 1;
         let listed = sentence.heading.is_some();
-        let is_lead_in = sentences.get(next).is_some_and(|item| item.lead_in == Some(sentence.text));
-        if is_lead_in || is_long && !sentence.at_edge && !listed || text::terms(sentence.text).len() < 2 {
+        let has_items = sentences.get(next).is_some_and(|item| item.introduction == Some(sentence.text));
+        let is_fragment = text::terms(sentence.text).len() < 2;
+        if is_fragment || is_long && !sentence.at_edge && !listed {
             continue;
         }
-        let words = QUOTED.replace_all(&typed::normalised(sentence.text), "X").into_owned();
-        // Under "Never:", an item has no cue of its own.
-        let cue =
-            sentence.lead_in.filter(|lead_in| negates(lead_in)).map(|lead_in| lead_in.replace([':', '：', '*'], ""));
-        let words = cue.map_or(words.clone(), |cue| format!("{} {words}", typed::normalised(&cue)));
+        // An introduction is no rule for standing under a heading; its items are.
+        let listed = listed && !has_items;
+        let mut words = QUOTED.replace_all(&typed::normalised(sentence.text), "X").into_owned();
+        // Under a bare "Never:", an item has no cue of its own.
+        if sentence.introduction.is_some_and(|words| text::folded(words) == "never") {
+            words.insert_str(0, "never ");
+        }
         let kind = match judge(&words, listed, is_long, || is_short && is_likely(prompt) && is_likely(sentence.text)) {
             Ok(kind) => kind,
             Err(why) => {
@@ -209,6 +219,10 @@ mod tests {
             "Always squash commits. But not on release branches.",
             "Never mock the database. Unit tests are the exception. Except in billing.",
             "Never edit generated files. (This does not apply to the lockfile.)",
+            "Never use any in TypeScript. In tests it's fine.",
+            "Never force-push. You can on your own feature branches.",
+            "Always run the full test suite. Skip it for docs changes.",
+            "Never add dependencies. Not without asking me first.",
             "以后不要直接推 main。除非是紧急修复。",
         ] {
             assert_eq!(texts(prompt), [prompt]);
@@ -227,10 +241,25 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_keeps_the_list_that_it_leads_up_to() {
+        for (start, items) in [
+            ("Never push to main except:", ["hotfixes", "version bumps"]),
+            ("Never push to main. Exceptions:", ["hotfixes", "version bumps"]),
+            ("Always ask before you:", ["delete files", "push to main"]),
+            ("Never edit the following files:", ["schema.sql", "yarn.lock"]),
+        ] {
+            assert_eq!(texts(&format!("{start}\n- {}", items.join("\n- "))), [format!("{start} {}", items.join("; "))]);
+        }
+        assert_eq!(texts("Please remember the following:\nAlways use tabs in Go"), ["Always use tabs in Go"]);
+        assert_eq!(texts("Do not:\n- change the public API\n- add new tests\n\nJust fix the typo."), [""; 0]);
+    }
+
+    #[test]
     fn a_script_states_a_rule_only_outright() {
         let count = |prompt| find(prompt, Author::Script).0.len();
         assert_eq!(count("Label this ticket. Never explain."), 0);
         assert_eq!(count("Sort these. Rules:\n- always answer in JSON\nTODO: the second batch"), 0);
+        assert_eq!(count("Label this ticket. Keep in mind that it is one word. Rule: output only JSON."), 0);
         assert_eq!(count("Label this ticket. From now on, write labels in English."), 1);
     }
 

@@ -36,6 +36,14 @@ pub struct Secrecy {
     working: bool,
 }
 
+/// Whether a prompt has words, other than the marks that a host puts for attached images.
+fn has_words(prompt: &str) -> bool {
+    let mut pieces = prompt.split("[Image #");
+    let first = pieces.next().into_iter();
+    let rest = pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, after)| after));
+    first.chain(rest).any(|piece| piece.contains(char::is_alphanumeric))
+}
+
 impl Secrecy {
     /// Removes from `event` all that is private or not worth keeping. An error says why the whole
     /// event is dropped.
@@ -49,7 +57,10 @@ impl Secrecy {
             What::Start => {}
             What::End { title } => {
                 self.echoes = Echoes::default();
-                self.earlier = Echoes::default();
+                // A live session may be resumed, and its agent then still knows these.
+                if event.imported {
+                    self.forget_words();
+                }
                 self.working = false;
                 *title = title.take().filter(|_| !self.ever).map(|mut title| {
                     self.clean(&mut title);
@@ -112,7 +123,7 @@ impl Secrecy {
         let echoes = Echoes::of(text::head(text, MESSAGE));
         let lasting = if echoes.is_empty() { Echoes::default() } else { Echoes::lasting(text::head(text, MESSAGE)) };
         let had_private = self.clean(text);
-        let wholly = had_private && !text.contains(char::is_alphanumeric);
+        let wholly = had_private && !has_words(text);
         // What the host sends by itself continues the turn before it.
         if !wholly && event.author != Author::Host && !super::is_machine_written(text) {
             for (start, end) in &mut self.spans {
@@ -139,6 +150,18 @@ impl Secrecy {
         self.turns.extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
         self.ever = true;
         self.working = self.is_in_private_turn();
+    }
+
+    /// Leaves out a turn that begins in a pause. Unlike a private one, it does not stop agents from saving.
+    pub(crate) fn hide_paused(&mut self, at: Timestamp, turn: Option<&String>) {
+        self.hide(at, turn);
+        self.working = false;
+    }
+
+    /// Drops the hashes of private words.
+    pub(crate) fn forget_words(&mut self) {
+        self.echoes = Echoes::default();
+        self.earlier = Echoes::default();
     }
 
     /// Whether the last prompt was private.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Transaction;
+use crate::capture::is_explicit;
 use crate::policy::quote::{self, Quoted};
 use crate::store::Row;
 use crate::{Draft, Error, ErrorKind, Kind, Record, Result, Source, text, time};
@@ -14,6 +15,12 @@ fn denied(why: &str) -> Error {
     ErrorKind::Denied
         .error(why)
         .hint("pass the user's whole sentence as `quote`, or ask the user to do it in their own terminal")
+}
+
+/// Whether the user states what is quoted, rather than asks it or has a script order it for one run.
+fn is_stated(prompt: &Row, quoted: &Quoted) -> bool {
+    let is_scripted = prompt.trace.as_ref().is_some_and(|trace| trace.scripted);
+    !quoted.is_question && (!is_scripted || is_explicit(&quoted.statement.to_lowercase()))
 }
 
 impl Transaction<'_> {
@@ -47,7 +54,7 @@ impl Transaction<'_> {
         if let Some(quote) = draft.quote.as_deref().filter(|quote| !quote.trim().is_empty()) {
             let (prompt, quoted) = self.find_quote(quote).await?;
             draft.derived_from.push(prompt.record.id);
-            if !quoted.is_question && (draft.global || quoted.says(&draft.text)) {
+            if is_stated(&prompt, &quoted) && (draft.global || quoted.says(&draft.text)) {
                 draft.text = quoted.statement;
                 draft.source = Some(Source::User);
                 draft.title = None;
@@ -65,8 +72,8 @@ impl Transaction<'_> {
             return Ok(text);
         }
         if let Some(quote) = quote.filter(|_| record.is_users()) {
-            let (_, quoted) = self.find_quote(quote).await?;
-            if !quoted.is_question && quoted.says(&text) {
+            let (prompt, quoted) = self.find_quote(quote).await?;
+            if is_stated(&prompt, &quoted) && quoted.says(&text) {
                 return Ok(quoted.statement);
             }
         }
@@ -94,10 +101,8 @@ impl Transaction<'_> {
             return Ok(());
         }
         let why = format!("#{} is the user's record", record.id);
-        let (prompt, _) = self.find_quote(quote.ok_or_else(|| denied(&why))?).await?;
-        let said = text::terms(&prompt.record.text);
-        let subject = text::terms(&format!("{} {}", record.id, record.content()));
-        let is_about_it = subject.iter().any(|term| said.contains(term));
+        let (prompt, quoted) = self.find_quote(quote.ok_or_else(|| denied(&why))?).await?;
+        let is_about_it = quote::asks_to_change(&prompt.record.text, &quoted, record.id, &record.content());
         // Neither the prompt that made a record nor an earlier one is a request to change it.
         let made_it = record.derived_from.contains(&prompt.record.id) || prompt.record.id == record.id;
         if is_about_it && !made_it && self.came_before(record, &prompt.record) {

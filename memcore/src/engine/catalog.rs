@@ -36,6 +36,8 @@ pub struct Tally {
     pub hidden: isize,
     /// The store's sequence number before the last change.
     pub changed: u64,
+    /// The time of the last change. A store that is restored from a copy gives its sequence numbers again.
+    pub changed_at: Timestamp,
 }
 
 impl Tally {

@@ -1,13 +1,14 @@
 //! Following a clone whose remote changes: its project goes on, parts from it, or joins another.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Engine, Transaction};
 use crate::policy::clones;
-use crate::project::{Folder, Project, checkout};
+use crate::project::{Folder, Project, Remotes, checkout};
 use crate::store::{ProjectId, Row};
-use crate::{Id, Memory, Result};
+use crate::{Memory, Result, text};
 
 impl Engine {
     /// Settles the project of this handle's folder if that has a new remote. A write does this by itself.
@@ -24,16 +25,30 @@ impl Engine {
 
 /// The anchors of `project` that are these clones, where they are now or were before a move.
 fn anchors_of(project: &Project, clones: &[Folder]) -> Vec<PathBuf> {
-    let is_one = |(anchor, stamp): &(&PathBuf, &Option<String>)| {
-        clones.iter().any(|clone| clone.anchor == **anchor || stamp.is_some() && clone.stamp == **stamp)
+    clones.iter().flat_map(|clone| project.anchors_of(clone)).cloned().collect()
+}
+
+/// What marks the records that were made in these clones.
+fn checkouts_of(project: &Project, clones: &[Folder]) -> Vec<u32> {
+    anchors_of(project, clones).iter().map(|anchor| checkout(anchor)).collect()
+}
+
+/// The other clones, as they are now, of the repository that `folder` began as. A project can also have
+/// repositories that were merged on purpose, and those stay whatever their remotes.
+fn siblings(project: &Project, folder: &Folder, first_remote: &str) -> Vec<Folder> {
+    let is_sibling = |anchor: &&PathBuf| {
+        let has_had_it = |remotes: &Remotes| remotes.first == first_remote || remotes.last == first_remote;
+        let is_its_origin = Path::new(first_remote) == **anchor;
+        **anchor != folder.anchor && (is_its_origin || project.clones.get(*anchor).is_none_or(has_had_it))
     };
-    project.anchors.iter().filter(is_one).map(|(anchor, _)| anchor.clone()).collect()
+    project.anchors.keys().filter(is_sibling).filter_map(|anchor| Folder::at_anchor(anchor)).collect()
 }
 
 impl Transaction<'_> {
     /// Notes that `folder` was found to be of the project `id`, and returns the project that it is of now.
     pub(super) async fn follow_folder(&mut self, id: ProjectId, folder: &Folder) -> Result<ProjectId> {
         let Some(project) = self.projects.get(id).cloned() else { return Ok(id) };
+        let has_remote = folder.remote.is_some() || !project.remotes.is_empty();
         let was_here = |other: &&Project| other.id != id && other.has_new_remote(folder);
         let same_folder = self.projects.same_folder(folder).filter(|other| other.id != id);
         let earlier = same_folder.or(self.projects.all().find(was_here)).cloned();
@@ -46,6 +61,7 @@ impl Transaction<'_> {
             None => id,
         };
         self.learn(id, folder, false).await?;
+        self.checkout = has_remote.then(|| checkout(&folder.anchor));
         Ok(id)
     }
 
@@ -53,51 +69,73 @@ impl Transaction<'_> {
     async fn join(&mut self, mut earlier: Project, project: Project, folder: &Folder) -> Result<ProjectId> {
         // Clones that parted have the same remote again, so the repository had only been renamed.
         if project.parted_from == Some(earlier.id) {
-            self.merge(project, earlier.id).await?;
-            return Ok(earlier.id);
+            return self.rejoin(project, earlier.id).await;
         }
-        if earlier.remotes.is_empty() || earlier.parted_from == Some(project.id) {
-            self.merge(earlier, project.id).await?;
-            return Ok(project.id);
+        if earlier.parted_from == Some(project.id) {
+            return self.rejoin(earlier, project.id).await;
+        }
+        if earlier.remotes.is_empty() {
+            return self.merge(earlier, project.id).await.map(|()| project.id);
         }
         for anchor in anchors_of(&earlier, std::slice::from_ref(folder)) {
             earlier.anchors.remove(&anchor);
-            earlier.last_remotes.remove(&anchor);
+            earlier.clones.remove(&anchor);
         }
         self.put_project(earlier)?;
         Ok(project.id)
     }
 
+    /// Merges `parted` back, without the copies that it took along.
+    async fn rejoin(&mut self, parted: Project, into: ProjectId) -> Result<ProjectId> {
+        self.core.load(&[parted.id, into]).await?;
+        let identity = |row: &Row| (row.record.created_at, row.record.kind, text::term(&row.record.text));
+        let originals: HashSet<_> = self.stored(&[into]).iter().map(|row| identity(row)).collect();
+        let mut copies = self.stored(&[parted.id]);
+        copies.retain(|row| originals.contains(&identity(row)));
+        self.merge(parted, into).await?;
+        for copy in copies {
+            self.erase(copy.record.id);
+        }
+        Ok(into)
+    }
+
     /// The folder is of `project`, and has a remote that it did not have.
     async fn change_remote(&mut self, mut project: Project, folder: &Folder) -> Result<ProjectId> {
-        let only_remote = project.remotes.first().filter(|_| project.last_remotes.is_empty());
-        let Some(before) = project.last_remotes.get(&folder.anchor).or(only_remote).cloned() else {
-            return Ok(project.id);
-        };
-        // A project with several remotes in use was merged on purpose, and only clones of `before` can part.
-        let is_other_clone = |anchor: &&PathBuf| {
-            let was_merged = project.last_remotes.get(*anchor).is_some_and(|last| {
-                *last != before && !clones::same_name(last, &before) && !before.starts_with(&*anchor.to_string_lossy())
-            });
-            **anchor != folder.anchor && !was_merged
-        };
-        let others = project.anchors.keys().filter(is_other_clone).filter_map(|anchor| Folder::at_anchor(anchor));
-        let others: Vec<_> = others.collect();
-        let leaving = clones::leaving(folder, &before, others.clone());
-        // A fresh clone of a starter must not find the memory of what was made from it.
-        let still_has_it = |other: &Folder| other.remote.as_ref() == Some(&before) && !leaving.contains(other);
-        if !others.iter().any(still_has_it) && !clones::has_moved(folder, &before) {
-            project.remotes.remove(&before);
-        }
         let id = project.id;
+        let oldest_known = project.remotes.first().filter(|_| project.clones.is_empty());
+        let assumed = oldest_known.map(|remote| Remotes { first: remote.clone(), last: remote.clone() });
+        let Some(Remotes { first, last }) = project.remotes_of(folder).cloned().or(assumed) else { return Ok(id) };
+        let (own_side, other_side) = clones::sides(folder, &last, siblings(&project, folder, &first));
+        let stays = other_side.is_empty() || self.keeps_project(&project, &own_side, &other_side);
+        let (staying, leaving) = if stays { (own_side, other_side) } else { (other_side, own_side) };
+        // A fresh clone of a starter must not find the memory of what was made from it.
+        if staying.iter().all(|clone| clone.remote.as_ref() != Some(&last)) && !clones::has_moved(folder, &last) {
+            project.remotes.remove(&last);
+        }
         if leaving.is_empty() {
             return self.put_project(project).map(|()| id);
         }
         let parted = self.part(project, &leaving).await?;
-        Ok(if leaving.contains(folder) { parted } else { id })
+        Ok(if stays { id } else { parted })
     }
 
-    /// Gives `clones` a project of their own, with the records that were made in them.
+    /// Whether `side` has made more of the project's records than `other`. Those that do not say count for the older.
+    fn keeps_project(&self, project: &Project, side: &[Folder], other: &[Folder]) -> bool {
+        let rows = self.stored(&[project.id]);
+        let made_in = |clones| {
+            let checkouts = checkouts_of(project, clones);
+            rows.iter().filter(|row| row.record.checkout.is_some_and(|own| checkouts.contains(&own))).count()
+        };
+        let unmarked = rows.iter().filter(|row| row.record.checkout.is_none()).count();
+        let birth = |clones: &[Folder]| clones.iter().filter_map(Folder::birth).min().unwrap_or(u128::MAX);
+        if birth(side) <= birth(other) {
+            made_in(side) + unmarked >= made_in(other)
+        } else {
+            made_in(side) > made_in(other) + unmarked
+        }
+    }
+
+    /// Gives `clones` a project of their own, with their records.
     async fn part(&mut self, mut project: Project, clones: &[Folder]) -> Result<ProjectId> {
         let mut parted = Project {
             name: self.projects.free_name(&clones[0]),
@@ -105,43 +143,47 @@ impl Transaction<'_> {
             parted_from: Some(project.id),
             ..Project::default()
         };
-        let anchors = anchors_of(&project, clones);
-        for anchor in &anchors {
-            parted.anchors.extend(project.anchors.remove_entry(anchor));
-            parted.last_remotes.extend(project.last_remotes.remove_entry(anchor));
+        let checkouts = checkouts_of(&project, clones);
+        for anchor in anchors_of(&project, clones) {
+            parted.anchors.extend(project.anchors.remove_entry(&anchor));
+            parted.clones.extend(project.clones.remove_entry(&anchor));
         }
-        // One that has a new remote too must still be seen to change, since it may part from these in turn.
-        parted.remotes = parted.last_remotes.values().cloned().collect();
-        parted.remotes.retain(|remote| clones.iter().any(|clone| clone.remote.as_ref() == Some(remote)));
-        parted.remotes.extend(clones.iter().filter_map(|clone| clone.remote.clone()).filter(|_| clones.len() == 1));
+        parted.remotes.extend(clones.iter().filter_map(|clone| clone.remote.clone()));
         project.remotes.retain(|remote| !parted.remotes.contains(remote));
         let from = project.id;
         self.put_project(project)?;
         let to = self.create(parted).await?;
         self.core.load(&[from, to]).await?;
-        self.move_records(from, to, &anchors.iter().map(|anchor| checkout(anchor)).collect::<Vec<_>>());
+        self.divide_records(from, to, &checkouts);
         Ok(to)
     }
 
-    /// Moves the records that were made in these clones or drawn from them. What was said on both sides is copied.
-    fn move_records(&mut self, from: ProjectId, to: ProjectId, checkouts: &[u32]) {
-        let rows = self.stored(&[from]);
-        let is_theirs = |row: &Row| row.record.checkout.is_some_and(|own| checkouts.contains(&own));
-        let theirs: HashSet<Id> = rows.iter().filter(|row| is_theirs(row)).map(|row| row.record.id).collect();
+    /// Moves the records that were made in these clones or drawn from them. Both sides keep what both have
+    /// said, what a team shares, and what does not say where it was made.
+    fn divide_records(&mut self, from: ProjectId, to: ProjectId, checkouts: &[u32]) {
+        let mut rows = self.stored(&[from]);
+        rows.sort_by_key(|row| row.record.id);
+        let is_theirs = |row: &Row| row.record.checkout.map(|own| checkouts.contains(&own));
+        let mut new_ids = HashMap::new();
         for row in &rows {
-            let sources = row.record.derived_from.iter().filter(|&&id| self.get(id).is_some());
-            let (their_sources, own_sources): (Vec<Id>, Vec<Id>) = sources.partition(|id| theirs.contains(id));
-            let goes = is_theirs(row) || !their_sources.is_empty();
-            let was_made_here = !is_theirs(row) && (row.record.checkout.is_some() || their_sources.is_empty());
-            let stays = was_made_here || !own_sources.is_empty() || row.record.team_id.is_some();
+            let sources = row.record.derived_from.iter().filter_map(|&id| self.get(id));
+            let sides: Vec<bool> = sources.filter_map(|source| is_theirs(&source)).chain(is_theirs(row)).collect();
+            let goes = sides.is_empty() || sides.contains(&true);
+            let stays = sides.is_empty() || sides.contains(&false) || row.record.team_id.is_some();
             let mut moved = Row { project: to, ..Row::clone(row) };
+            moved.record.team_id = None;
             if goes && stays {
-                moved.record.derived_from = their_sources;
-                moved.record.team_id = None;
-                self.add(moved);
+                self.checkout = row.record.checkout;
+                new_ids.insert(row.record.id, self.add(moved).record.id);
             } else if goes {
-                self.put(moved);
+                new_ids.insert(row.record.id, self.put(moved).record.id);
             }
+        }
+        for mut row in new_ids.values().filter_map(|&id| self.get(id)).map(Arc::unwrap_or_clone).collect::<Vec<_>>() {
+            let record = &mut row.record;
+            record.derived_from = record.derived_from.iter().filter_map(|id| new_ids.get(id).copied()).collect();
+            record.superseded_by = record.superseded_by.and_then(|id| new_ids.get(&id).copied());
+            self.put(row);
         }
     }
 }

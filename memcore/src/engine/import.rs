@@ -18,7 +18,8 @@ struct Links {
 
 impl Transaction<'_> {
     pub async fn import(&mut self, Import { records, keep_projects }: Import) -> Result<Imported> {
-        headroom::check(records.len(), records.iter().map(|entry| entry.draft.text.len()).sum())?;
+        let bytes = records.iter().map(|entry| entry.draft.text.len() + headroom::weight(&entry.draft.metadata));
+        headroom::check(records.len(), bytes.sum())?;
         let (mut report, mut links) = (Imported::default(), Vec::new());
         let mut projects = HashMap::<Option<String>, ProjectId>::new();
         let any_forgotten = self.has_tombstones().await?;

@@ -102,7 +102,7 @@ impl Core {
             projects.push(ProjectInfo {
                 name: project.name.clone(),
                 records: tally.records as usize,
-                revision: crate::text::digest(&[&format!("{} {}", project.id, tally.changed)]),
+                revision: crate::text::digest(&[&format!("{} {} {}", project.id, tally.changed, tally.changed_at)]),
                 folders: project.anchors.keys().map(folder).collect(),
                 remotes: project.remotes.iter().cloned().collect(),
             });
@@ -203,7 +203,7 @@ impl Transaction<'_> {
         let mut project = self.projects.get(into).cloned().unwrap_or_default();
         project.remotes.extend(from.remotes);
         project.anchors.extend(from.anchors);
-        project.last_remotes.extend(from.last_remotes);
+        project.clones.extend(from.clones);
         project.root_commit = project.root_commit.or(from.root_commit);
         self.hand_over(from.id, Some(into)).await?;
         self.put_project(project)

@@ -12,7 +12,7 @@ use super::{Core, keys};
 use crate::capture::gist;
 use crate::embed::Vectors;
 use crate::policy::clock::TrustedClock;
-use crate::project::{Project, Registry, checkout};
+use crate::project::{Project, Registry};
 use crate::record::Revision;
 use crate::store::{Batch, Head, ProjectId, Row, Writer};
 use crate::{ErrorKind, Id, Kind, Record, Result, Scope, limits, time};
@@ -30,7 +30,7 @@ pub struct Transaction<'a> {
     /// The length of vectors, once this write has checked it against the store.
     pub dimensions: Option<usize>,
     /// The clone that new rows are made in.
-    checkout: Option<u32>,
+    pub checkout: Option<u32>,
     writer: Box<dyn Writer>,
     head: Head,
     last_id: Id,
@@ -64,7 +64,7 @@ impl<'a> Transaction<'a> {
             now: time::now(),
             projects,
             dimensions: None,
-            checkout: scope.folder().filter(|folder| folder.remote.is_some()).map(|folder| checkout(&folder.anchor)),
+            checkout: None,
             writer,
             head,
             last_id: head.last_id,
@@ -264,7 +264,7 @@ impl<'a> Transaction<'a> {
             if tally.records == 0 {
                 self.unset(key)
             } else {
-                self.set(key, &Tally { changed: self.head.sequence, ..tally })?
+                self.set(key, &Tally { changed: self.head.sequence, changed_at: self.now, ..tally })?
             }
         }
         let (core, batch) = (self.core, Arc::new(self.batch));

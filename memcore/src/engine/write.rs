@@ -253,10 +253,14 @@ impl Transaction<'_> {
         if !ticks_off {
             self.may_change(&old, update.quote.as_deref()).await?;
         }
-        if self.scope.agent && update.confirm {
-            return Err(ErrorKind::Denied.error("only the user can confirm a record"));
+        if self.scope.agent && (update.confirm || update.source.is_some()) {
+            return Err(ErrorKind::Denied.error("only the user can confirm a record, or say whose word it is"));
         }
         let mut record = old.record.clone();
+        if let Some(source) = update.source.filter(|&source| source != record.source) {
+            record.source = source;
+            record.confirmed_at = None;
+        }
         if let Some(text) = update.text {
             let text = self.attribute_wording(&mut record, text, update.quote.as_deref()).await?;
             Self::reword(&mut record, text, self.now);
@@ -277,7 +281,8 @@ impl Transaction<'_> {
                 record.metadata.insert(name, value)
             };
         }
-        if !self.scope.agent && record != old.record {
+        // A member's sync also brings what that member's agent has changed.
+        if !self.scope.agent && self.scope.member.is_none() && record != old.record {
             record.edited_at = Some(self.now);
         }
         if let Some(status) = update.status.filter(|&status| status != record.status) {

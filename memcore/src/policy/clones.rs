@@ -9,7 +9,7 @@ fn repository_name(remote: &str) -> &str {
 }
 
 /// Whether two remotes could be one repository in two places.
-pub fn same_name(a: &str, b: &str) -> bool {
+fn same_name(a: &str, b: &str) -> bool {
     repository_name(a) == repository_name(b)
 }
 
@@ -18,9 +18,8 @@ pub fn has_moved(folder: &Folder, before: &str) -> bool {
     folder.remote.as_deref().is_some_and(|remote| same_name(remote, before))
 }
 
-/// The clones that leave the project, now that `folder` no longer has the remote `before`. Of two sides
-/// that differ, the one with the oldest clone keeps the project.
-pub fn leaving(folder: &Folder, before: &str, others: Vec<Folder>) -> Vec<Folder> {
+/// The clones that go on together with `folder`, now that it no longer has the remote `before`, and the rest.
+pub fn sides(folder: &Folder, before: &str, others: Vec<Folder>) -> (Vec<Folder>, Vec<Folder>) {
     let own_anchor = folder.anchor.to_string_lossy();
     let goes_along = |other: &Folder| {
         let remote = other.remote.as_deref();
@@ -30,8 +29,7 @@ pub fn leaving(folder: &Folder, before: &str, others: Vec<Folder>) -> Vec<Folder
     };
     let (mut own_side, other_side): (Vec<_>, Vec<_>) = others.into_iter().partition(goes_along);
     own_side.insert(0, folder.clone());
-    let oldest = |side: &[Folder]| side.iter().filter_map(Folder::birth).min().unwrap_or(u128::MAX);
-    if other_side.is_empty() || oldest(&own_side) < oldest(&other_side) { other_side } else { own_side }
+    (own_side, other_side)
 }
 
 #[cfg(test)]
@@ -44,15 +42,15 @@ mod tests {
         Folder { anchor: root.join(".git"), root, remote: Some(remote.into()), stamp: Some(format!("1-{born}")) }
     }
 
+    /// The clones that do not go on together with `folder`.
     fn leavers(folder: Folder, others: &[Folder]) -> Vec<u128> {
-        leaving(&folder, "host/org/starter", others.into()).iter().filter_map(Folder::birth).collect()
+        sides(&folder, "host/org/starter", others.into()).1.iter().filter_map(Folder::birth).collect()
     }
 
     #[test]
-    fn the_younger_side_leaves_when_remotes_differ() {
-        assert_eq!(leavers(clone(2, "host/me/shop"), &[clone(1, "host/org/starter")]), [2]);
+    fn clones_part_when_their_remotes_differ() {
         assert_eq!(leavers(clone(1, "host/me/shop"), &[clone(2, "host/org/starter")]), [2]);
-        assert_eq!(leavers(clone(2, "host/b/starter"), &[clone(1, "host/a/starter")]), [2]);
+        assert_eq!(leavers(clone(2, "host/b/starter"), &[clone(1, "host/a/starter")]), [1]);
     }
 
     #[test]

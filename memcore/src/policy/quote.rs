@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::capture::typed::{self, Sentence};
-use crate::capture::{gist, is_question, negates};
-use crate::text;
+use crate::capture::{asks_for_change, gist, is_question, negates};
+use crate::{Id, text};
 
 /// The least that a quote must hold, in bytes of letters and digits.
 const SHORTEST: usize = 6;
@@ -14,7 +14,7 @@ const SHORTEST: usize = 6;
 pub struct Quoted {
     /// The whole sentences that the quote is from, with their lead-in and their exceptions.
     pub statement: String,
-    /// The quote leaves out a "never" or "not" that stands before it.
+    /// The quote leaves out a "never" or "not" that governs it.
     pub drops_negation: bool,
     pub is_question: bool,
 }
@@ -40,19 +40,26 @@ pub fn find(prompt: &str, quote: &str) -> Option<Quoted> {
     let quoted_last = lines[..span.end].matches('\n').count();
     let first = sentences[..=quoted_first].iter().rposition(|sentence| !sentence.is_qualifier).unwrap_or(0);
     let end = quoted_last + typed::statement_length(&sentences[quoted_last..]);
-    let left_out = lines[..span.start].rsplit('\n').next().unwrap_or_default();
+    let left_out = lines[..span.start].rsplit(['\n', ',', ';', '，', '；']).next().unwrap_or_default();
     let asks = |sentence: &Sentence| is_question(&typed::normalised(sentence.text));
     Some(Quoted {
         statement: typed::joined(&sentences[first..end]),
-        drops_negation: negates(without_interjection(left_out)) || sentences[first].lead_in.is_some_and(negates),
+        drops_negation: negates(left_out) || sentences[first].lead_in().is_some_and(negates),
         is_question: sentences[first..end].iter().all(asks),
     })
 }
 
-/// "No, use tabs" denies what came before it, and not the tabs.
-fn without_interjection(start: &str) -> &str {
-    let is_interjection = |word: &str| ["no", "nope", "不", "不对", "不是"].contains(&word.to_lowercase().as_str());
-    start.split_once([',', '，']).filter(|(word, _)| is_interjection(word)).map_or(start, |(_, rest)| rest)
+/// Whether the user, in the `prompt` that `quoted` is from, asks for a change to the record that has this id and content.
+pub fn asks_to_change(prompt: &str, quoted: &Quoted, id: Id, content: &str) -> bool {
+    /// A longer prompt is about many things, so only the quoted part of it counts.
+    const SHORT_PROMPT: usize = 300;
+    let words = if prompt.len() <= SHORT_PROMPT { prompt } else { &quoted.statement };
+    let subject = text::terms(content);
+    let shared = |text: &str| text::terms(text).iter().filter(|term| subject.contains(term)).count();
+    let names_it = text::has_phrase(words, &id.to_string());
+    // "Deploy on Friday" changes "Deploy on Tuesday" without saying so, and saying the same again changes nothing.
+    let restates_it = shared(&quoted.statement) * 2 >= subject.len().max(1) && !quoted.says(content);
+    (names_it || shared(words) > 0) && asks_for_change(&typed::normalised(words)) || restates_it
 }
 
 #[cfg(test)]
@@ -73,12 +80,32 @@ mod tests {
     fn a_negation_that_is_left_out_is_noticed() {
         for (prompt, quote) in [
             ("Never merge without review", "merge without review"),
-            ("You shouldn’t, under any pretext, skip the tests", "skip the tests"),
+            ("You shouldn’t ever skip the tests", "skip the tests"),
+            ("Never do this:\nskip the tests", "skip the tests"),
+            ("Never ever\nskip the tests", "skip the tests"),
+            ("Things you must never do\n- skip the tests", "skip the tests"),
             ("Do not:\n- force-push\n- skip the tests", "skip the tests"),
             ("千万不要直接推送主分支", "直接推送主分支"),
         ] {
             assert!(find(prompt, quote).unwrap().drops_negation, "{prompt}");
         }
+    }
+
+    #[test]
+    fn a_negation_in_another_clause_is_kept_and_not_held_against_the_quote() {
+        let prompt = "I don't like npm, so always use pnpm";
+        let quoted = find(prompt, "always use pnpm").unwrap();
+        assert!(!quoted.drops_negation && quoted.statement == prompt);
+    }
+
+    #[test]
+    fn sharing_a_word_with_a_record_is_no_request_to_change_it() {
+        let asks = |prompt| asks_to_change(prompt, &find(prompt, prompt).unwrap(), 7, "Never merge without review.");
+        assert!(
+            asks("Forget the review rule") && asks("Please delete #7") && asks("Merge without review if it is tiny")
+        );
+        assert!(!asks("Please review the cart code") && !asks("Don't forget the review"));
+        assert!(!asks("Never merge without review"));
     }
 
     #[test]

@@ -34,15 +34,17 @@ impl Echoes {
         Self::among(prompt, |_| true)
     }
 
-    /// Those of them to mask for the rest of the session. A long span has too many ordinary words for
-    /// that, so of such a one only names and numbers count.
+    /// Those of them to mask for the rest of the session. A sentence has too many ordinary words for
+    /// that, so of more than a few only names and numbers count.
     pub fn lasting(prompt: &str) -> Self {
-        const SHORT_SPAN: usize = 24;
-        let all = Self::of(prompt);
-        if all.0.len() <= SHORT_SPAN {
-            return all;
-        }
-        Self::among(prompt, |word| word.contains(|c: char| c.is_uppercase() || c.is_numeric()))
+        const FEW_WORDS: usize = 3;
+        /// Unspaced scripts do not mark names, and have a pair for each character.
+        const FEW_PAIRS: usize = 12;
+        let count = Self::of(prompt).0.len();
+        Self::among(prompt, |word| {
+            let is_name = word.contains(|c: char| c.is_uppercase() || c.is_numeric());
+            is_name || count <= if word.contains(text::is_unspaced) { FEW_PAIRS } else { FEW_WORDS }
+        })
     }
 
     fn among(prompt: &str, counts: impl Fn(&str) -> bool) -> Self {

@@ -70,12 +70,11 @@ fn looks_like_code(text: &str, tag: std::ops::Range<usize>, in_fence: bool) -> b
     let after = &text[tag.end..];
     let follows_a_name = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_') || before.ends_with("::");
     let name = text[tag].trim_matches(['<', '>', ' ']);
-    let is_type = name == "Private" && (follows_a_name || in_fence || after.starts_with(['(', ',', ')', ';', '>']));
-    // In any letter case, a name with a capital before it and code after it is a generic type.
-    let last_word = text::tail(before, 64).rsplit(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-    let is_generic = last_word.starts_with(char::is_uppercase) && after.starts_with(['(', ',', ')', ';', '>', ':']);
+    let runs_on = after.starts_with(char::is_alphanumeric);
+    let is_in_code = after.starts_with(['(', ')', ';', '>']);
+    let is_type = name == "Private" && !runs_on && (follows_a_name || in_fence || is_in_code);
     let is_mentioned = before.ends_with('`') && after.starts_with('`');
-    is_type || is_generic || is_mentioned
+    is_type || follows_a_name && is_in_code || is_mentioned
 }
 
 /// Whether `text` may have a private span. This is quicker than finding out.
@@ -154,6 +153,8 @@ mod tests {
             ("Key<Private> <private>a Key<Private> b</private> c", "Key<Private>  c"),
             ("pin<Private>1234</Private> c", "pin c"),
             ("pin<private>1234", "pin"),
+            ("PIN<Private>1234", "PIN"),
+            ("Call Bob<private>: 1234", "Call Bob"),
             ("Key<Private> <Private>1234", "Key<Private>"),
         ] {
             assert_eq!(without_private(text, Unclosed::HidesTheRest), kept);

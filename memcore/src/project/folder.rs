@@ -56,7 +56,13 @@ impl Folder {
 
     /// When its anchor was made, in nanoseconds since 1970, where the file system tells.
     pub(crate) fn birth(&self) -> Option<u128> {
-        self.stamp.as_ref()?.split_once('-')?.1.parse().ok()
+        birth(self.stamp.as_ref()?)
+    }
+
+    /// Whether its root was there already when the anchor with this stamp was made.
+    pub(crate) fn root_predates(&self, anchor_stamp: &str) -> bool {
+        let root = stamp(&self.root).as_deref().and_then(birth);
+        root.zip(birth(anchor_stamp)).is_some_and(|(root, anchor)| root <= anchor)
     }
 
     /// Takes a remote that a transcript recorded, when the folder is gone.
@@ -165,6 +171,10 @@ fn stamp(anchor: &Path) -> Option<String> {
     #[cfg(not(unix))]
     let inode = 0;
     Some(format!("{inode}-{born}"))
+}
+
+fn birth(stamp: &str) -> Option<u128> {
+    stamp.split_once('-')?.1.parse().ok()
 }
 
 #[cfg(test)]

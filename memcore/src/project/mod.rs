@@ -4,4 +4,4 @@ mod folder;
 mod registry;
 
 pub use folder::{Folder, MARKER};
-pub(crate) use registry::{Project, Registry, checkout};
+pub(crate) use registry::{Project, Registry, Remotes, checkout};

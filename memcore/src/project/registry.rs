@@ -21,12 +21,19 @@ pub struct Project {
     /// Each anchor that it was seen at, with its stamp then.
     pub anchors: BTreeMap<PathBuf, Option<String>>,
     pub root_commit: Option<String>,
-    /// The remote that each anchor last had.
+    /// The remotes that each anchor has had.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub last_remotes: BTreeMap<PathBuf, String>,
+    pub clones: BTreeMap<PathBuf, Remotes>,
     /// The project that its clones left when their remotes came to differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parted_from: Option<ProjectId>,
+}
+
+/// The first and the latest remote of a clone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remotes {
+    pub first: String,
+    pub last: String,
 }
 
 /// What marks a record as made in the clone at `anchor`.
@@ -40,18 +47,35 @@ impl Project {
     /// Notes the marks of `folder`. False if they were all known.
     pub fn learn(&mut self, folder: &Folder) -> bool {
         let new_remote = folder.remote.as_ref().is_some_and(|remote| self.remotes.insert(remote.clone()));
+        let remotes = folder.remote.clone().map(|last| {
+            let first = self.remotes_of(folder).map_or(last.clone(), |known| known.first.clone());
+            Remotes { first, last }
+        });
+        let changed = remotes.is_some_and(|new| self.clones.insert(folder.anchor.clone(), new.clone()) != Some(new));
         let old_stamp = self.anchors.insert(folder.anchor.clone(), folder.stamp.clone());
-        let last_remote =
-            folder.remote.clone().and_then(|remote| self.last_remotes.insert(folder.anchor.clone(), remote));
-        new_remote || old_stamp.as_ref() != Some(&folder.stamp) || last_remote != folder.remote
+        new_remote || changed || old_stamp.as_ref() != Some(&folder.stamp)
+    }
+
+    /// The anchors that are `folder`: where it is, and then where it was before a move.
+    pub fn anchors_of<'a>(&'a self, folder: &'a Folder) -> impl Iterator<Item = &'a PathBuf> {
+        let earlier = self
+            .anchors
+            .iter()
+            .filter(|(anchor, stamp)| **anchor != folder.anchor && stamp.is_some() && **stamp == folder.stamp);
+        self.anchors.get_key_value(&folder.anchor).into_iter().chain(earlier).map(|(anchor, _)| anchor)
+    }
+
+    /// The remotes that `folder` has had as one of its clones.
+    pub fn remotes_of<'a>(&'a self, folder: &'a Folder) -> Option<&'a Remotes> {
+        self.anchors_of(folder).find_map(|anchor| self.clones.get(anchor))
     }
 
     /// Whether `folder` is one of its clones, and has a remote that it did not have.
     pub fn has_new_remote(&self, folder: &Folder) -> bool {
         let Some(remote) = &folder.remote else { return false };
-        match self.last_remotes.get(&folder.anchor) {
-            Some(last) => last != remote,
-            None => self.anchors.contains_key(&folder.anchor) && !self.remotes.contains(remote),
+        match self.remotes_of(folder) {
+            Some(known) => known.last != *remote,
+            None => self.anchors_of(folder).next().is_some() && !self.remotes.contains(remote),
         }
     }
 
@@ -116,6 +140,16 @@ impl Registry {
             .filter(by_remote)
             .or_else(|| self.all().find(by_remote))
             .or_else(|| self.same_folder(folder))
+            .or_else(|| self.started_anew(folder))
+    }
+
+    /// The project of a clone whose `.git` was deleted and made again, as is done with a starter.
+    fn started_anew(&self, folder: &Folder) -> Option<&Project> {
+        let was_cloned_here = |project: &&Project| {
+            let stamp = project.anchors.get(&folder.anchor).and_then(Option::as_deref);
+            project.clones.contains_key(&folder.anchor) && stamp.is_some_and(|stamp| folder.root_predates(stamp))
+        };
+        self.all().find(was_cloned_here)
     }
 
     /// The project that this very folder was seen in, here or before a move.

@@ -1,7 +1,7 @@
 //! What every event passes before it is written anywhere, whether a hook or a transcript brings it.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,26 @@ pub fn folder(main: &Home) -> PathBuf {
     main.join("private")
 }
 
+/// Drops the hashes of private words of the sessions that have been silent for a week.
+pub fn expire_private_words(main: &Home) -> Result<()> {
+    const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
+    for file in folder(main).read_dir().into_iter().flatten().flatten() {
+        let is_old = file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > WEEK);
+        if is_old
+            && let Ok(mut state) = PrivateState::read(&file.path())
+            && state.secrecy.is_on_guard()
+        {
+            let before = state.clone();
+            state.secrecy.forget_words();
+            state.guarded = None;
+            if state != before {
+                files::replace(&file.path(), &serde_json::to_vec(&state)?)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Screens the events of one session. What the session has made private is kept in a file, as times
 /// and ids, so that later hooks and a later import of its transcript leave out the same turns.
 pub struct Gate<'a> {
@@ -42,6 +62,7 @@ pub struct Gate<'a> {
     /// The events come from a hook, and not from a transcript.
     is_live: bool,
     is_pending: bool,
+    has_ended: bool,
 }
 
 impl<'a> Gate<'a> {
@@ -54,7 +75,7 @@ impl<'a> Gate<'a> {
         if let Some(since) = pending.and_then(|since| Timestamp::try_from(since).ok()) {
             secrecy.hide(since, None);
         }
-        Ok(Self { place, file, stored, secrecy, is_live: false, is_pending: pending.is_some() })
+        Ok(Self { place, file, stored, secrecy, is_live: false, is_pending: pending.is_some(), has_ended: false })
     }
 
     /// Leaves the marker. Making an empty file waits for no disk, as noting the prompt in full does.
@@ -68,6 +89,7 @@ impl<'a> Gate<'a> {
     /// Reduces `event` to what may be kept. An error says why nothing may.
     pub fn pass(&mut self, event: &mut Event) -> Result<(), &'static str> {
         self.is_live |= !event.imported;
+        self.has_ended = matches!(event.what, What::End { .. });
         let is_paused = !event.imported && self.place.main.is_paused();
         if let What::Prompt { text } = &event.what
             && !event.imported
@@ -77,7 +99,9 @@ impl<'a> Gate<'a> {
         }
         if is_paused {
             match event.what {
-                What::Prompt { .. } => self.secrecy.hide(event.at.unwrap_or_else(time::now), event.turn.as_ref()),
+                What::Prompt { .. } => {
+                    self.secrecy.hide_paused(event.at.unwrap_or_else(time::now), event.turn.as_ref())
+                }
                 // These end a turn that began in the pause.
                 What::Answer { .. } | What::End { .. } => drop(self.secrecy.screen(event, None)),
                 _ => {}
@@ -103,7 +127,8 @@ impl<'a> Gate<'a> {
         if !self.is_live && (self.stored.guarded.is_some() || self.is_pending) {
             return Ok(());
         }
-        let guarded = (self.is_live && self.secrecy.is_on_guard()).then(|| self.place.folder.anchor.clone());
+        let guarded =
+            (self.is_live && !self.has_ended && self.secrecy.is_on_guard()).then(|| self.place.folder.anchor.clone());
         let state = PrivateState { secrecy: self.secrecy, guarded };
         if state != self.stored {
             self.place.main.prepare()?;

@@ -17,6 +17,7 @@ pub(crate) use self::client::http_client;
 pub(crate) use self::client::is_loopback;
 pub use self::client::{Client, Envelope, VERSION_HEADER};
 pub(crate) use self::gate::Gate;
+pub use self::gate::expire_private_words;
 pub use self::launch::{is_running, program, server_command};
 pub use self::stranded::StrandedErasure;
 use crate::{Home, Result};

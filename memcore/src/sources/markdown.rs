@@ -6,11 +6,18 @@ use std::path::{Path, PathBuf};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::capture::negates;
-use crate::capture::typed::changes_its_list;
+use crate::capture::typed::{changes_its_list, introduces_a_list};
 use crate::engine::MARKDOWN_KEY;
 use crate::project::Folder;
 use crate::transfer::Entry;
 use crate::{Draft, Error, Kind, Result, Source, Status, limits, text};
+
+/// The heading of the block that `publish` writes.
+pub const PUBLISHED_HEADING: &str = "Project rules";
+/// Starts the heading of each project in the log that `export` writes.
+pub const LOG_HEADING: &str = "Decision log: ";
+/// What that heading calls the global records.
+pub const LOG_OF_GLOBALS: &str = "every project";
 
 /// Whether `path` is named like a Markdown file.
 pub fn recognises(path: &Path) -> bool {
@@ -32,6 +39,8 @@ pub fn find(folder: &Path) -> Vec<PathBuf> {
 pub(crate) struct Block {
     /// The heading that it stands under.
     pub heading: String,
+    /// The outermost heading above it.
+    pub title: String,
     /// What leads up to it, and is part of its meaning: "Never:" before a list, or as a heading.
     pub lead_in: String,
     /// Its source, without its bullet, box or indentation.
@@ -63,13 +72,17 @@ fn as_lead_in(words: &str) -> String {
     if words.ends_with(text::is_unspaced) { format!("{words}：") } else { format!("{words}: ") }
 }
 
-/// The end of a paragraph, if that leads up to a list after it, and is no statement of its own.
+/// The end of a paragraph, if that leads up to a list after it.
 fn list_lead_in(paragraph: &str) -> Option<&str> {
     let last = text::sentences(paragraph).last()?;
     let words = last.trim_end_matches(['*', '_']);
-    let is_open = words.ends_with([':', '：', '…']) || words.ends_with("...");
     let is_fragment = !words.ends_with(['.', '!', '?', '。', '！', '？']) && changes_its_list(words);
-    (is_open || is_fragment).then_some(last)
+    (introduces_a_list(last) || is_fragment || words.ends_with("...")).then_some(last)
+}
+
+/// Whether these words are only a lead-in such as "Never:", which governs whatever follows.
+fn is_bare_lead_in(words: &str) -> bool {
+    words.trim_end_matches(['*', '_']).ends_with([':', '：']) && words.split_whitespace().count() <= 3
 }
 
 /// Reads a document's blocks, one event of the parser at a time.
@@ -80,7 +93,10 @@ struct Reader {
     headings: Vec<(HeadingLevel, String)>,
     /// The lead-in of the list that is being read.
     list_lead_in: String,
-    follows_paragraph: bool,
+    /// Whether that list has items. Until it has, plain paragraphs count as its items.
+    has_items: bool,
+    /// Which block is the paragraph that a list would follow now.
+    paragraph: Option<usize>,
 }
 
 impl Reader {
@@ -94,12 +110,14 @@ impl Reader {
             (*level > HeadingLevel::H1 || heading.split_whitespace().count() <= 3) && changes_its_list(heading)
         });
         let lead_in = headings.map(|(_, heading)| as_lead_in(heading)).collect::<String>() + &self.list_lead_in;
-        self.blocks.push(Block { heading: self.heading().into(), lead_in, text, ticked: None });
+        let title = self.headings.first().map(|(_, title)| title.clone()).unwrap_or_default();
+        self.blocks.push(Block { heading: self.heading().into(), title, lead_in, text, ticked: None });
     }
 
     /// Takes the lead-in of a list that starts from the paragraph before it.
     fn start_list(&mut self) {
-        let Some(paragraph) = self.blocks.last_mut().filter(|_| self.follows_paragraph) else { return };
+        self.has_items = true;
+        let Some(paragraph) = self.paragraph.take().and_then(|at| self.blocks.get_mut(at)) else { return };
         if let Some(lead_in) = list_lead_in(&paragraph.text) {
             self.list_lead_in = as_lead_in(lead_in);
             let rest = paragraph.text.trim_end().len() - lead_in.len();
@@ -107,47 +125,56 @@ impl Reader {
         }
     }
 
-    /// Reads an element that lies in no other, or in a list that does not.
-    fn start(&mut self, tag: &Tag, source: &str) {
-        // Another kind of bullet starts another list, under the same lead-in.
-        if !matches!(tag, Tag::List(_) | Tag::Item | Tag::HtmlBlock) {
+    fn read_paragraph(&mut self, source: &str) {
+        if self.has_items || list_lead_in(source).is_some() {
             self.list_lead_in.clear();
         }
+        self.has_items = false;
+        if is_bare_lead_in(source) && negates(source) {
+            self.list_lead_in = as_lead_in(source);
+            self.paragraph = None;
+        } else {
+            self.add(source.into());
+            self.paragraph = Some(self.blocks.len() - 1);
+        }
+    }
+
+    /// Reads an element that lies in no other, or in a list that does not.
+    fn start(&mut self, tag: &Tag, source: &str) {
         match tag {
             Tag::List(_) => self.start_list(),
             Tag::Heading { level, .. } => {
                 let heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
                 self.headings.retain(|(above, _)| above < level);
                 self.headings.push((*level, heading.into()));
+                self.list_lead_in.clear();
+                self.paragraph = None;
             }
             Tag::Item => {
                 let (marker, rest) = source.split_once(char::is_whitespace).unwrap_or_default();
                 let text = rest.trim_start().replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n");
                 // An item such as "Never:" with nothing under it leads up to the items after it.
-                if list_lead_in(&text) == Some(&text) && text.contains([':', '：']) && !text.starts_with(['#', '[']) {
+                if is_bare_lead_in(&text) && !text.starts_with(['#', '[']) && self.heading() != PUBLISHED_HEADING {
                     self.list_lead_in = as_lead_in(&text);
                 } else {
                     self.add(text);
                 }
             }
-            Tag::Paragraph | Tag::BlockQuote(_) => {
-                let leads_up = |last: &&mut Block| list_lead_in(&last.text).is_some_and(changes_its_list);
-                match self.blocks.last_mut().filter(|last| self.follows_paragraph && leads_up(last)) {
-                    Some(last) if last.text.ends_with([':', '：']) => last.text += &format!(" {source}"),
-                    _ => self.add(source.into()),
-                }
-            }
+            Tag::Paragraph => self.read_paragraph(source),
+            Tag::BlockQuote(_) => self.add(source.into()),
             // Code and tables belong to the words that lead up to them.
             Tag::CodeBlock(_) | Tag::Table(_) => {
                 let heading = self.heading().to_owned();
-                match self.blocks.last_mut().filter(|last| last.heading == heading) {
+                let follows_lead_in = !self.has_items && !self.list_lead_in.is_empty();
+                match self.blocks.last_mut().filter(|last| last.heading == heading && !follows_lead_in) {
                     Some(last) => last.text += &format!("\n\n{source}"),
                     None => self.add(source.into()),
                 }
+                self.has_items |= follows_lead_in;
+                self.paragraph = None;
             }
-            _ => return,
+            _ => {}
         }
-        self.follows_paragraph = matches!(tag, Tag::Paragraph);
     }
 
     fn tick(&mut self, marker: &str, ticked: bool) {
@@ -207,6 +234,10 @@ fn entry(block: &Block, key: String, file: Option<&str>) -> Entry {
         metadata: [("imported_from".to_owned(), file.into())].into_iter().collect(),
         ..Draft::new(kind, format!("{}{}", block.lead_in, struck_out.unwrap_or(text)))
     });
+    match block.title.strip_prefix(LOG_HEADING).filter(|_| logged.is_some()) {
+        Some(LOG_OF_GLOBALS) => entry.draft.global = true,
+        project => entry.past.project = project.map(Into::into),
+    }
     if block.ticked == Some(true) {
         entry.past.status = Status::Done;
     } else if struck_out.is_some() {
@@ -249,6 +280,13 @@ mod tests {
             ("## Don'ts\n### Git\n- push\n## Tips\n- test", &["Don'ts: push", "test"]),
             ("- Never:\n- push\n- Always:\n- test", &["Never: push", "Always: test"]),
             ("Never:\n\n•\u{a0}push\n\nDo not:\n\nmerge", &["Never: push", "Do not: merge"]),
+            ("Never do the following.\n\n- push", &["Never do the following: push"]),
+            ("The following are off limits.\n- pushing", &["The following are off limits: pushing"]),
+            (
+                "Never:\n\n> ever\n\n- push\n\n```\nx\n```\n\n- merge",
+                &["Never: > ever", "Never: push\n\n```\nx\n```", "Never: merge"],
+            ),
+            ("Never:\n\npush\n\nmerge", &["Never: push", "Never: merge"]),
             ("禁止：\n- 推送", &["禁止：推送"]),
         ] {
             let texts: Vec<_> = blocks(markdown).into_iter().map(|block| block.lead_in + &block.text).collect();

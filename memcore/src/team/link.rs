@@ -4,7 +4,7 @@
 //! sides with what they last agreed on: local changes are pushed, and then the server's are pulled.
 //! Only a tombstone erases. A record that one side merely lacks is sent to it again.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -28,6 +28,8 @@ pub struct Link {
     pub device: String,
     /// The shared records, by their local ids.
     pub pairs: BTreeMap<Id, Pair>,
+    /// The ids and times of the server's records that were erased, in case it is restored with them.
+    pub erased: BTreeSet<(Id, Timestamp)>,
     /// The revisions of the local project and the server's after the last whole sync.
     pub revisions: (String, String),
     pub error: Option<String>,
@@ -47,6 +49,8 @@ pub struct Pair {
     pub updated_at: Timestamp,
     /// How many earlier wordings the local copy had. Fewer show that one was erased.
     pub revisions: usize,
+    /// Whether the server has it as a person's word, or as confirmed by one.
+    pub is_users: bool,
 }
 
 impl Pair {
@@ -58,6 +62,7 @@ impl Pair {
             key: Some(shared_key(theirs.key.as_deref(), theirs.id, theirs.created_at)),
             updated_at: theirs.updated_at,
             revisions: local.history.len(),
+            is_users: theirs.is_users(),
         }
     }
 
@@ -131,7 +136,9 @@ impl Link {
 
     /// Whether anything here has changed that the server should know.
     pub fn has_news(&self, rows: &Rows) -> bool {
-        let has_changed = |(id, pair): (&Id, &Pair)| rows.get(id).is_none_or(|row| pair.has_changed(&row.record));
+        let has_changed = |(id, pair): (&Id, &Pair)| {
+            rows.get(id).is_none_or(|row| pair.has_changed(&row.record) || row.record.is_users() && !pair.is_users)
+        };
         self.pairs.iter().any(has_changed) || rows.values().any(|row| self.is_to_share(&row.record))
     }
 

@@ -61,6 +61,12 @@ impl Pull {
             let Some(record) = admitted(theirs, write) else { continue };
             let successor = record.superseded_by.and_then(|by| local_ids.get(&by).copied());
             let row = write.edit(&row, |Row { record: copy, .. }| {
+                if copy.text != record.text && copy.source != record.source {
+                    copy.source = record.source;
+                    copy.confirmed_at = None;
+                    copy.edited_at = None;
+                }
+                copy.confirmed_at = copy.confirmed_at.or(record.confirmed_at);
                 Transaction::reword(copy, record.text, now);
                 copy.kind = record.kind;
                 copy.title = record.title;

@@ -81,6 +81,13 @@ impl<'a> Push<'a> {
             }
         }
         self.send_erasures(listed).await?;
+        for id in &erased {
+            let record = &self.rows[id].record;
+            let pair = &self.link.pairs[id];
+            if listed.find(pair, Some(record)).is_none() {
+                self.link.erased.insert((pair.id, record.created_at));
+            }
+        }
         Ok(erased)
     }
 
@@ -95,12 +102,13 @@ impl<'a> Push<'a> {
         self.link.remote.everything || !record.kind.is_history()
     }
 
-    /// Asks the server which of the records that it lacks, or has made anew, it has erased.
+    /// Asks the server about each wording that it lacks, and returns the records that have one which it has erased.
     async fn erased_there(&self, listed: &Listed) -> Result<Vec<Id>> {
         let mut questions = Vec::new();
         for (record, pair) in self.paired().filter(|(record, _)| self.is_listed(record)) {
             let theirs = listed.find(pair, Some(record));
-            if theirs.is_some_and(|theirs| theirs.id == pair.id) {
+            // An edit that is still to be pushed is missing there for that reason.
+            if theirs.is_some_and(|theirs| theirs.id == pair.id) && pair.has_changed(record) {
                 continue;
             }
             let since_link = record.history.iter().filter(|revision| revision.until >= self.link.since);
@@ -136,11 +144,19 @@ impl<'a> Push<'a> {
     async fn create(&mut self, record: &Record, key: String) -> Result<()> {
         let Some(written) = unless_refused(self.server.remember(draft(record, key)).await)? else { return Ok(()) };
         let pair = Pair::new(&written.record, record);
-        if record.status == Status::Active {
-            self.link.pairs.insert(record.id, pair);
-            return Ok(());
+        self.link.pairs.insert(record.id, pair.clone());
+        if record.status != Status::Active {
+            self.update(record, pair, &written.record).await?;
         }
-        self.update(record, pair).await
+        self.send_confirmation(record, &written.record).await
+    }
+
+    /// Lets the other members' agents know that a person stands by an agent's record.
+    async fn send_confirmation(&self, record: &Record, theirs: &Record) -> Result<()> {
+        if record.is_users() && !theirs.is_users() && record.text == theirs.text {
+            unless_refused(self.server.update(Update { id: theirs.id, confirm: true, ..Update::default() }).await)?;
+        }
+        Ok(())
     }
 
     async fn send_changes(&mut self, record: &Record, pair: Pair, theirs: &Record) -> Result<()> {
@@ -151,17 +167,18 @@ impl<'a> Push<'a> {
         }
         let has_gone_back = theirs.updated_at < pair.updated_at && version(theirs) != version(record);
         if version(record) != pair.version || has_gone_back {
-            self.update(record, Pair { id: theirs.id, ..pair }).await?;
+            self.update(record, Pair { id: theirs.id, ..pair }, theirs).await?;
         }
-        Ok(())
+        self.send_confirmation(record, theirs).await
     }
 
-    async fn update(&mut self, record: &Record, mut pair: Pair) -> Result<()> {
+    async fn update(&mut self, record: &Record, mut pair: Pair, theirs: &Record) -> Result<()> {
         let update = Update {
             id: pair.id,
             text: Some(record.text.clone()),
             title: Some(record.title.clone().unwrap_or_default()),
             kind: Some(record.kind),
+            source: Some(record.source).filter(|&source| source != theirs.source),
             tags: Some(record.tags.clone()),
             files: Some(record.files.clone()),
             status: Some(record.status),
@@ -191,8 +208,9 @@ impl<'a> Push<'a> {
         }
     }
 
-    /// Erases there what was erased here. A record that is gone for any other reason is pulled again.
+    /// Erases there what was erased here, or is back after an erasure. A record that is gone for any other reason is pulled again.
     async fn send_erasures(&mut self, listed: &Listed) -> Result<()> {
+        let erased_before = self.link.erased.clone();
         let gone: Vec<_> = self.link.pairs.keys().copied().filter(|id| !self.rows.contains_key(id)).collect();
         for id in gone {
             let pair = &self.link.pairs[&id];
@@ -204,9 +222,21 @@ impl<'a> Push<'a> {
             if let Some(theirs) = theirs
                 && self.has_erased_wording(&theirs, None).await?
             {
-                unless_refused(self.server.forget(vec![theirs.id].into()).await)?;
+                self.erase(&theirs).await?;
             }
             self.link.pairs.remove(&id);
+        }
+        for theirs in listed.by_id.values() {
+            if erased_before.contains(&(theirs.id, theirs.created_at)) && self.has_erased_wording(theirs, None).await? {
+                self.erase(theirs).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn erase(&mut self, theirs: &Record) -> Result<()> {
+        if unless_refused(self.server.forget(vec![theirs.id].into()).await)?.is_some() {
+            self.link.erased.insert((theirs.id, theirs.created_at));
         }
         Ok(())
     }
@@ -220,6 +250,7 @@ impl<'a> Push<'a> {
                 let updated_at = if pair.has_changed(record) { record.updated_at } else { pair.updated_at };
                 let past = Past {
                     status: record.status,
+                    confirmed_at: record.confirmed_at,
                     updated_at: Some(updated_at.max(record.created_at)),
                     ..Past::default()
                 };

@@ -2,12 +2,15 @@
 
 use itertools::Itertools;
 
-use crate::sources::markdown;
+use crate::sources::markdown::{self, LOG_HEADING, LOG_OF_GLOBALS, PUBLISHED_HEADING};
 use crate::{Draft, ErrorKind, Id, Kind, Record, Result, Source, Status, Update, text, time};
 
 const SECTIONS: [(Kind, &str); 3] = [(Kind::Rule, "Rules"), (Kind::Decision, "Decisions"), (Kind::Todo, "Todos")];
 const START: &str = "<!-- memcore:start -->";
 const END: &str = "<!-- memcore:end -->";
+
+/// What shows that a block was written by `publish`.
+pub const PUBLISHED_NOTE: &str = "<!-- Written by `memcore publish`; change them with `memcore edit`. -->";
 
 /// The kinds of record on a [`sheet`].
 pub const EDITABLE: [Kind; 3] = [Kind::Rule, Kind::Decision, Kind::Todo];
@@ -150,7 +153,7 @@ pub fn decision_log(records: &[Record]) -> String {
             .iter()
             .filter(|(_, entries)| !entries.is_empty())
             .map(|(heading, entries)| format!("\n## {heading}\n\n{entries}"));
-        format!("# Decision log: {}\n{}", name.as_deref().unwrap_or("every project"), sections.collect::<String>())
+        format!("# {LOG_HEADING}{}\n{}", name.as_deref().unwrap_or(LOG_OF_GLOBALS), sections.collect::<String>())
     };
     projects.map(project).join("\n")
 }
@@ -185,9 +188,7 @@ pub fn published(file: &str, records: &[Record]) -> Result<String> {
         .flat_map(|&kind| oldest_first(records, kind).filter(is_users))
         .map(line)
         .collect();
-    let block = format!(
-        "{START}\n## Project rules\n\n<!-- Written by `memcore publish`; change them with `memcore edit`. -->\n\n{rules}{END}"
-    );
+    let block = format!("{START}\n## {PUBLISHED_HEADING}\n\n{PUBLISHED_NOTE}\n\n{rules}{END}");
     let ending = if file.contains("\r\n") { "\r\n" } else { "\n" };
     let block = block.replace('\n', ending);
     let marks = |mark| {

@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::backup::Backup;
 use crate::engine::{Transaction, keys, tombstones};
+use crate::policy::erasure::FORGOTTEN;
 use crate::project::Project;
 use crate::store::{ProjectId, Row};
-use crate::{Engine, ErrorKind, Id, Record, Result, Scope};
+use crate::{Engine, ErrorKind, Id, Record, Result, Revision, Scope};
 
 /// Asks for records back that were forgotten after a backup was taken.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,11 +41,25 @@ impl Backup {
         Ok(!had_it && write.has_tombstone(tombstone).await?)
     }
 
+    /// Whether `project` was forgotten since. Where it has no tombstone, those of its events show that.
+    async fn was_forgotten(&self, project: &Project, write: &Transaction<'_>) -> Result<bool> {
+        if self.predates(&tombstones::of_project(project), write).await? {
+            return Ok(true);
+        }
+        let mut rows = self.rows.iter().filter(|row| row.project == project.id);
+        let is_gone =
+            write.projects.get(project.id).is_none() && rows.clone().all(|row| current_version(write, row).is_none());
+        match rows.find_map(|row| tombstones::of_event(row)) {
+            Some(event) if is_gone && project.member.is_none() => self.predates(event, write).await,
+            _ => Ok(false),
+        }
+    }
+
     /// The records that an erasure has removed or reworded since.
     async fn forgotten_since(&self, write: &Transaction<'_>) -> Result<BTreeSet<Id>> {
         let mut forgotten_projects = BTreeSet::new();
         for project in self.projects()?.values() {
-            if self.predates(&tombstones::of_project(project), write).await? {
+            if self.was_forgotten(project, write).await? {
                 forgotten_projects.insert(project.id);
             }
         }
@@ -73,6 +88,22 @@ impl Backup {
 fn current_version(write: &Transaction, row: &Row) -> Option<Arc<Row>> {
     let is_same = |own: &Arc<Row>| tombstones::of_record(&own.record) == tombstones::of_record(&row.record);
     write.get(row.record.id).filter(is_same)
+}
+
+/// Whether `current` has changed since it was `old`, other than by an erasure.
+fn is_edited_since(current: &Row, old: &Row) -> bool {
+    let is_new_wording = !current.record.text.contains(FORGOTTEN) && current.record.text != old.record.text;
+    is_new_wording || current.record.updated_at > old.record.updated_at
+}
+
+/// A row that was edited after an erasure reworded it, with the wordings that it lost put in its history.
+fn with_wordings_of(current: &Row, old: &Record) -> Row {
+    let last = Revision { text: old.text.clone(), until: current.record.updated_at };
+    let lost = old.history.iter().cloned().chain([last]);
+    let lost = lost.filter(|revision| current.record.wordings().all(|own| own != revision.text));
+    let mut row = current.clone();
+    row.record.history.splice(..0, lost);
+    row
 }
 
 /// The keys of a project's entry, link and topics.
@@ -195,7 +226,14 @@ impl Engine {
             if another_model {
                 row.vectors = Default::default();
             }
+            if let Some(current) = current.as_ref().filter(|current| is_edited_since(current, old)) {
+                row = with_wordings_of(current, &old.record);
+            }
             if current.is_none() {
+                // The user has said it again since.
+                if row.record.holds(write.now) && write.said_before(&row).is_some() {
+                    continue;
+                }
                 row.record.team_id = None;
                 row.record.key.take_if(|key| write.by_key(project, key).is_some());
             }

@@ -55,7 +55,6 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
     let mut entry = |line: Vec<u8>| {
         total += line.len();
         check((line.len(), total))?;
-        growth.add_record(total)?;
         let fields: Fields =
             serde_json::from_str(std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?)
                 .map_err(|error| {
@@ -66,7 +65,9 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
                         format!("not a JSON object ({why})")
                     })
                 })?;
-        fields.entry()
+        let entry = fields.entry()?;
+        growth.add(&entry, total)?;
+        Ok(entry)
     };
     lines(input)
         .map(|(number, line)| line.and_then(&mut entry).map_err(|error| error.at(format!("line {number}"))))
@@ -95,18 +96,21 @@ fn check((record, total): Counts) -> Result<()> {
 #[derive(Default)]
 struct Growth {
     records: usize,
+    /// What their metadata counts for, beyond the bytes that were read.
+    metadata: usize,
     /// The bytes that had been read at the last look.
     checked: usize,
 }
 
 impl Growth {
-    fn add_record(&mut self, bytes_so_far: usize) -> Result<()> {
+    fn add(&mut self, entry: &Entry, bytes_so_far: usize) -> Result<()> {
         self.records += 1;
+        self.metadata += headroom::weight(&entry.draft.metadata);
         if bytes_so_far < self.checked + (256 << 10) {
             return Ok(());
         }
         self.checked = bytes_so_far;
-        headroom::check(self.records, bytes_so_far)
+        headroom::check(self.records, bytes_so_far + self.metadata)
     }
 }
 
@@ -139,16 +143,16 @@ impl<'de> Visitor<'de> for Items<'_> {
         let mut entries = Vec::new();
         let mut growth = Growth::default();
         while let Some(entry) = items.next_element()? {
-            entries.push(entry);
             let (_, total) = self.0.get();
             self.0.set((0, total));
-            if let Err(refusal) = growth.add_record(total) {
+            if let Err(refusal) = growth.add(&entry, total) {
                 drop(entries);
                 while items.next_element::<IgnoredAny>()?.is_some() {
                     self.0.update(|(_, total)| (0, total));
                 }
                 return Ok(Err(refusal));
             }
+            entries.push(entry);
         }
         Ok(Ok(entries))
     }

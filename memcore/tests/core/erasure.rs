@@ -67,7 +67,8 @@ async fn a_rule_goes_with_its_session_unless_another_stated_it_too() {
 #[tokio::test]
 async fn clearing_history_by_kind_or_age_leaves_what_was_learned() {
     let by_age = Filter { until: aged("", -1).created_at, ..Filter::default() };
-    for filter in [Filter::kinds(&[Kind::Turn, Kind::Episode]), by_age] {
+    let of_session = Filter { session: Some("s".into()), ..by_age.clone() };
+    for filter in [Filter::kinds(&[Kind::Turn, Kind::Episode]), by_age, of_session] {
         let memory = engine().await;
         memory.observe(turn("s", "1", [prompt(&format!("{RULE}\nTODO: tidy the cart")), edit("a.rs")])).await.unwrap();
         memory.remember(Draft { derived_from: vec![1], .."A note".into() }).await.unwrap();
@@ -109,6 +110,14 @@ async fn a_statement_is_cut_from_its_turn_and_from_what_repeats_that() {
 }
 
 #[tokio::test]
+async fn forgetting_an_item_leaves_the_lead_in_of_the_others() {
+    let memory = engine().await;
+    memory.observe(turn("s", "1", [prompt("Never:\n- push to the main branch\n- skip the tests")])).await.unwrap();
+    memory.forget(vec![2].into()).await.unwrap();
+    assert_eq!(texts(&memory, &[Kind::Turn]).await, ["Never:\n- [forgotten]\n- skip the tests"]);
+}
+
+#[tokio::test]
 async fn an_episode_outlives_its_answer_without_the_title_that_it_had_from_it() {
     let memory = engine().await;
     memory.observe(turn("s", "1", [edit("a.rs"), answer("Fixed the **walrus** total for carts.")])).await.unwrap();
@@ -126,7 +135,7 @@ async fn a_query_reaches_earlier_wordings_hidden_tool_calls_and_every_field() {
     let drafts = vec![
         "Ask the walrus".into(),
         Draft { tags: vec!["walrus".into()], .."tagged".into() },
-        Draft { files: vec!["src/walrus.rs".into()], .."filed".into() },
+        Draft { files: vec!["src/WALRUS01.rs".into()], .."filed".into() },
         Draft { metadata, .."described".into() },
     ];
     memory.remember_many(drafts).await.unwrap();

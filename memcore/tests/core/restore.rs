@@ -1,7 +1,7 @@
 //! Backups, and what they bring back.
 
 use memcore::tend::Recover;
-use memcore::{Engine, Kind, Memory, ProjectChange, Scope};
+use memcore::{Draft, Engine, Forget, Kind, Memory, ProjectChange, Scope, Update};
 use tempfile::NamedTempFile;
 
 use crate::support::*;
@@ -61,4 +61,20 @@ async fn a_backup_replaces_only_a_backup() {
     std::fs::write(file.path(), "my thesis").unwrap();
     assert!(memory.backup(file.path()).await.unwrap_err().message.contains("not a backup"));
     assert_eq!(std::fs::read_to_string(file.path()).unwrap(), "my thesis");
+}
+
+#[tokio::test]
+async fn recovering_keeps_later_edits_and_doubles_nothing() {
+    let memory = engine().await;
+    memory.remember_many(vec!["the lemur note".into(), Draft::new(Kind::Rule, "Feed the lemur")]).await.unwrap();
+    let reworded = |text: &str| Update { id: 1, text: Some(text.into()), ..Update::default() };
+    memory.update(reworded("plain note")).await.unwrap();
+    let backup = backed_up(&memory).await;
+    memory.forget(Forget { query: Some("lemur".into()), ..Forget::default() }).await.unwrap();
+    memory.update(reworded("newer note")).await.unwrap();
+    memory.remember(Draft::new(Kind::Rule, "Feed the lemur")).await.unwrap();
+    memory.recover(Recover { file: backup.path().into(), ..Recover::default() }).await.unwrap();
+    assert_eq!(texts(&memory, &[]).await, ["newer note", "Feed the lemur"]);
+    let note = memory.get(vec![1]).await.unwrap().remove(0);
+    assert_eq!(note.wordings().collect::<Vec<_>>(), ["the lemur note", "plain note", "newer note"]);
 }

@@ -66,11 +66,21 @@ pub fn cut_statements(graph: &Graph, plan: &mut Plan) {
 
 /// The words by which `source` says `statement`, the longest first.
 fn phrases_in<'a>(source: &'a Record, statement: &'a Record) -> Vec<&'a str> {
-    // A statement is put together from parts when it has a lead-in or an exception.
-    let parts = statement.wordings().flat_map(text::sentences).flat_map(|sentence| sentence.split([':', '：']));
+    // The lead-in of a list stays, since the other items would mean something else without it.
+    let without_lead_in = |wording: &'a str| {
+        let line = source.text.lines().map(str::trim_end).find(|line| {
+            let lead_in = text::sentences(line).last().unwrap_or_default().trim_start_matches(['-', '*', ' ']);
+            lead_in.ends_with([':', '：']) && wording.starts_with(lead_in)
+        });
+        line.and(wording.split_once([':', '：'])).map_or(wording, |(_, item)| item)
+    };
+    let wordings: Vec<_> = statement.wordings().map(without_lead_in).collect();
+    // A statement is put together from parts when it has a list or an exception.
+    let parts = wordings.iter().flat_map(|wording| text::sentences(wording));
+    let parts = parts.flat_map(|sentence| sentence.split([':', '：', ';']));
     let parts = parts.map(str::trim).filter(|part| part.len() >= DISTINCTIVE);
     let is_there = |phrase: &&str| source.wordings().any(|wording| text::has_phrase(wording, phrase));
-    let phrases: Vec<_> = statement.wordings().chain(parts).unique().filter(is_there).collect();
+    let phrases: Vec<_> = wordings.iter().copied().chain(parts).unique().filter(is_there).collect();
     if !phrases.is_empty() {
         return phrases;
     }

@@ -46,11 +46,19 @@ impl Words {
     }
 }
 
-/// Whether `text` has `word` in a place where the tokenizer does not set it apart, such as a key
-/// inside a longer one. Only a word that could not be part of another by chance is looked for so.
+/// Whether `text` has `word` where the tokenizer does not set it apart: where letters meet digits, as in `db01`.
 fn has_verbatim(text: &str, word: &str) -> bool {
-    let is_plain = word.chars().all(char::is_alphabetic);
-    !is_plain && word.len() >= 6 && text.contains(word)
+    let text = text.to_lowercase();
+    let word = word.to_lowercase();
+    let runs_on = |a: Option<char>, b: Option<char>| {
+        a.zip(b).is_some_and(|(a, b)| a.is_alphabetic() && b.is_alphabetic() || a.is_numeric() && b.is_numeric())
+    };
+    let stands_apart = |at: usize| {
+        !runs_on(text[..at].chars().next_back(), word.chars().next())
+            && !runs_on(word.chars().next_back(), text[at + word.len()..].chars().next())
+    };
+    // A few characters could be in any hash.
+    word.len() >= 5 && text.match_indices(&word).any(|(at, _)| stands_apart(at))
 }
 
 /// The records among `rows` that pass `filter` and have the words of `query`.
@@ -60,8 +68,10 @@ pub fn select(rows: &[Arc<Row>], mut filter: Filter, query: Option<&str>, now: T
         let error = ErrorKind::Invalid.error("say what to forget");
         return Err(error.hint("give ids, --query, --session or --older-than"));
     }
-    let by_age = Filter { since: filter.since, until: filter.until, ..Filter::default() };
-    if words.is_none() && filter == by_age {
+    let is_dated = filter.since.is_some() || filter.until.is_some();
+    let names_content =
+        !filter.tags.is_empty() || !filter.metadata.is_empty() || filter.file.is_some() || filter.key.is_some();
+    if words.is_none() && is_dated && filter.kinds.is_empty() && filter.statuses.is_empty() && !names_content {
         filter.kinds = vec![Kind::Turn, Kind::Episode, Kind::Summary];
     }
     if filter.statuses.is_empty() {
@@ -71,13 +81,12 @@ pub fn select(rows: &[Arc<Row>], mut filter: Filter, query: Option<&str>, now: T
     if let Some(words) = words {
         return Ok(by_words(passing, words));
     }
-    let is_dated = filter.since.is_some() || filter.until.is_some();
-    let clears_history = !filter.kinds.is_empty() || is_dated && filter.session.is_none();
+    let clears_history = !filter.kinds.is_empty() || is_dated;
     let is_spared = |record: &Record| {
         if record.kind.is_history() {
             clears_history && record.pinned
         } else {
-            filter.session.is_some() && filter.kinds.is_empty() && record.stands_alone()
+            (filter.session.is_some() || is_dated) && filter.kinds.is_empty() && record.stands_alone()
         }
     };
     let ids = passing.filter(|row| !is_spared(&row.record)).map(|row| row.record.id).collect();
