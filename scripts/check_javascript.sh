@@ -8,7 +8,7 @@ work=$(mktemp -d "$TOOLS/node/check.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/memcore-node" "$work/out"
 cp "$root"/memcore-node/*.?js "$work/memcore-node/"
-cp -R "$root/memcore-mcp/src/viewer/page" "$root/memcore/src/hosts/opencode/plugin.js" "$root"/examples/*.mjs "$root"/benches/*.mjs "$work/"
+cp -R "$root/memcore-server/src/viewer/page" "$root/memcore-cli/src/hosts/opencode/plugin.js" "$root"/examples/*.mjs "$root"/benches/*.mjs "$work/"
 sed 's/"name"/"type": "module", "name"/' "$root/package.json" >"$work/package.json"
 "$root/bin/memcore-mcp" openapi | python3 "$root/scripts/typescript_types.py" >"$work/memcore-node/types.d.cts"
 cp "$root/tsconfig.json" "$work/"

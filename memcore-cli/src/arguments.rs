@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use jiff::Timestamp;
-use memcore::{Filter, Id, Kind, Source, Status, limits, time};
+use memcore::internal::{limits, time};
+use memcore::{Filter, Id, Kind, Source, Status};
 use serde_json::Value;
 
 use crate::commands::{asking, forget, import, install, projects, reading, team, tend, writing};

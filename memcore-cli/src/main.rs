@@ -2,15 +2,23 @@
 
 mod arguments;
 mod commands;
+mod documents;
+#[cfg(test)]
+mod fuzz;
+mod hook;
+mod hosts;
+mod install;
 mod output;
 mod session;
+mod sources;
 
 use std::io::{Read, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use memcore::hosts::Host;
+
+use self::hosts::Host;
 
 /// A hook is gone by now, whatever holds it up.
 const HOOK_LIFETIME: Duration = Duration::from_millis(950);
@@ -33,7 +41,7 @@ fn main() -> ExitCode {
     let Err(error) = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(commands::run(arguments))) else {
         return ExitCode::SUCCESS;
     };
-    eprintln!("error: {}", memcore::text::printable(&error.message));
+    eprintln!("error: {}", memcore::internal::text::printable(&error.message));
     error.hint.iter().for_each(|hint| eprintln!("  hint: {hint}"));
     ExitCode::FAILURE
 }
@@ -48,8 +56,8 @@ fn hook(host: Option<&Host>) {
         std::process::exit(0)
     });
     let mut payload = Vec::new();
-    let _ = std::io::stdin().take(memcore::limits::LINE as u64).read_to_end(&mut payload);
-    memcore::service::hook::run(host, &payload, |reply| {
+    let _ = std::io::stdin().take(memcore::internal::limits::LINE as u64).read_to_end(&mut payload);
+    hook::run(host, &payload, |reply| {
         let _ = writeln!(std::io::stdout().lock(), "{reply}");
     });
 }

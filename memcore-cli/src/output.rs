@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use memcore::{ErrorKind, Record, Result, text, time};
+use memcore::internal::{text, time};
+use memcore::{ErrorKind, Record, Result};
 
 /// Prints a line of data. A reader that has left, such as `head`, ends the program quietly.
 pub fn say(line: impl Display) {

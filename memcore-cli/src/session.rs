@@ -7,7 +7,8 @@ use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Record, Result, Scop
 use serde::Serialize;
 
 use crate::arguments::Options;
-use crate::output::{self, say};
+use crate::output;
+use crate::output::say;
 
 pub struct Session {
     pub options: Options,
@@ -20,7 +21,7 @@ impl Session {
         let place = Place::of(&std::env::current_dir()?)?;
         let own = place.scope();
         let project = options.project.clone().map_or(own.project.clone(), ProjectRef::Name);
-        let scope = Scope { project, all: options.all, agent: memcore::hosts::in_agent_shell(), ..own };
+        let scope = Scope { project, all: options.all, agent: crate::hosts::in_agent_shell(), ..own };
         Ok(Self { options, place, scope })
     }
 
@@ -128,5 +129,5 @@ impl Session {
 pub fn refuse_if_agent(what: &str) -> Result<()> {
     let error =
         || ErrorKind::Denied.error(format!("an agent cannot {what}")).hint("run this in a terminal of your own");
-    if memcore::hosts::in_agent_shell() { Err(error()) } else { Ok(()) }
+    if crate::hosts::in_agent_shell() { Err(error()) } else { Ok(()) }
 }

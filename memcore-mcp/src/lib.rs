@@ -1,15 +1,10 @@
 //! memcore's server program: MCP on stdio, and the service that every client shares.
 
-mod admin;
-mod api;
-mod chores;
-mod listener;
+mod http;
 mod logging;
-mod service;
+mod startup;
 mod stdio;
-mod team;
 mod tools;
-mod viewer;
 
 use std::io::Write;
 
@@ -67,9 +62,9 @@ fn run(arguments: Arguments) -> Result<()> {
     let result = runtime.block_on(async {
         match arguments.command {
             None => stdio::serve().await,
-            Some(Command::Serve { http }) => service::serve(Home::main()?, http).await,
-            Some(Command::Reindex) => service::reindex(Home::main()?).await,
-            Some(Command::Openapi) => Ok(writeln!(std::io::stdout(), "{:#}", team::openapi::description())?),
+            Some(Command::Serve { http }) => startup::serve(&Home::main()?, http).await,
+            Some(Command::Reindex) => startup::reindex(&Home::main()?).await,
+            Some(Command::Openapi) => Ok(writeln!(std::io::stdout(), "{:#}", memcore_server::team::openapi())?),
             Some(Command::Salvage { export }) => salvage(&Home::main()?, export).await,
         }
     });
@@ -88,20 +83,11 @@ async fn salvage(home: &Home, export: bool) -> Result<()> {
     }
     let lost =
         if salvage.lost.is_empty() { String::new() } else { format!(" Unreadable: {}.", salvage.lost.join("; ")) };
-    let (saved, store) = (memcore::text::counted(salvage.records.len(), "record"), home.store());
+    let (saved, store) = (memcore::internal::text::counted(salvage.records.len(), "record"), home.store());
     Ok(writeln!(
         output,
         "{saved} can be saved.{lost} Restore a backup if you have one. Otherwise run `memcore-mcp salvage --export > saved.jsonl` \
          and `memcore stop`, move {} aside, and run `memcore import saved.jsonl`",
         store.display()
     )?)
-}
-
-/// Returns when the process is asked to end.
-async fn signal() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
-    }
-    let _ = tokio::signal::ctrl_c().await;
 }

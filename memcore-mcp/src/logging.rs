@@ -15,7 +15,7 @@ pub fn start(path: PathBuf, level: &str) {
         if path.metadata().is_ok_and(|file| file.len() > MOST_BYTES) {
             let _ = std::fs::rename(&path, path.with_added_extension("1"));
         }
-        match memcore::files::private_file().append(true).open(&path) {
+        match memcore::internal::files::private_file().append(true).open(&path) {
             Ok(file) => Box::new(file),
             Err(_) => Box::new(std::io::sink()),
         }

@@ -1,9 +1,10 @@
 //! MCP on standard input and output, for one agent in one folder.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use memcore::home::user_home;
+use memcore::internal::env::{user_home, variable};
 use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Result, Scope};
 use rmcp::ServiceExt;
 use tokio::sync::Notify;
@@ -23,10 +24,10 @@ pub async fn serve() -> Result<()> {
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         Err(error) => return Err(ErrorKind::Invalid.error(error)),
     };
-    memcore::resident::release_code();
+    memcore::internal::resident::release_code();
     tokio::select! {
         quit = running.waiting() => Ok(quit.map(drop)?),
-        () = crate::signal() => Ok(()),
+        () = memcore_server::signal() => Ok(()),
     }
 }
 
@@ -34,14 +35,14 @@ pub async fn serve() -> Result<()> {
 async fn shrink_when_quiet(called: Arc<Notify>) {
     loop {
         while tokio::time::timeout(Duration::from_secs(1), called.notified()).await.is_ok() {}
-        memcore::resident::release_code();
+        memcore::internal::resident::release_code();
         called.notified().await;
     }
 }
 
 /// The memory of the folder that the agent works in. The settings are read anew for each call.
 fn memory() -> Result<Arc<dyn Memory>> {
-    let place = Place::of(&memcore::hosts::server_folder()?)?;
+    let place = Place::of(&server_folder()?)?;
     if place.excluded || place.main.is_paused() {
         let why = if place.excluded { "this project is excluded from memcore" } else { "memcore is paused" };
         return Err(ErrorKind::Denied.error(why).hint("this is the user's choice; go on without memory"));
@@ -56,4 +57,13 @@ fn memory() -> Result<Arc<dyn Memory>> {
         scope.project = ProjectRef::default();
     }
     Ok(Arc::new(Client::local(&place.home)?.with_scope(scope)))
+}
+
+/// The folder that this server works in: the one that its host names, or else its own.
+fn server_folder() -> std::io::Result<PathBuf> {
+    let of_cursor = || Some(variable("WORKSPACE_FOLDER_PATHS")?.split(',').next()?.to_owned());
+    match variable("CLAUDE_PROJECT_DIR").or_else(of_cursor) {
+        Some(folder) => Ok(folder.into()),
+        None => std::env::current_dir(),
+    }
 }

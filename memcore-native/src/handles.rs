@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use memcore::service::Envelope;
+use memcore::internal::Envelope;
 use memcore::store::LanceStore;
 use memcore::{Call, Client, Engine, Error, ErrorKind, Home, Import, Memory, Result, transfer};
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::to_string;
 
-use crate::embedder::{self, Desk};
+use crate::embedder;
+use crate::embedder::Desk;
 
 type Handle = (Arc<dyn Memory>, Option<Arc<Desk>>);
 
@@ -89,8 +90,11 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
             let Envelope::<PathBuf> { scope, request } = serde_json::from_str(&body)?;
             let (memory, path) = (found()?.0.scoped(scope), request.unwrap_or_default());
             if operation == "export_file" {
-                let file =
-                    memcore::files::private_file().write(true).truncate(true).open(&path).map_err(Error::io(&path))?;
+                let file = memcore::internal::files::private_file()
+                    .write(true)
+                    .truncate(true)
+                    .open(&path)
+                    .map_err(Error::io(&path))?;
                 return Ok(transfer::write(&*memory, &mut BufWriter::new(file)).await?.to_string());
             }
             let records = tokio::task::spawn_blocking(move || transfer::read_file(&path)).await??;

@@ -1,4 +1,4 @@
-//! memcore as one shared library. `memcore-bridge` is the other side of its two functions.
+//! memcore as one shared library. `memcore-loader` is the other side of its two functions.
 
 mod embedder;
 mod handles;
@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use memcore::{Error, Result};
-use memcore_bridge::{Responder, Text};
+use memcore_loader::{Responder, Text};
 use tokio::runtime::Runtime;
 
 /// Bytes in a request that is read too quickly to keep its caller from noticing Ctrl-C.

@@ -17,7 +17,7 @@ fn start<const WEAK: bool>(
 ) -> napi::Result<()> {
     let callback = callback.build_threadsafe_function().weak::<WEAK>().build()?;
     let call = move || {
-        memcore_bridge::call(folder.as_ref(), handle, &operation, &body, 0, move |outcome| {
+        memcore_loader::call(folder.as_ref(), handle, &operation, &body, 0, move |outcome| {
             callback.call(
                 (outcome.is_ok(), outcome.unwrap_or_else(|json| json).to_owned()).into(),
                 ThreadsafeFunctionCallMode::NonBlocking,
@@ -25,7 +25,7 @@ fn start<const WEAK: bool>(
         });
     };
     // Loading the library would hold the event loop up.
-    if memcore_bridge::is_loaded() {
+    if memcore_loader::is_loaded() {
         call()
     } else {
         drop(std::thread::Builder::new().spawn(call)?)
@@ -50,6 +50,6 @@ pub fn call(
 /// that thread's embedder for ever, and others for it.
 #[napi(catch_unwind)]
 pub fn close_with_thread(env: Env, folder: String, handle: u32) -> napi::Result<()> {
-    let close = move |folder: String| memcore_bridge::call(folder.as_ref(), handle, "close", "null", 0, |_| ());
+    let close = move |folder: String| memcore_loader::call(folder.as_ref(), handle, "close", "null", 0, |_| ());
     env.add_env_cleanup_hook(folder, close).map(drop)
 }

@@ -27,7 +27,7 @@ fn call(
     let receiver = Mutex::new(receiver);
     let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_CHECK).ok();
     let mut outcome = python.detach(|| {
-        memcore_bridge::call(&folder, handle, operation, &body, SIGNAL_CHECK.subsec_millis(), move |outcome| {
+        memcore_loader::call(&folder, handle, operation, &body, SIGNAL_CHECK.subsec_millis(), move |outcome| {
             drop(sender.send((outcome.is_ok(), outcome.unwrap_or_else(|json| json).to_owned())))
         });
         wait()

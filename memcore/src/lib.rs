@@ -16,55 +16,89 @@
 //! # }
 //! ```
 
-pub mod capture;
-pub mod config;
-pub mod context;
-pub mod distil;
-pub mod embed;
-mod engine;
-mod error;
-pub mod files;
-mod filter;
-pub mod headroom;
-pub mod home;
-pub mod hosts;
-pub mod install;
-pub mod limits;
-mod memory;
-mod pattern;
-mod policy;
-pub mod privacy;
-pub mod project;
-mod record;
-mod reply;
-mod request;
-pub mod resident;
-pub mod retrieve;
-mod scope;
-pub mod service;
-pub mod sources;
-pub mod store;
-pub mod team;
-pub mod tend;
-pub mod text;
-pub mod time;
-pub mod transfer;
+// A few helpers in the lower layers serve the client alone.
+#![cfg_attr(not(feature = "http"), allow(dead_code, unused_imports))]
 
-pub use self::config::Config;
+// The layers, lowest first. Each uses only those above it: see `docs/architecture.md`.
+mod base;
+
+mod git;
+
+mod model;
+mod privacy;
+
+mod api;
+pub mod config;
+mod policy;
+
+#[cfg(feature = "http")]
+mod client;
+pub mod embed;
+pub mod store;
+
+pub mod distil;
+pub mod retrieve;
+
+mod db;
+
+mod ops;
+
+mod sync;
+
+mod engine;
+
+pub use self::api::{Call, Flag, Memory, OPERATIONS, Operation, Reply, transfer};
+pub use self::base::{Error, ErrorKind, Result, VERSION};
+#[cfg(feature = "http")]
+pub use self::client::Client;
+pub use self::config::{Config, Home, Place};
 pub use self::distil::Distiller;
 pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};
-pub use self::error::{Error, ErrorKind, Result};
-pub use self::filter::Filter;
-pub use self::home::{Home, Place};
-pub use self::memory::{Call, Memory, OPERATIONS, Operation, Reply};
-pub use self::record::{Draft, Id, Kind, Metadata, Record, Revision, Source, Status};
-pub use self::reply::*;
-pub use self::request::*;
+pub use self::git::Folder;
+pub use self::model::{
+    Activity, Concern, Day, Draft, Export, Filter, Forget, Forgotten, Health, Hit, Id, Import, Imported, Kind, Listing,
+    Member, Metadata, Outcome, Pack, ProjectChange, ProjectInfo, ProjectRef, Query, Reason, Record, Recover, Remote,
+    RemoteInfo, Revision, Scope, SessionTold, Source, Status, Supersede, Timeline, Token, Topic, TopicChange, Update,
+    Wording, Written,
+};
 pub use self::retrieve::Retriever;
-pub use self::scope::{Member, ProjectRef, Scope};
-pub use self::service::Client;
 pub use self::store::Store;
 
-/// This release.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// What happens in a session, as [`Memory::observe`] takes it.
+pub mod capture {
+    pub use crate::model::{Author, Event, Observed, What};
+}
+
+/// What an agent is told, as [`Memory::context`] gives it.
+pub mod context {
+    pub use crate::model::{Block, ContextRequest, Delivery, Moment};
+}
+
+/// For memcore's own programs. Nothing here is promised to stay.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::api::{Envelope, READ_TOOLS, admin};
+    pub use crate::base::{env, files, headroom, limits, random, resident, text, time};
+    pub use crate::git::MARKER;
+    pub use crate::model::{KNOWN, MARKDOWN_KEY, numbers};
+    pub use crate::policy::context::block::{as_data, tokens, unwrapped};
+
+    /// The local service, as its clients see it.
+    #[cfg(feature = "http")]
+    pub mod client {
+        pub use crate::client::*;
+    }
+
+    /// Reading what people wrote.
+    pub mod policy {
+        pub use crate::policy::capture::message::is_machine_written;
+        pub use crate::policy::capture::replacement::negates;
+        pub use crate::policy::capture::typed::{changes_its_list, introduces_a_list};
+    }
+
+    /// Removing secrets and private spans.
+    pub mod privacy {
+        pub use crate::privacy::*;
+    }
+}

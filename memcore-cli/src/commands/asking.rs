@@ -3,13 +3,13 @@
 use std::io::IsTerminal;
 
 use clap::{Args, Subcommand};
-use memcore::distil::{self, Distil, Estimate};
-use memcore::tend::{Pack, Topic, TopicChange};
-use memcore::text::counted;
-use memcore::{Home, Memory, Result, config};
+use memcore::distil::{Distil, Estimate};
+use memcore::internal::text::counted;
+use memcore::{Home, Memory, Pack, Result, Topic, TopicChange, config, distil};
 
 use crate::arguments::Filters;
-use crate::output::{self, say};
+use crate::output;
+use crate::output::say;
 use crate::session::{Session, refuse_if_agent};
 
 #[derive(Subcommand)]
@@ -89,7 +89,7 @@ impl Ask {
         } else {
             format!(
                 "\n\nSources: {}",
-                if answer.sources.is_empty() { "none".into() } else { memcore::numbers(&answer.sources) }
+                if answer.sources.is_empty() { "none".into() } else { memcore::internal::numbers(&answer.sources) }
             )
         };
         session.print(&answer, |answer| answer.text.clone() + &sources)

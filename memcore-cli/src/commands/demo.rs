@@ -31,7 +31,7 @@ impl Stage {
         command
             .env("HOME", self.home.path())
             .env("MEMCORE_HOME", self.home.path().join("data"))
-            .env("MEMCORE_CACHE", memcore::home::cache());
+            .env("MEMCORE_CACHE", memcore::config::cache());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes())).transpose()?;
         let output = child.wait_with_output()?;

@@ -1,7 +1,8 @@
 //! `memcore forget`.
 
 use clap::Args;
-use memcore::text::{self, counted};
+use memcore::internal::text;
+use memcore::internal::text::counted;
 use memcore::{Forget, Forgotten, Id, Memory, Result, Scope};
 
 use crate::arguments::{Filters, id};

@@ -1,17 +1,20 @@
 //! Looking after memcore itself: status, doctor, log, pause, reindex and stop.
 
 use memcore::embed::ModelState;
-use memcore::hosts::HOSTS;
-use memcore::install::{self, Setup};
-use memcore::service::{self, inbox};
-use memcore::text::counted;
-use memcore::{Client, Error, ErrorKind, Health, Home, Memory, Result, time};
+use memcore::internal::admin::{ListRemotes, LoadModel};
+use memcore::internal::client::inbox;
+use memcore::internal::text::counted;
+use memcore::internal::{client as service, time};
+use memcore::{Client, Error, ErrorKind, Health, Home, Memory, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::arguments::Options;
-use crate::output::{self, say};
+use crate::hosts::HOSTS;
+use crate::install::Setup;
+use crate::output::say;
 use crate::session::{Session, refuse_if_agent};
+use crate::{install, output};
 
 const NOT_SET_UP: &str = "not set up";
 
@@ -24,14 +27,14 @@ struct Status {
     /// Events that are not captured yet, and files of the inbox that could not be read.
     waiting: usize,
     unreadable: usize,
-    remotes: Vec<memcore::team::RemoteInfo>,
+    remotes: Vec<memcore::RemoteInfo>,
     #[serde(flatten)]
     health: Health,
 }
 
 /// The health once it is known whether the model works, or as it is after a short wait.
 async fn settled(memory: &Client) -> Result<Health> {
-    memory.admin::<bool>("load-model", &()).await?;
+    memory.admin(LoadModel).await?;
     memory.status().await
 }
 
@@ -63,7 +66,7 @@ fn distiller(health: &memcore::distil::DistillerHealth) -> String {
 pub async fn status(session: &Session) -> Result<()> {
     let (place, health) = (&session.place, settled(&session.memory()?).await?);
     let ((waiting, unreadable), home) = (inbox::count(&place.home), place.home.path().to_owned());
-    let remotes = session.memory()?.admin("remotes", &()).await?;
+    let remotes = session.memory()?.admin(ListRemotes).await?;
     let status = Status {
         version: memcore::VERSION,
         home,
@@ -94,7 +97,7 @@ pub async fn status(session: &Session) -> Result<()> {
                 .then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))),
         );
         if !health.unembeddable.is_empty() {
-            let ids = memcore::numbers(&health.unembeddable);
+            let ids = memcore::internal::numbers(&health.unembeddable);
             lines.push(("Vectors", format!("the model fails on {ids}, so only keywords find them")));
         }
         lines.extend(
@@ -131,10 +134,8 @@ pub async fn doctor(options: Options) -> Result<()> {
         Err(error) => checks.push(("Settings", Err(error))),
     }
     let for_user = Setup::new(&install::keep_programs(true)?)?;
-    let setups = [
-        Setup { project: Some(memcore::project::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() },
-        for_user,
-    ];
+    let setups =
+        [Setup { project: Some(memcore::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() }, for_user];
     for host in HOSTS {
         match setups.iter().rev().find(|setup| install::is_installed(&host.edits(setup))) {
             Some(setup) => checks.push((host.title, install::check(host, setup).await.map(Into::into))),
@@ -191,7 +192,8 @@ pub async fn log(session: &Session, limit: usize) -> Result<()> {
     let _ = session.memory()?.status().await;
     let entries = service::log::read(&session.place.home, &session.scope, limit)?;
     session.print_each(&entries, "No events were seen here yet. `memcore doctor` checks the hooks.", |entry| {
-        let ids = if entry.ids.is_empty() { String::new() } else { format!(" ({})", memcore::numbers(&entry.ids)) };
+        let ids =
+            if entry.ids.is_empty() { String::new() } else { format!(" ({})", memcore::internal::numbers(&entry.ids)) };
         format!("{}  {:<8}  {}: {}{ids}", time::local(entry.at), entry.session, entry.event, entry.outcome)
     })
 }

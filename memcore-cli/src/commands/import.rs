@@ -4,15 +4,15 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use memcore::hosts::{HOSTS, Host};
-use memcore::sources::transcripts::{self, Transcript};
-use memcore::sources::{claude_mem, markdown};
-use memcore::text::counted;
-use memcore::transfer::{self, Entry};
-use memcore::{ErrorKind, Memory, Result};
+use memcore::internal::text::counted;
+use memcore::transfer::Entry;
+use memcore::{ErrorKind, Memory, Result, transfer};
 
+use crate::hosts::{HOSTS, Host};
 use crate::output;
 use crate::session::{Session, refuse_if_agent};
+use crate::sources::transcripts::Transcript;
+use crate::sources::{claude_mem, markdown, transcripts};
 
 #[derive(Args)]
 pub struct Import {

@@ -1,18 +1,18 @@
 //! `memcore install` and `uninstall`.
 
 use clap::{Args, ValueEnum};
-use memcore::hosts::{HOSTS, Host};
-use memcore::install::{self, Change, Setup};
-use memcore::project::Folder;
-use memcore::sources::claude_mem;
-use memcore::text::counted;
-use memcore::{Client, Error, ErrorKind, Home, Result};
+use memcore::internal::text::counted;
+use memcore::{Client, Error, ErrorKind, Folder, Home, Result};
 use serde_json::{Value, json};
 
 use super::import;
 use crate::arguments::Options;
-use crate::output::{self, ask, say};
+use crate::hosts::{HOSTS, Host};
+use crate::install::{Change, Setup};
+use crate::output::{ask, say};
 use crate::session::{Session, refuse_if_agent};
+use crate::sources::claude_mem;
+use crate::{install, output};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Scope {

@@ -1,7 +1,8 @@
 //! `memcore project`.
 
 use clap::Subcommand;
-use memcore::{Memory, ProjectChange, ProjectInfo, Result, text};
+use memcore::internal::text;
+use memcore::{Memory, ProjectChange, ProjectInfo, Result};
 
 use crate::output;
 use crate::session::Session;

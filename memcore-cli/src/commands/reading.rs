@@ -3,7 +3,8 @@
 use clap::Args;
 use jiff::Timestamp;
 use memcore::context::{Block, ContextRequest};
-use memcore::{Hit, Id, Listing, Memory, Query, Result, Timeline, time};
+use memcore::internal::time;
+use memcore::{Hit, Id, Listing, Memory, Query, Result, Timeline};
 
 use crate::arguments::{Filters, id, joined};
 use crate::output;

@@ -1,9 +1,12 @@
 //! A team server's tokens, a project's link to one, and the viewer.
 
 use clap::Subcommand;
-use memcore::team::{Remote, RemoteInfo, Token};
-use memcore::text::counted;
-use memcore::{ErrorKind, Member, Memory, Result, time};
+use memcore::internal::admin::{
+    AddRemote, CreateToken, ListRemotes, ListTokens, OpenViewer, RemoveRemote, RevokeTokens,
+};
+use memcore::internal::text::counted;
+use memcore::internal::time;
+use memcore::{ErrorKind, Member, Memory, Remote, RemoteInfo, Result, Token};
 use serde_json::json;
 
 use crate::session::Session;
@@ -34,11 +37,11 @@ impl TokenCommand {
                 })?;
                 let member =
                     Member { name, projects: projects.split(',').map(|name| name.trim().into()).collect(), write };
-                let token: String = memory.admin("create-token", &member).await?;
+                let token = memory.admin(CreateToken(member.clone())).await?;
                 session.print(&json!({"token": token}), |_| token.clone())
             }
             Self::List => session.print_each(
-                &memory.admin::<Vec<Token>>("tokens", &()).await?,
+                &memory.admin(ListTokens).await?,
                 "No tokens.",
                 |Token { id, member, created_at }| {
                     format!(
@@ -51,7 +54,7 @@ impl TokenCommand {
                 },
             ),
             Self::Revoke { name } => {
-                let revoked: usize = memory.admin("revoke-tokens", &name).await?;
+                let revoked = memory.admin(RevokeTokens(name.clone())).await?;
                 session.print(&json!({"revoked": revoked}), |_| format!("Revoked {}.", counted(revoked, "token")))
             }
         }
@@ -94,25 +97,19 @@ impl RemoteCommand {
             Self::Add { url, name, existing, everything, insecure } => {
                 session.refuse_if_excluded()?;
                 let token = std::env::var("MEMCORE_TOKEN").or_else(|_| super::asking::secret("Your token:"))?;
-                memory
-                    .admin::<()>("add-remote", &(Remote { url, name, insecure, everything, existing }, token))
-                    .await?;
+                memory.admin(AddRemote(Remote { url, name, insecure, everything, existing }, token)).await?;
             }
-            Self::Remove => memory.admin::<()>("remove-remote", &()).await?,
+            Self::Remove => memory.admin(RemoveRemote).await?,
             Self::List => {}
         }
-        session.print_each(
-            &memory.admin::<Vec<RemoteInfo>>("remotes", &()).await?,
-            "No project is shared.",
-            remote_line,
-        )
+        session.print_each(&memory.admin(ListRemotes).await?, "No project is shared.", remote_line)
     }
 }
 
 pub async fn viewer(session: &Session, no_open: bool) -> Result<()> {
     let memory = session.memory()?;
     let mut address: url::Url =
-        memory.admin::<String>("viewer", &()).await?.parse().map_err(|error| ErrorKind::Unavailable.error(error))?;
+        memory.admin(OpenViewer).await?.parse().map_err(|error| ErrorKind::Unavailable.error(error))?;
     address.query_pairs_mut().extend_pairs(
         memory.projects().await?.iter().filter(|_| !session.scope.all).map(|project| ("project", &project.name)),
     );

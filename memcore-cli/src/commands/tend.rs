@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use memcore::tend::{Concern, Reason, Recover, documents};
-use memcore::text::{self, counted};
+use memcore::internal::admin::{RecoverRecords, RestoreBackup, WriteBackup};
+use memcore::internal::text::counted;
+use memcore::internal::{text, time};
 use memcore::{
-    Client, Error, ErrorKind, Filter, Forget, Id, Kind, Memory, Record, Result, Scope, Status, Supersede, Update,
-    Wording, time, transfer,
+    Client, Concern, Error, ErrorKind, Filter, Forget, Id, Kind, Memory, Reason, Record, Recover, Result, Scope,
+    Status, Supersede, Update, Wording, transfer,
 };
 
-use crate::output::{self, say};
+use crate::output::say;
 use crate::session::Session;
+use crate::{documents, output};
 
 /// The project alone, without global records.
 fn own(session: &Session) -> Result<Client> {
@@ -209,7 +211,8 @@ pub async fn publish(session: &Session, file: &Path) -> Result<()> {
     session.refuse_if_missing().await?;
     let memory = own(session)?;
     let records = memory.list(Filter::kinds(&documents::EDITABLE).into()).await?;
-    let before = memcore::files::read(file, memcore::limits::LINE).map_err(|error| error.at(file.display()))?;
+    let before = memcore::internal::files::read(file, memcore::internal::limits::LINE)
+        .map_err(|error| error.at(file.display()))?;
     let after = documents::published(before.as_deref().unwrap_or_default(), &records)
         .map_err(|error| error.at(file.display()))?;
     let was_published = before.as_ref().is_some_and(|text| text.contains(documents::PUBLISHED_NOTE));
@@ -221,7 +224,7 @@ pub async fn publish(session: &Session, file: &Path) -> Result<()> {
     match before {
         // An ordinary file, not a private one: it is meant for the repository.
         None => std::fs::write(file, after).map_err(Error::io(file))?,
-        Some(_) if changed => memcore::files::replace(file, after.as_bytes())?,
+        Some(_) if changed => memcore::internal::files::replace(file, after.as_bytes())?,
         Some(_) => {}
     }
     session.print(&serde_json::json!({"file": file, "changed": changed}), |_| {
@@ -265,8 +268,8 @@ impl Export {
 
 pub async fn backup(session: &Session, file: Option<PathBuf>) -> Result<()> {
     let name = jiff::tz::TimeZone::system().to_datetime(time::now()).strftime("memcore-%Y-%m-%d-%H%M%S.backup");
-    let file = std::path::absolute(file.unwrap_or_else(|| memcore::home::user_home().join(name.to_string())))?;
-    let records: usize = session.memory()?.admin("backup", &file).await?;
+    let file = std::path::absolute(file.unwrap_or_else(|| memcore::internal::env::user_home().join(name.to_string())))?;
+    let records = session.memory()?.admin(WriteBackup(file.clone())).await?;
     session.print(&serde_json::json!({"file": file, "records": records}), |_| {
         format!("Saved {} to {}.", counted(records, "record"), file.display())
     })
@@ -280,7 +283,7 @@ pub async fn restore(session: &Session, file: &Path, yes: bool) -> Result<()> {
             yes,
         )?;
     }
-    let records: usize = memory.admin("restore", &file).await?;
+    let records = memory.admin(RestoreBackup(file.clone())).await?;
     session.print(&serde_json::json!({"records": records}), |_| format!("Restored {}.", counted(records, "record")))
 }
 
@@ -289,14 +292,14 @@ pub async fn recover(session: &Session, file: &Path, ids: Vec<Id>, yes: bool) ->
     let memory = session.memory()?;
     let file = dunce::canonicalize(file).map_err(Error::io(file))?;
     let preview = Recover { file, ids, dry_run: true };
-    let mut records: Vec<Record> = memory.admin("recover", &preview).await?;
+    let mut records = memory.admin(RecoverRecords(preview.clone())).await?;
     if !records.is_empty() {
         for record in &records {
             eprintln!("{}", text::printable(&output::line(record, &record.headline(160), true)));
         }
         output::confirm(&format!("Take back {}?", counted(records.len(), "record")), yes)?;
         let ids = records.iter().map(|record| record.id).collect();
-        records = memory.admin("recover", &Recover { ids, dry_run: false, ..preview }).await?;
+        records = memory.admin(RecoverRecords(Recover { ids, dry_run: false, ..preview })).await?;
     }
     session.print(&records, |records| format!("Took back {}.", counted(records.len(), "record")))
 }

@@ -104,7 +104,7 @@ fn tool<T: JsonSchema>(name: &'static str, about: &'static str) -> Tool {
     let settings =
         SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let schema = settings.with_transform(simplify).into_generator().into_root_schema_for::<T>();
-    let reads = memcore::install::READ_TOOLS.contains(&name);
+    let reads = memcore::internal::READ_TOOLS.contains(&name);
     let annotations =
         ToolAnnotations::new().read_only(reads).destructive(["forget", "update"].contains(&name)).open_world(false);
     let tool = Tool::new(name, about, schema.as_object().cloned().unwrap_or_default()).with_annotations(annotations);
@@ -141,7 +141,7 @@ impl ServerHandler for Tools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let result = call(&request.name, request.arguments.unwrap_or_default().into(), (self.source)(&context)).await;
-        let text = |text: String| vec![ContentBlock::text(memcore::context::as_data(&text))];
+        let text = |text: String| vec![ContentBlock::text(memcore::internal::as_data(&text))];
         match result.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))? {
             Ok(reply) => Ok(CallToolResult::success(text(reply)).into()),
             Err(error) => Ok(CallToolResult::error(text((self.told)(error).explained())).into()),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use memcore::context::ContextRequest;
-use memcore::{Filter, Hit, Id, Kind, Memory, Metadata, Query, Record, Result, Scope, Source, Timeline, text, time};
+use memcore::internal::{text, time};
+use memcore::{Filter, Hit, Id, Kind, Memory, Metadata, Query, Record, Result, Scope, Source, Timeline};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -153,12 +154,12 @@ pub async fn brief(memory: Arc<dyn Memory>, Brief { topic, question, budget, els
     let block = match (topic, question) {
         (None, None) => memory.context(ContextRequest { budget, ..ContextRequest::default() }).await?,
         (topic, question) => {
-            memory.pack(memcore::tend::Pack { topic, question: question.unwrap_or_default(), budget }).await?
+            memory.pack(memcore::Pack { topic, question: question.unwrap_or_default(), budget }).await?
         }
     };
     Ok(if block.text.is_empty() {
         "Nothing is remembered on this.".into()
     } else {
-        memcore::context::unwrapped(&block.text).into()
+        memcore::internal::unwrapped(&block.text).into()
     })
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use memcore::{Draft, ErrorKind, Filter, Forget, Id, Kind, Memory, Query, Result, Status, Update, time};
+use memcore::internal::time;
+use memcore::{Draft, ErrorKind, Filter, Forget, Id, Kind, Memory, Query, Result, Status, Update};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

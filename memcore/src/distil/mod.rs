@@ -1,30 +1,23 @@
 //! Having a language model improve on what capture kept. It is optional, and nothing depends on it.
 
-mod ask;
-mod batch;
-mod findings;
+#[cfg(feature = "http")]
 mod providers;
-mod queue;
-mod spending;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::ask::Answer;
-pub(crate) use self::ask::ask;
+#[cfg(feature = "http")]
 pub use self::providers::{KEY_FILE, PROVIDERS, destination, login_environment, provider};
-pub(crate) use self::queue::{enqueue, request};
-pub(crate) use self::spending::Ledger;
-pub use self::spending::{DistillerHealth, Spent};
-use crate::Error;
+use crate::base::Error;
+use crate::config;
+pub use crate::model::{Answer, DISTILLED, Distil, DistillerHealth, Estimate, Spent};
 
-/// The metadata field that marks what a model wrote.
-pub const DISTILLED: &str = "distilled";
+/// Set in the environment of a model call that memcore makes itself, whose hooks must record nothing.
+#[doc(hidden)]
+pub const OWN_CALL: &str = "MEMCORE_OWN_CALL";
 
 /// A language model.
 ///
@@ -62,8 +55,8 @@ pub struct Completion {
 /// A call that brought no answer.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// What went wrong. With [`Invalid`](crate::ErrorKind::Invalid) the prompt itself was refused;
-    /// with [`Denied`](crate::ErrorKind::Denied), the login; anything else may pass by itself.
+    /// What went wrong. With [`Invalid`](crate::base::ErrorKind::Invalid) the prompt itself was refused;
+    /// with [`Denied`](crate::base::ErrorKind::Denied), the login; anything else may pass by itself.
     pub error: Error,
     /// How long the provider asked to be left alone.
     pub retry_after: Option<Duration>,
@@ -81,36 +74,5 @@ pub struct Distilling {
     /// The model.
     pub model: Arc<dyn Distiller>,
     /// Its cap, language and prompt.
-    pub settings: crate::config::Distiller,
-}
-
-/// Asks for distillation beyond what happens by itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Distil {
-    /// Whether to queue all history in scope that was never distilled, such as imported sessions.
-    pub history: bool,
-    /// Whether only to estimate.
-    pub dry_run: bool,
-}
-
-/// What distilling would take.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Estimate {
-    /// Records to send.
-    pub records: usize,
-    /// Calls to make.
-    pub calls: usize,
-    /// About how many tokens the model would read.
-    pub tokens: usize,
-}
-
-/// The JSON object in a model's answer, which may stand in a code fence or after its reasoning.
-fn parse<T: serde::de::DeserializeOwned>(answer: &str) -> crate::Result<T> {
-    let answer = answer.rsplit("</think>").next().unwrap_or(answer);
-    let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));
-    // The parser's message could quote the answer, and so a record.
-    object
-        .and_then(|json| serde_json::from_str(json).ok())
-        .ok_or_else(|| crate::ErrorKind::Invalid.error("the model did not answer with the JSON that was asked for"))
+    pub settings: config::Distiller,
 }

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use super::{Completion, Distiller, Distilling, Failure, Prompt};
-use crate::{ErrorKind, Home, Result, config, privacy, text};
+use crate::base::{ErrorKind, Result, text};
+use crate::config::Home;
+use crate::{config, privacy};
 
 /// The provider's key, in the data directory's `keys` folder.
 pub const KEY_FILE: &str = "distiller";
@@ -67,14 +69,14 @@ pub fn provider(settings: &config::Distiller, home: &Home) -> Result<Option<Dist
         Arc::new(ClaudeProgram(settings.clone()))
     } else {
         let key = home.key(KEY_FILE)?;
-        let (_, http) = crate::service::http_client(&settings.url, key.is_none())?;
+        let (_, http) = crate::client::http_client(&settings.url, key.is_none())?;
         Arc::new(Api { http, key, settings: settings.clone() })
     };
     Ok(Some(Distilling { model, settings }))
 }
 
 /// A provider's complaint, short and without any key that it echoes.
-fn complaint(kind: ErrorKind, said: &str) -> crate::Error {
+fn complaint(kind: ErrorKind, said: &str) -> crate::base::Error {
     let mut said = text::line(said, 160);
     privacy::redact(&mut said, &mut Default::default());
     kind.error(said)
@@ -170,7 +172,7 @@ impl Distiller for Api {
             if error.is_timeout() {
                 late()
             } else {
-                crate::Error::caused(ErrorKind::Unavailable, &error.without_url()).into()
+                crate::base::Error::caused(ErrorKind::Unavailable, &error.without_url()).into()
             }
         };
         let mut answer = self
@@ -189,8 +191,9 @@ impl Distiller for Api {
             Ok(completion) => return Ok(completion),
             Err(refusal) => refusal,
         };
-        let until =
-            |date: &str| Duration::try_from(jiff::Timestamp::now().duration_until(crate::time::parse(date).ok()?)).ok();
+        let until = |date: &str| {
+            Duration::try_from(jiff::Timestamp::now().duration_until(crate::base::time::parse(date).ok()?)).ok()
+        };
         let retry_after =
             wait.and_then(|wait| wait.trim().parse().map(Duration::from_secs).ok().or_else(|| until(&wait)));
         let said = self.key.iter().fold(format!("the provider answered {} {said}", answer.status()), |said, key| {
@@ -214,7 +217,7 @@ fn describes_machine(name: &str) -> bool {
 pub fn login_environment() -> BTreeMap<String, String> {
     const NAMES: [&str; 6] =
         ["CLAUDE_CONFIG_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS"];
-    NAMES.into_iter().filter_map(|name| Some((name.into(), crate::home::variable(name)?))).collect()
+    NAMES.into_iter().filter_map(|name| Some((name.into(), crate::base::env::variable(name)?))).collect()
 }
 
 /// Ends a child's whole process group when dropped.
@@ -235,7 +238,7 @@ impl Distiller for ClaudeProgram {
     async fn complete(&self, Prompt { system, input, schema }: Prompt) -> Result<Completion, Failure> {
         const SAFE: &str = "-p --safe-mode --effort low --strict-mcp-config --disable-slash-commands --no-session-persistence --max-turns 3 --output-format json";
         let (program, mut command) =
-            (&self.0.program, tokio::process::Command::new(crate::home::expanded(&self.0.program)));
+            (&self.0.program, tokio::process::Command::new(crate::base::env::expanded(&self.0.program)));
         command.args(SAFE.split(' ')).args([
             "--tools",
             "",
@@ -253,7 +256,7 @@ impl Distiller for ClaudeProgram {
         }
         command.envs(&self.0.env);
         // Without this, `@file` in a record would send that file.
-        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env(crate::service::hook::OWN_CALL, "1");
+        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env(super::OWN_CALL, "1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);
@@ -277,7 +280,7 @@ impl Distiller for ClaudeProgram {
         let output = tokio::time::timeout(Duration::from_secs(self.0.timeout_seconds), run)
             .await
             .map_err(|_| late())?
-            .map_err(crate::Error::from)?;
+            .map_err(crate::base::Error::from)?;
         let result: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let (said, tokens) = (result["result"].as_str().unwrap_or_default(), tokens(&result["usage"]));
         match &result["structured_output"] {

@@ -2,22 +2,21 @@
 
 #[cfg(feature = "onnx")]
 mod onnx;
-mod vectors;
 
 use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "onnx")]
 pub use self::onnx::OnnxEmbedder;
-pub use self::vectors::{Floats, Vectors};
-use crate::{Kind, Record, Result, Source, text};
-
-/// The model that is used unless the settings name another.
-pub const DEFAULT_MODEL: &str = "ibm-granite/granite-embedding-97m-multilingual-r2";
+use crate::base::{Result, text};
+pub use crate::model::{DEFAULT_MODEL, Floats, ModelState, Vectors};
+use crate::model::{Kind, Record, Source};
 
 /// Bytes in one embedded piece of a record: about 120 tokens, in English or Chinese.
 pub(crate) const CHUNK_BYTES: usize = 512;
+
+/// Where the ONNX Runtime is, from the folder of the programs in the Python package.
+#[doc(hidden)]
+pub const RUNTIME_IN_PYTHON: &str = "../../onnxruntime/capi";
 
 /// Turns text into vectors whose cosine says how alike two texts are.
 ///
@@ -82,33 +81,6 @@ impl Scale {
     pub fn closeness(self, cosine: f32) -> f32 {
         (cosine - self.unrelated) / (self.related - self.unrelated)
     }
-}
-
-/// Whether an [`Embedder`] can answer.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "state", rename_all = "snake_case")]
-pub enum ModelState {
-    /// Nothing has needed it yet.
-    #[default]
-    Idle,
-    /// A file is being fetched.
-    Fetching {
-        /// Which one.
-        file: String,
-        /// Bytes so far.
-        done: u64,
-        /// Bytes in all, or 0 if that is not known.
-        total: u64,
-    },
-    /// Its files are being read.
-    Loading,
-    /// It answers at once.
-    Ready,
-    /// There is none, so search uses keywords.
-    Unavailable {
-        /// Why.
-        reason: String,
-    },
 }
 
 /// The pieces of a record that get a vector: all of a short one, and an even spread of a long one.

@@ -2,11 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Core, Engine, background};
+use super::{Engine, Parts, background};
+use crate::base::Result;
+use crate::db::Db;
 use crate::embed::Embedder;
+use crate::model::Scope;
+use crate::ops::distil::Distillation;
+use crate::ops::embedding::Embedding;
+use crate::ops::sweep;
 use crate::retrieve::{HybridRetriever, Retriever};
 use crate::store::Store;
-use crate::{Result, Scope};
+use crate::sync::Links;
 
 /// A Tokio runtime that suits an engine, for programs that have none. Lance's calls go deep.
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
@@ -42,7 +48,7 @@ impl Engine {
     /// `config.toml` names. The handle is bound to the project `default`.
     #[cfg(all(feature = "lance", feature = "onnx"))]
     pub async fn open(folder: impl AsRef<std::path::Path>) -> Result<Self> {
-        let home = crate::Home::at(folder.as_ref())?;
+        let home = crate::config::Home::at(folder.as_ref())?;
         let store = crate::store::LanceStore::open(home.prepare()?.store()).await?;
         Self::builder(store).model(&home.config()?.model.name, None).open().await
     }
@@ -61,7 +67,7 @@ impl Builder {
         if name.eq_ignore_ascii_case("none") {
             return Self { embedder: None, ..self };
         }
-        self.embedder(crate::embed::OnnxEmbedder::new(name, crate::home::cache(), runtime))
+        self.embedder(crate::embed::OnnxEmbedder::new(name, crate::config::cache(), runtime))
     }
 
     /// Uses this retriever.
@@ -77,25 +83,17 @@ impl Builder {
     /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio runtime.
     pub async fn open(self) -> Result<Engine> {
         let Self { store, embedder, retriever, reindex } = self;
-        let core = Arc::new(Core {
-            store,
-            embedder,
-            retriever,
-            catalog: Default::default(),
-            following: Default::default(),
-            embedding: Default::default(),
-            unembeddable: Default::default(),
-            lease: Default::default(),
-            work: Default::default(),
-            fault: Default::default(),
-            distilling: Default::default(),
-            distilling_now: Default::default(),
-            syncing: Default::default(),
-        });
-        core.adopt_store(reindex).await?;
+        let db = Db::new(store, retriever, embedder.as_ref().map(|embedder| embedder.name().into()));
+        db.adopt_store(reindex).await?;
         // A store on a full disk can still be read.
-        core.report(core.start_clock().await);
-        tokio::spawn(background::run(Arc::downgrade(&core), core.work.clone()));
-        Ok(Engine { core, scope: Scope::default() })
+        db.report(sweep::start_clock(&db).await);
+        let parts = Arc::new(Parts {
+            db,
+            embedding: Embedding::new(embedder),
+            distillation: Distillation::default(),
+            links: Links::default(),
+        });
+        tokio::spawn(background::run(Arc::downgrade(&parts), parts.db.changed()));
+        Ok(Engine { parts, scope: Scope::default() })
     }
 }

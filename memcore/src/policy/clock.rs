@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 const SMALL_STEP: SignedDuration = SignedDuration::from_hours(1);
 /// A reading this long after a jump confirms the jump. A much later one is another jump.
-const CONFIRMING: std::ops::Range<SignedDuration> = crate::time::days(1)..crate::time::days(45);
+const CONFIRMING: std::ops::Range<SignedDuration> = crate::base::time::days(1)..crate::base::time::days(45);
 
 /// What the readings of the clock so far amount to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Whether the clones of a project still belong together when one of them gets another remote.
 
-use crate::project::Folder;
+use crate::git::Folder;
 
 /// The last part of a remote, which stays when a repository moves to another owner or host.
 fn repository_name(remote: &str) -> &str {

@@ -1,6 +1,12 @@
 //! Decisions, as pure functions: no I/O, and no clock.
 
+pub mod capture;
+pub mod check;
 pub mod clock;
 pub mod clones;
+pub mod context;
 pub mod erasure;
 pub mod quote;
+pub mod review;
+pub mod revision;
+pub mod supersession;

@@ -2,9 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::capture::typed::{self, Sentence};
-use crate::capture::{asks_for_change, gist, is_question, negates};
-use crate::{Id, text};
+use super::capture::replacement::{gist, negates};
+use super::capture::rules::{asks_for_change, is_question};
+use super::capture::typed;
+use super::capture::typed::Sentence;
+use crate::base::text;
+use crate::model::Id;
 
 /// The least that a quote must hold, in bytes of letters and digits.
 const SHORTEST: usize = 6;

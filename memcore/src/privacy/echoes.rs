@@ -6,8 +6,9 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Removed, Unclosed, drop_private, replaced};
-use crate::text;
+use super::{Removed, Unclosed, drop_private};
+use crate::base::text;
+use crate::base::text::replaced;
 
 const MASK: &str = "[private]";
 

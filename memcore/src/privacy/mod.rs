@@ -1,14 +1,16 @@
 //! What is removed from text before it reaches the disk, a log or a model.
 
+pub mod blocks;
 mod echoes;
 mod secrets;
 
 use std::collections::BTreeSet;
 
-use crate::text::{self, replaced};
-
 pub(crate) use echoes::Echoes;
 pub use secrets::{REDACTED, redact};
+
+use crate::base::text;
+use crate::base::text::replaced;
 
 /// What a text lost: `"private span"`, or the name of a kind of secret.
 pub type Removed = BTreeSet<&'static str>;
@@ -166,7 +168,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let key = format!("ghp_{}", "Zq7".repeat(12));
         for _ in 0..1000 {
-            let [a, b, c] = [(); 3].map(|()| crate::text::awkward(&mut random));
+            let [a, b, c] = [(); 3].map(|()| crate::base::text::awkward(&mut random));
             let mut text = format!("{a}<private>{b}hush</private>{b} {key} {c}");
             clean(&mut text, Unclosed::HidesTheRest, &mut Removed::new());
             assert!(!text.contains("hush") && !text.contains("Zq7"), "{text:?}");

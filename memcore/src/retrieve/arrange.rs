@@ -8,7 +8,8 @@ use super::index::Doc;
 use super::question::Question;
 use super::weights::{Bearing, Rank, WEIGHTS};
 use super::{Match, Search};
-use crate::text::{self, Term, Tokenizer};
+use crate::base::text;
+use crate::base::text::{Term, Tokenizer};
 
 /// The share of terms that two near copies have in common, and how many copies may be hits.
 const COPY: f32 = 0.7;
@@ -100,7 +101,7 @@ fn explained(one: &Candidate) -> std::collections::BTreeMap<String, f32> {
     signals.map(|(name, part)| (named(name), part)).collect()
 }
 
-fn age(one: &Candidate) -> (jiff::Timestamp, crate::Id) {
+fn age(one: &Candidate) -> (jiff::Timestamp, crate::model::Id) {
     (one.doc.row.record.created_at, one.doc.row.record.id)
 }
 

@@ -58,7 +58,7 @@ impl Best {
 /// Says which slots of `index` the search admits.
 pub fn admission<'a>(index: &'a Index, search: &'a Search) -> impl Fn(Slot) -> bool + Copy + Sync + 'a {
     let (present, unfiltered) =
-        (crate::time::now(), search.filter == Default::default() && search.except_session.is_none());
+        (crate::base::time::now(), search.filter == Default::default() && search.except_session.is_none());
     move |slot| {
         let brief = &index.briefs[slot as usize];
         unfiltered && brief.plain || brief.live && search.admits(&index.docs[slot as usize].row.record, present)

@@ -5,8 +5,9 @@ use simsimd::SpatialSimilarity;
 use super::candidates::Best;
 use super::index::Slot;
 use super::shortlist::Shortlist;
-use super::signs::{self, Signs};
-use crate::embed::Vectors;
+use super::signs;
+use super::signs::Signs;
+use crate::model::Vectors;
 
 /// Up to this many vectors are all compared exactly.
 const EXACT: usize = 8192;

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Search;
 use super::dense::Dense;
-use crate::store::Row;
-use crate::text::{self, Term, Tokenizer};
-use crate::{Id, Kind, Source, Status};
+use crate::base::text;
+use crate::base::text::{Term, Tokenizer};
+use crate::model::{Id, Kind, Row, Source, Status};
 
 /// A row's place in an index. A changed text takes a new one.
 pub type Slot = u32;

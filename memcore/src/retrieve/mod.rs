@@ -26,9 +26,9 @@ use tokio::task::spawn_blocking;
 
 pub(crate) use self::dense::Unit;
 use self::index::Index;
-use crate::embed::{Scale, Vectors};
-use crate::store::{ProjectId, Row};
-use crate::{Filter, Id, Record, Result};
+use crate::base::Result;
+use crate::embed::Scale;
+use crate::model::{Filter, Id, ProjectId, Record, Row, Vectors};
 
 /// A search, as a [`Retriever`] gets it.
 #[derive(Clone, Debug)]

@@ -8,7 +8,8 @@ use regex::Regex;
 
 use super::index::Index;
 use super::{Search, dates};
-use crate::text::{self, Term};
+use crate::base::text;
+use crate::base::text::Term;
 
 /// Bytes read at each end of a long query, and how many of its rarest terms count.
 const EDGE: usize = 16 << 10;

@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::arrange::{self, Candidate};
-use super::candidates;
+use super::arrange::Candidate;
 use super::dense::{Space, Unit};
 use super::index::{Index, Slot};
 use super::meaning::{Cosines, Meaning};
-use super::question::{self, Question, rarity};
+use super::question::{Question, rarity};
 use super::weights::{Bearing, Rank};
 use super::words::{Counts, Words, saturated};
-use super::{Match, Search};
-use crate::text;
+use super::{Match, Search, arrange, candidates, question};
+use crate::base::text;
 
 /// How much the rows two and one before, and one and two after, count in a row's surroundings.
 const AROUND: [f32; 4] = [0.3, 0.5, 0.5, 0.3];

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use serde::ser::{SerializeMap, Serializer};
 
-use super::{ProjectId, Row};
-use crate::embed::Vectors;
-use crate::record::is_default;
-use crate::{Error, ErrorKind, Id, Record, Result};
+use crate::base::{Error, ErrorKind, Result, is_default};
+use crate::model::{Id, ProjectId, Record, Row, Vectors};
 
 /// The version of the stored format. A store of a higher one is refused, untouched.
 pub const FORMAT: u32 = 1;

@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-use super::{Batch, Changes, Head, Lease, ProjectId, Row, Store, Writer};
-use crate::{Id, Result};
+use super::{Batch, Changes, Head, Lease, Store, Writer};
+use crate::base::Result;
+use crate::model::{Id, ProjectId, Row};
 
 /// A [`Store`] in memory. Its clones are handles on the same rows.
 #[derive(Clone, Default)]

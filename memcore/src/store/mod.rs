@@ -15,35 +15,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "lance")]
 pub use self::lance::{LanceStore, Salvage};
 pub use self::memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresStore;
-use crate::capture::Trace;
-use crate::embed::Vectors;
-use crate::{Id, Record, Result};
-
-/// A project's number. Names can change; this does not.
-pub type ProjectId = u32;
-
-/// The project number of global records.
-pub const GLOBAL: ProjectId = 0;
-
-/// A record as it is stored. Its `project` name is left empty.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Row {
-    /// The project it belongs to.
-    pub project: ProjectId,
-    /// The record.
-    pub record: Record,
-    /// Its embeddings. Empty until they are computed.
-    pub vectors: Vectors,
-    /// How capture made it, if it did.
-    pub trace: Option<Box<Trace>>,
-}
+use crate::base::Result;
+use crate::model::Id;
+pub use crate::model::{GLOBAL, ProjectId, Row};
 
 /// How far a store has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

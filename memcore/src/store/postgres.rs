@@ -12,9 +12,10 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::encoding::{self, Columns, FORMAT, damaged};
-use super::{Batch, Changes, Head, Lease, ProjectId, Row, Store, Writer};
-use crate::{Error, ErrorKind, Id, Result};
+use super::encoding::{Columns, FORMAT, damaged};
+use super::{Batch, Changes, Head, Lease, Store, Writer, encoding};
+use crate::base::{Error, ErrorKind, Result};
+use crate::model::{Id, ProjectId, Row};
 
 /// Text is kept as bytes, since PostgreSQL's own has no room for NUL. An erased row has no project.
 const SCHEMA: &str = r#"
@@ -71,7 +72,7 @@ pub struct PostgresStore {
 }
 
 fn is_remote(config: &Config) -> bool {
-    let is_remote_name = |host: &Host| matches!(host, Host::Tcp(name) if !crate::service::is_loopback(name));
+    let is_remote_name = |host: &Host| matches!(host, Host::Tcp(name) if !crate::base::net::is_loopback(name));
     config.get_hosts().iter().any(is_remote_name) || config.get_hostaddrs().iter().any(|address| !address.is_loopback())
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use memcore::embed::Vectors;
-use memcore::store::{Batch, Head, Row, Store};
-use memcore::{Id, Record};
+use memcore::store::{Batch, Head, Row};
+use memcore::{Id, Record, Store};
 
 fn row(id: Id, project: u32, text: &str) -> Arc<Row> {
     let mut record = Record::default();
@@ -126,6 +126,7 @@ conforms!(memory, async {
     (store.clone(), store, ())
 });
 
+#[cfg(feature = "lance")]
 conforms!(lance, async {
     let folder = tempfile::tempdir().unwrap();
     let open = async || memcore::store::LanceStore::open(folder.path()).await.unwrap();

@@ -1,8 +1,8 @@
 //! What an agent is told at each moment.
 
-use memcore::context::{ContextRequest, Moment, tokens};
-use memcore::project::Folder;
-use memcore::{Draft, Engine, Kind, Memory, Scope};
+use memcore::context::{ContextRequest, Moment};
+use memcore::internal::tokens;
+use memcore::{Draft, Engine, Folder, Kind, Memory, Scope};
 
 use crate::support::*;
 

@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use memcore::store::LanceStore;
 use memcore::{Engine, ErrorKind, Export, Memory, Scope};
 
-use crate::support::on_disk;
-
 fn files(folder: &Path) -> BTreeSet<PathBuf> {
     let entries =
         walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
@@ -168,4 +166,9 @@ async fn a_handle_that_fell_behind_the_journal_reloads() {
     one.tidy(true).await.unwrap();
     assert_eq!(other.recall("walrus".into()).await.unwrap(), []);
     assert_eq!(other.recall("otter".into()).await.unwrap().len(), 10);
+}
+
+/// An engine on disk, on keywords alone.
+async fn on_disk(folder: &Path) -> Engine {
+    Engine::builder(LanceStore::open(folder).await.unwrap()).open().await.unwrap()
 }

@@ -1,10 +1,9 @@
 //! The operations of `Memory`.
 
-use memcore::tend::Reason;
 use memcore::transfer::Entry;
 use memcore::{
-    Draft, ErrorKind, Export, Filter, Forget, Import, Kind, Listing, Memory, Outcome, Scope, Source, Status, Supersede,
-    Timeline, Update,
+    Draft, ErrorKind, Export, Filter, Forget, Import, Kind, Listing, Memory, Outcome, Reason, Scope, Source, Status,
+    Supersede, Timeline, Update,
 };
 
 use crate::support::*;

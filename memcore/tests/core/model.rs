@@ -11,7 +11,7 @@ use crate::support::found;
 const SMALL: &str = "Xenova/all-MiniLM-L6-v2";
 
 fn model(name: &str) -> OnnxEmbedder {
-    OnnxEmbedder::new(name, memcore::home::cache(), None)
+    OnnxEmbedder::new(name, memcore::config::cache(), None)
 }
 
 static GRANITE: LazyLock<OnnxEmbedder> = LazyLock::new(|| model(DEFAULT_MODEL));
@@ -50,7 +50,7 @@ async fn another_model_loads_by_name_or_folder_and_a_store_keeps_to_one() {
     let by_name = model(SMALL);
     let close = cosine(&by_name, "How do I sign in?", "Logging in needs a password.").await;
     assert!(close > 0.3 && cosine(&by_name, "How do I sign in?", "Bananas are yellow.").await < 0.15);
-    let folder = memcore::home::cache().join("models").join(SMALL.replace('/', "--"));
+    let folder = memcore::config::cache().join("models").join(SMALL.replace('/', "--"));
     assert_eq!(
         cosine(&model(folder.to_str().unwrap()), "How do I sign in?", "Logging in needs a password.").await,
         close

@@ -1,7 +1,6 @@
 //! Backups, and what they bring back.
 
-use memcore::tend::Recover;
-use memcore::{Draft, Engine, Forget, Kind, Memory, ProjectChange, Scope, Update};
+use memcore::{Draft, Engine, Forget, Kind, Memory, ProjectChange, Recover, Scope, Update};
 use tempfile::NamedTempFile;
 
 use crate::support::*;

@@ -1,9 +1,7 @@
 //! What the tests share.
 
-use std::path::Path;
-
 use memcore::capture::{Event, What};
-use memcore::store::{LanceStore, MemoryStore};
+use memcore::store::MemoryStore;
 use memcore::{Draft, Engine, Filter, Kind, Memory, Query, Record, Scope};
 
 /// An engine in memory, on keywords alone.
@@ -11,14 +9,9 @@ pub async fn engine() -> Engine {
     Engine::builder(MemoryStore::default()).open().await.unwrap()
 }
 
-/// An engine on disk, on keywords alone.
-pub async fn on_disk(folder: &Path) -> Engine {
-    Engine::builder(LanceStore::open(folder).await.unwrap()).open().await.unwrap()
-}
-
 /// A draft from `days` ago.
 pub fn aged(text: &str, days: i64) -> Draft {
-    Draft { created_at: Some(memcore::time::now() - memcore::time::days(days)), ..text.into() }
+    Draft { created_at: Some(memcore::internal::time::now() - memcore::internal::time::days(days)), ..text.into() }
 }
 
 pub async fn found(memory: &dyn Memory, query: impl Into<Query>) -> Vec<String> {

@@ -8,9 +8,9 @@ use std::time::Duration;
 use reqwest::{Client, StatusCode, header, redirect};
 use sha2::{Digest, Sha256};
 
-use crate::embed::ModelState;
-use crate::files::{self, Lock};
-use crate::{Error, ErrorKind, Result};
+use crate::base::files::Lock;
+use crate::base::{Error, ErrorKind, Result, files};
+use crate::model::ModelState;
 
 /// Where progress goes.
 pub type Report<'a> = &'a (dyn Fn(ModelState) + Sync);

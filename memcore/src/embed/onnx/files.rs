@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::download::{self, Report};
-use crate::embed::{DEFAULT_MODEL, Scale};
-use crate::{ErrorKind, Result, files, text};
+use super::download;
+use super::download::Report;
+use crate::base::{ErrorKind, Result, files, text};
+use crate::embed::Scale;
+use crate::model::DEFAULT_MODEL;
 
 const GRANITE_REVISION: &str = "d0638e6c9b1f30388df3fd3187951b547c422883";
 const GRANITE_WEIGHTS: &str = "model.safetensors";

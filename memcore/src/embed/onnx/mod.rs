@@ -17,9 +17,10 @@ use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use self::model::Model;
-use super::{DEFAULT_MODEL, Embedder, ModelState, Scale};
-use crate::resident::release_memory;
-use crate::{Error, ErrorKind, Result};
+use super::{Embedder, Scale};
+use crate::base::resident::release_memory;
+use crate::base::{Error, ErrorKind, Result};
+use crate::model::{DEFAULT_MODEL, ModelState};
 
 /// How long a failure to load stands before the next try.
 const RETRY_AFTER: Duration = Duration::from_secs(300);

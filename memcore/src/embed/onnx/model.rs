@@ -13,9 +13,9 @@ use tokenizers::{EncodeOptions, Encoding, Tokenizer, TruncationParams};
 use super::files::ModelFiles;
 use super::prepared::{Prepared, prepare};
 use super::{runtime, table};
+use crate::base::resident::release_memory;
+use crate::base::{Error, ErrorKind, Result};
 use crate::embed::Scale;
-use crate::resident::release_memory;
-use crate::{Error, ErrorKind, Result};
 
 const MOST_TOKENS: usize = 256;
 /// Up to this many texts are not worth starting another session for.
@@ -125,7 +125,7 @@ impl Model {
     }
 
     pub fn embed_query(&self, text: &str) -> Result<Vec<f32>> {
-        let (name, mut last) = (crate::text::digest(&[text]), self.last_query.lock());
+        let (name, mut last) = (crate::base::text::digest(&[text]), self.last_query.lock());
         if last.0 != name {
             *last = (name, self.run(&mut self.session.lock(), &self.files.query_prefix, text)?);
         }

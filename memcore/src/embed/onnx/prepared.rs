@@ -11,7 +11,7 @@ use ort::session::builder::GraphOptimizationLevel;
 
 use super::files::ModelFiles;
 use super::model::{builder, failed};
-use crate::{Result, text};
+use crate::base::{Result, text};
 
 const GRAPH: &str = "graph.onnx";
 const TOKENIZER: &str = "tokenizer.json";
@@ -49,7 +49,7 @@ pub fn prepare(environment: &Environment, files: &ModelFiles, library: &Path, ca
 }
 
 fn marker(folder: &Path) -> Option<File> {
-    crate::files::private_file().write(true).open(folder.join(IN_USE)).ok()
+    crate::base::files::private_file().write(true).open(folder.join(IN_USE)).ok()
 }
 
 fn is_abandoned(folder: &Path) -> bool {
@@ -59,7 +59,7 @@ fn is_abandoned(folder: &Path) -> bool {
 
 fn write(environment: &Environment, files: &ModelFiles, folder: &Path) -> Result<()> {
     std::fs::write(folder.join(TOKENIZER), tokenizers::canonicalize_file(&files.tokenizer).map_err(failed)?)?;
-    crate::resident::release_memory();
+    crate::base::resident::release_memory();
     let _in_use = super::runtime::IN_USE.read();
     // No further than this level, so that the graph suits any processor.
     let builder = builder(environment)?.with_optimization_level(GraphOptimizationLevel::Level2).map_err(failed)?;
@@ -67,7 +67,7 @@ fn write(environment: &Environment, files: &ModelFiles, folder: &Path) -> Result
     // Weights in a file of their own are mapped, and not read.
     let builder = builder.with_config_entry("session.optimized_model_external_initializers_file_name", "weights");
     builder.map_err(failed)?.commit_from_file(&files.graph).map_err(failed)?;
-    folder.read_dir()?.try_for_each(|file| crate::files::sync(&file?.path()))
+    folder.read_dir()?.try_for_each(|file| crate::base::files::sync(&file?.path()))
 }
 
 #[cfg(test)]

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use ort::environment::Environment;
 use tokio::process::Command;
 
-use super::download::{self, Report};
+use super::download;
+use super::download::Report;
 use super::model::failed;
-use crate::embed::ModelState;
-use crate::{ErrorKind, Result};
+use crate::base::{ErrorKind, Result};
+use crate::model::ModelState;
 
 /// Microsoft's wheel for each platform: system, processor, version, wheel tag and SHA-256.
 const WHEELS: [[&str; 5]; 6] = [
@@ -59,7 +60,7 @@ pub async fn find(given: Option<&Path>, cache: &Path, report: Report<'_>) -> Res
     }
     let (program, folder) = (std::env::current_exe().ok(), cache.join("runtime"));
     let beside = program.as_deref().and_then(Path::parent);
-    let in_package = beside.map(|beside| beside.join(crate::install::RUNTIME_IN_PYTHON));
+    let in_package = beside.map(|beside| beside.join(crate::embed::RUNTIME_IN_PYTHON));
     let places = [given, beside, Some(&folder), in_package.as_deref()];
     if let Some(library) = places.into_iter().flatten().find_map(library_in) {
         return Ok(library);
@@ -75,7 +76,7 @@ pub async fn find(given: Option<&Path>, cache: &Path, report: Report<'_>) -> Res
                 error.hint("make pip or npm work, or set ORT_DYLIB_PATH to the library")
             })?,
         };
-        crate::files::sync(&fetched)?;
+        crate::base::files::sync(&fetched)?;
         std::fs::rename(fetched, &library)?;
         std::fs::remove_dir_all(scratch)?;
     }

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 
-use crate::Result;
+use crate::base::Result;
 
 /// Where the table starts in the weights' file, as `scripts/granite_graph.py` prints it.
 const START: u64 = 8032;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{FORGOTTEN, Graph, Plan};
-use crate::store::Row;
-use crate::{Kind, Record, Source, text};
+use crate::base::text;
+use crate::model::{Kind, Record, Row, Source};
 
 /// A text of fewer bytes could be in a record by chance, so it is cut only where it came from.
 pub const DISTINCTIVE: usize = 12;
@@ -15,7 +15,7 @@ pub const DISTINCTIVE: usize = 12;
 pub fn cut_title(graph: &Graph, episode: &Arc<Row>, answer: &Row, plan: &mut Plan) {
     let is_titled = episode.trace.as_ref().is_some_and(|trace| trace.titled);
     let title = episode.record.title.as_deref().unwrap_or_default();
-    let prose = crate::capture::prose(&answer.record.text).join("\n");
+    let prose = crate::policy::capture::answer::prose(&answer.record.text).join("\n");
     if is_titled && text::has_phrase(&prose, title.trim_end_matches('…')) {
         cut(episode, &[title], plan);
         for summary in graph.derived_from(episode).filter(|row| row.record.kind == Kind::Summary) {
@@ -103,7 +103,7 @@ fn is_still_stated(graph: &Graph, source: &Row, phrase: &str, plan: &Plan) -> bo
 
 /// Whether the distiller wrote `record`, and may have put `statement` in it in words of its own.
 fn may_paraphrase(record: &Record, statement: &Record) -> bool {
-    let is_distilled = record.source != Source::User && record.metadata.contains_key(crate::distil::DISTILLED);
+    let is_distilled = record.source != Source::User && record.metadata.contains_key(crate::model::DISTILLED);
     is_distilled && !record.stands_alone() && shared_terms(&record.content(), &text::terms(&statement.text)) > 0
 }
 

@@ -12,8 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::copies::DISTINCTIVE;
 pub use self::selection::{Words, expired, select};
-use crate::store::Row;
-use crate::{Id, Kind, Record, Source};
+use crate::model::{Id, Kind, Record, Row, Source};
 
 /// What stands where a forgotten text was.
 pub const FORGOTTEN: &str = "[forgotten]";

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Cascade, Selection};
-use crate::store::Row;
-use crate::text::{self, Term, Tokenizer};
-use crate::{ErrorKind, Filter, Id, Kind, Record, Result, Status, config, time};
+use crate::base::text::{Term, Tokenizer};
+use crate::base::{ErrorKind, Result, text, time};
+use crate::model::{Filter, Id, Kind, Record, Retention, Row, Status};
 
 /// The words of a query. Erasing is for good, so a record must have them all, and closeness in meaning counts for nothing.
 pub struct Words {
@@ -152,7 +152,7 @@ fn append_values(value: &Value, text: &mut String) {
 }
 
 /// The turns, episodes and summaries that are past `limits`. `rows` are newest first.
-pub fn expired(rows: &[Arc<Row>], limits: &config::Retention, now: Timestamp) -> Selection {
+pub fn expired(rows: &[Arc<Row>], limits: &Retention, now: Timestamp) -> Selection {
     /// About what a record takes beside its text and vectors.
     const OVERHEAD: usize = 300;
     let oldest = now.checked_sub(time::days(limits.days.into())).ok().filter(|_| limits.days > 0);

@@ -5,7 +5,7 @@ use super::judge::{self, Look};
 use super::labels::{Category, Label};
 use super::scan::{self, BLANKS, QUOTES, Words, is_name_character, leading, skip_blanks};
 use super::value::Value;
-use crate::text::{has_digit, head, tail};
+use crate::base::text::{has_digit, head, tail};
 
 pub const KIND: &str = "assigned secret";
 

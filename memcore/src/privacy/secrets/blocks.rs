@@ -6,7 +6,7 @@ use super::judge::{self, Look};
 use super::labels::{Category, Label, PROPERTIES};
 use super::scan::{self, Name, Words, is_name_character, leading, skip_blanks};
 use super::value::Value;
-use crate::text::{head, tail};
+use crate::base::text::{head, tail};
 
 const MOST_ENTRIES: usize = 24;
 

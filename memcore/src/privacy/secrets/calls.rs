@@ -5,7 +5,7 @@ use super::judge::{self, Look};
 use super::randomness;
 use super::scan::{self, Name, QUOTES, REACH, Words};
 use super::value::Value;
-use crate::text::head;
+use crate::base::text::head;
 
 const KIND: &str = "secret in a call";
 

@@ -5,7 +5,7 @@ use super::judge::{self, Look};
 use super::scan::{self, BLANKS, Name, REACH, Words, is_number, skip_blanks};
 use super::value::Value;
 use super::{Findings, REDACTED, labels};
-use crate::text::tail;
+use crate::base::text::tail;
 
 const KIND: &str = "password in a command";
 

@@ -5,7 +5,7 @@ use super::randomness;
 use super::scan::{self, REACH, Words, has_uppercase, is_name_character, is_number, leading, trailing};
 use super::value::Value;
 use super::{Findings, REDACTED};
-use crate::text::{has_digit, head, tail};
+use crate::base::text::{has_digit, head, tail};
 
 const PASSWORD_IN_URL: &str = "password in a URL";
 const PASSWORD_FILE: &str = "line of a password file";

@@ -5,7 +5,7 @@ use super::scan::{
     Words, has_lowercase, has_uppercase, is_name_character, is_number, is_unspaced_letter, leading, words,
 };
 use super::{REDACTED, labels};
-use crate::text::has_digit;
+use crate::base::text::has_digit;
 
 const PLACEHOLDER_WORDS: Words = Words(
     "your yours here example sample placeholder changeme changeit change replace replaceme insert paste enter todo \

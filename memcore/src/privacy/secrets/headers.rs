@@ -4,7 +4,7 @@ use super::Findings;
 use super::judge::{self, Look};
 use super::scan::{self, Name, QUOTES, leading, skip_blanks};
 use super::value::Value;
-use crate::text::head;
+use crate::base::text::head;
 
 const AUTHORIZATION: &str = "authorization header";
 

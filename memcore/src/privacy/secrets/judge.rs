@@ -4,7 +4,7 @@ use super::randomness::{self, is_password_symbol};
 use super::scan::{Words, has_lowercase, has_uppercase, is_number, words};
 use super::value::Value;
 use super::{harmless, labels};
-use crate::text::has_digit;
+use crate::base::text::has_digit;
 
 /// From least to most like a secret. Each finder asks for the least that is convincing in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

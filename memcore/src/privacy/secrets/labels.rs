@@ -2,7 +2,7 @@
 
 use super::randomness;
 use super::scan::{self, Name, Words, has_lowercase, is_unspaced_letter, words};
-use crate::text::{head, tail};
+use crate::base::text::{head, tail};
 
 /// What a label announces, from the vaguest to the surest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -35,7 +35,7 @@ mod vendors;
 use std::ops::Range;
 
 use super::Removed;
-use crate::text::replaced;
+use crate::base::text::replaced;
 
 /// What stands in the place of a secret.
 pub const REDACTED: &str = "[redacted]";

@@ -2,7 +2,7 @@
 
 use super::scan::{self, leading};
 use super::{Findings, randomness};
-use crate::text::{head, tail};
+use crate::base::text::{head, tail};
 
 const KIND: &str = "private key";
 

@@ -7,7 +7,7 @@ use super::scan::{self, Words, has_lowercase, is_name_character, is_number, lead
 use super::sentence::{Sentence, Tie};
 use super::value::Value;
 use super::{Findings, REDACTED};
-use crate::text::{has_digit, tail};
+use crate::base::text::{has_digit, tail};
 
 pub const KIND: &str = "stated secret";
 

@@ -1,7 +1,7 @@
 //! Telling random characters from words.
 
 use super::scan::{is_number, words};
-use crate::text::has_digit;
+use crate::base::text::has_digit;
 
 /// How many bits of surprise a letter (the column, `a` to `z`) holds after another (the row): `-log2` of how often it
 /// follows, rounded and at most 9. Counted over the distinct words in the source of Python's standard library.

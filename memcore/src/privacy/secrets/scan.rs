@@ -1,6 +1,6 @@
 //! Cutting text into names and words.
 
-use crate::text::{head, tail};
+use crate::base::text::{head, tail};
 
 /// How many bytes a finder may read to either side.
 pub const REACH: usize = 256;

@@ -5,7 +5,7 @@ use super::labels::{self, Label, PROPERTIES};
 use super::randomness::{self, is_password_symbol};
 use super::scan::{self, Words, is_name_character, is_unspaced_letter, leading};
 use super::value::Value;
-use crate::text::head;
+use crate::base::text::head;
 
 /// How many words after a label are read.
 const MOST_WORDS: usize = 12;

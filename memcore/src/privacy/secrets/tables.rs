@@ -5,7 +5,7 @@ use super::judge::{self, Look};
 use super::labels::{self, Category, Label};
 use super::scan::{self, QUOTES};
 use super::value::Value;
-use crate::text::head;
+use crate::base::text::head;
 
 const KIND: &str = "secret in a table";
 

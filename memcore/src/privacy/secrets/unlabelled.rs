@@ -6,7 +6,7 @@ use super::labels::{HARMLESS_QUALIFIERS, PROPERTIES};
 use super::randomness::{self, is_password_symbol};
 use super::scan::{Name, QUOTES, has_lowercase, has_uppercase, leading};
 use super::value::Value;
-use crate::text::{has_digit, head};
+use crate::base::text::{has_digit, head};
 
 pub const KIND: &str = "random value";
 

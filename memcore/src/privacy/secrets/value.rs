@@ -2,7 +2,7 @@
 
 use super::randomness;
 use super::scan::{QUOTES, is_spaced_letter, leading};
-use crate::text::head;
+use crate::base::text::head;
 
 /// A value is judged by this many bytes at most. The rest of a longer one is read once it has proved a secret.
 pub const JUDGED_LENGTH: usize = 128;

@@ -5,7 +5,7 @@ use super::harmless;
 use super::randomness;
 use super::scan::{self, Name, Words, has_lowercase, leading, trailing};
 use super::value::JUDGED_LENGTH;
-use crate::text::{has_digit, head, tail};
+use crate::base::text::{has_digit, head, tail};
 
 /// No key is shorter than this, its prefix included.
 const SHORTEST_KEY: usize = 16;

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
-use crate::store::encoding::{self, Columns, FORMAT, damaged};
-use crate::store::{Batch, Changes, Head, ProjectId, Row};
-use crate::{Error, ErrorKind, Id, Result};
+use crate::base::{Error, ErrorKind, Result};
+use crate::model::{Id, ProjectId, Row};
+use crate::store::encoding::{Columns, FORMAT, damaged};
+use crate::store::{Batch, Changes, Head, encoding};
 
 const SCHEMA: &str = "
     CREATE TABLE marks (
@@ -86,7 +87,7 @@ impl Journal {
     /// Makes an empty journal. It appears whole or not at all.
     pub fn create(path: &Path) -> Result<()> {
         let draft = path.with_extension("new");
-        crate::files::private_file().write(true).truncate(true).open(&draft).map_err(Error::io(&draft))?;
+        crate::base::files::private_file().write(true).truncate(true).open(&draft).map_err(Error::io(&draft))?;
         Connection::open(&draft)?.execute_batch(&format!(
             "PRAGMA fullfsync = ON; PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;
              PRAGMA journal_mode = WAL;"

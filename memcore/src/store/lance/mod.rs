@@ -15,9 +15,10 @@ use self::journal::Journal;
 pub use self::salvage::Salvage;
 use self::table::TableFiles;
 use super::encoding::damaged;
-use super::{Batch, Changes, Head, Lease, ProjectId, Row, Store, Writer};
-use crate::files::{self, Lock};
-use crate::{Error, Result};
+use super::{Batch, Changes, Head, Lease, Store, Writer};
+use crate::base::files::Lock;
+use crate::base::{Error, Result, files};
+use crate::model::{ProjectId, Row};
 
 /// Changes in the journal that call for a checkpoint.
 const CHECKPOINT_AFTER: u64 = 4096;

@@ -6,13 +6,11 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 
-use super::LanceStore;
 use super::journal::Journal;
-use super::table::{self, TableFiles};
-use crate::engine::keys;
-use crate::project::Project;
-use crate::store::{GLOBAL, Row};
-use crate::{Record, Result};
+use super::table::TableFiles;
+use super::{LanceStore, table};
+use crate::base::Result;
+use crate::model::{GLOBAL, Project, Record, Row, keys};
 
 /// What can be read of a store.
 #[derive(Debug, Default)]

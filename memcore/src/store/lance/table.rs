@@ -16,10 +16,11 @@ use lancedb::{Connection, Session, Table};
 use rayon::prelude::*;
 
 use super::journal::{Checkpoint, Rows};
-use crate::files::{self, sync};
-use crate::store::encoding::{self, Columns, damaged};
-use crate::store::{Head, ProjectId, Row};
-use crate::{Error, ErrorKind, Id, Result};
+use crate::base::files::sync;
+use crate::base::{Error, ErrorKind, Result, files};
+use crate::model::{Id, ProjectId, Row};
+use crate::store::encoding::{Columns, damaged};
+use crate::store::{Head, encoding};
 
 pub const NAME: &str = "records";
 /// Small enough that erasing one row rewrites little.

@@ -1,0 +1,184 @@
+//! One run of a hook: keep the event, and if the moment allows, fetch context in time.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use memcore::capture::{Event, What};
+use memcore::context::{ContextRequest, Moment};
+use memcore::distil::OWN_CALL;
+use memcore::internal::client::inbox::Letter;
+use memcore::internal::client::{FAULT, Gate, inbox, log};
+use memcore::internal::env::variable;
+use memcore::internal::{files, text};
+use memcore::{Client, Error, ErrorKind, Home, Memory, Place, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::hosts::{Hook, Host};
+
+/// How long a hook waits for the service.
+const DEADLINE: Duration = Duration::from_millis(800);
+/// A service that is late this many times in a row is stuck, and not just starting.
+const LATE_TIMES: u32 = 3;
+/// The event that `doctor` sends, which a hook answers and does not record.
+pub(crate) const PROBE: &str = "MemcoreDoctor";
+
+/// Handles one payload of `host`, and gives `print` the reply if there is one. It never fails.
+pub fn run(host: &Host, payload: &[u8], print: impl FnOnce(String)) {
+    let mut posted = None;
+    if let Some(reply) = answer(host, payload, &mut posted) {
+        print(reply);
+    }
+    // This waits for the disk, so it comes after the reply. Often the service has taken the file by now.
+    if let Some(file) = posted
+        && files::sync(&file).is_ok()
+    {
+        let _ = file.parent().map(files::sync);
+    }
+}
+
+/// The reply to a payload. `posted` gets the file that its events were put in.
+fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<String> {
+    let at = jiff::Timestamp::now();
+    let payload = crate::hosts::parse(payload).filter(|_| variable(OWN_CALL).is_none())?;
+    if payload["hook_event_name"] == PROBE {
+        return Place::of(".".as_ref()).ok().map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
+    }
+    let mut hook = host.decode(&payload)?;
+    hook.events.iter_mut().for_each(|event| event.at = Some(at));
+    let path = hook.folder.clone().or_else(|| std::env::current_dir().ok())?;
+    let (place, broken) = match Place::of(&path) {
+        Ok(place) => (place, None),
+        Err(error) => (Place::without_settings(&path).ok()?, Some(error)),
+    };
+    let reply = hook.reply;
+    let moment = hook.moment;
+    let result = handle(&place, &path, hook, broken.is_some(), posted);
+    let notice = match (moment, broken) {
+        // Nothing is captured until the settings are mended, so each session hears of it.
+        (Some(moment), Some(error)) => {
+            notice(&place.home, Some(&error), moment).or_else(|| (moment == Moment::Start).then(|| worded(&error)))
+        }
+        (Some(moment), None) if !place.excluded => notice(&place.home, result.as_ref().err(), moment),
+        _ => None,
+    };
+    let context = result.ok().filter(|context| !context.is_empty());
+    (context.is_some() || notice.is_some()).then(|| reply(&payload, context, notice).to_string())
+}
+
+/// Returns the context, which may be empty. `unchecked` says that the settings could not be read.
+fn handle(place: &Place, path: &Path, hook: Hook, unchecked: bool, posted: &mut Option<PathBuf>) -> Result<String> {
+    let (scope, home) = (place.scope(), &place.home);
+    let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
+    if place.excluded {
+        let entries = hook
+            .events
+            .iter()
+            .map(|event| log::Entry::new(&scope, "", event.what.name(), "dropped: the project is excluded"));
+        log::append(home, &entries.collect::<Vec<_>>());
+        return Ok(String::new());
+    }
+    let (mut gate, mut events, mut dropped) = (Gate::open(place, &hook.session)?, Vec::new(), Vec::new());
+    for mut event in hook.events.iter().cloned() {
+        match gate.pass(&mut event) {
+            Ok(()) => events.push(event),
+            Err(reason) => dropped.push(entry(event.what.name(), reason)),
+        }
+    }
+    if let Err(error) = gate.close() {
+        hide_turn_in_store(place, &hook)?;
+        return Err(error);
+    }
+    log::append(home, &dropped);
+    let request =
+        hook.moment.filter(|_| !place.main.is_paused()).and_then(|moment| request(place, &hook, moment, &events));
+    let posts = !events.is_empty() && !hook.is_preview;
+    if posts {
+        let letter = Letter { scope: scope.clone(), events, unchecked: unchecked.then(|| path.into()) };
+        *posted = Some(inbox::post(home, &letter)?);
+    }
+    if unchecked {
+        return Ok(String::new());
+    }
+    let Some(request) = request else {
+        return if posts { Client::nudge(home) } else { Ok(()) }.map(|()| String::new());
+    };
+    let moment = serde_json::to_value(request.moment)?;
+    let fetch = async {
+        let client = Client::local(home)?.with_scope(scope.clone());
+        let late = || ErrorKind::Unavailable.error("the service did not answer in time").hint("run `memcore doctor`");
+        tokio::time::timeout(DEADLINE, client.context(request)).await.unwrap_or_else(|_| Err(late()))
+    };
+    let block = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(fetch);
+    let (outcome, ids) = block.as_ref().map_or_else(
+        |error| (format!("nothing: {error}"), Vec::new()),
+        |block| (block.reason.clone(), block.ids.clone()),
+    );
+    log::append(
+        home,
+        &[log::Entry { ids, ..entry(&format!("context at {}", moment.as_str().unwrap_or_default()), &outcome) }],
+    );
+    Ok(block?.text)
+}
+
+/// Tells the service that a prompt was private, for when later hooks cannot learn that from its file.
+fn hide_turn_in_store(place: &Place, hook: &Hook) -> Result<()> {
+    let prompts = hook.events.iter().filter(|event| matches!(event.what, What::Prompt { .. }));
+    let blank = |event: &Event| Event { what: What::Prompt { text: "<private></private>".into() }, ..event.clone() };
+    let events: Vec<_> = prompts.map(blank).collect();
+    if !events.is_empty() {
+        inbox::post(&place.home, &Letter { scope: place.scope(), events, unchecked: None })?;
+    }
+    Ok(())
+}
+
+/// What to ask for, in the words that passed the gate. `None` if those are not there.
+fn request(place: &Place, hook: &Hook, moment: Moment, events: &[Event]) -> Option<ContextRequest> {
+    let about = events.iter().find_map(|event| match &event.what {
+        What::Prompt { text } => Some((moment, text)),
+        What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
+        What::Command { output, .. } if !output.is_empty() => Some((Moment::Failure, output)),
+        _ => None,
+    });
+    let (moment, text) = match moment {
+        Moment::Start | Moment::Compacted | Moment::Subagent => (moment, String::new()),
+        _ => about.map(|(moment, text)| (moment, text.clone()))?,
+    };
+    let instructions = Some(hook.instructions.iter().map(|&file| file.into()).collect());
+    Some(ContextRequest {
+        moment: Some(moment),
+        text,
+        session: Some(hook.session.clone()),
+        instructions,
+        patience: Some(0),
+        ..place.config.context.request()
+    })
+}
+
+/// The fault that hooks last met.
+#[derive(Default, Serialize, Deserialize)]
+struct Met {
+    fault: String,
+    times: u32,
+}
+
+/// What to tell the user: a lasting fault, once. Where that cannot be noted, once a session.
+fn notice(home: &Home, error: Option<&Error>, moment: Moment) -> Option<String> {
+    let read = |name| text::read_file(&home.join(name)).ok().flatten();
+    let of_service = read(FAULT).and_then(|json| serde_json::from_str::<Error>(&json).ok());
+    let file = home.join("hook.fault");
+    let Some(error) = error.or(of_service.as_ref()) else { return files::remove(&file).ok().and(None) };
+    let fault = text::digest(&[&error.message]);
+    let met = read("hook.fault")
+        .and_then(|json| serde_json::from_str::<Met>(&json).ok())
+        .filter(|met| met.fault == fault)
+        .unwrap_or_default();
+    let due = if error.message.ends_with("in time") { LATE_TIMES } else { 1 };
+    let unnoted = met.times < due
+        && files::replace(&file, &serde_json::to_vec(&Met { fault, times: met.times + 1 }).ok()?).is_err();
+    let tells = if unnoted { moment == Moment::Start } else { met.times + 1 == due };
+    tells.then(|| worded(error))
+}
+
+fn worded(error: &Error) -> String {
+    format!("memcore: {}", error.explained())
+}

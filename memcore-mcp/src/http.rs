@@ -1,0 +1,27 @@
+//! MCP over HTTP: the `/mcp` route of a team server.
+
+use std::sync::Arc;
+
+use axum::Router;
+use memcore::{Engine, Memory};
+use memcore_server::team;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+
+use crate::tools::{Source, Tools};
+
+pub fn route(engine: Engine, max_request_bytes: usize) -> Router {
+    let source: Source = Arc::new(move |context| Ok(engine.scoped(team::mcp_scope(context.extensions.get())?)));
+    let tools = Tools::new(source, team::discreet);
+    // No session is kept, so any server of several can answer any request. The token stands in for
+    // a check of the host, and no web page may call it.
+    let stateless = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts()
+        .enforce_origin_validation()
+        .with_max_request_body_bytes(max_request_bytes);
+    let sessions = Arc::new(NeverSessionManager::default());
+    let service = StreamableHttpService::new(move || Ok(tools.clone()), sessions, stateless);
+    Router::new().route_service("/mcp", service)
+}

@@ -1,0 +1,169 @@
+//! One record to import, as people and other programs write it.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::de::value::MapDeserializer;
+use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::draft::Draft;
+use super::kinds::Status;
+use super::record::{Id, Metadata, Record, Revision};
+use super::vectors::Floats;
+use crate::base::{Error, ErrorKind, Result, is_default, time};
+
+/// Starts the key that a record from Markdown gets. It only says where in the file the record stood.
+pub const MARKDOWN_KEY: &str = "markdown:";
+
+/// One record to import. Field names are read in any letter case, and unknown ones go to its metadata.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Entry {
+    /// What any write can give.
+    #[serde(flatten)]
+    pub draft: Draft,
+    /// What only a record with a past has.
+    #[serde(flatten)]
+    pub past: Past,
+}
+
+/// The fields of a [`Record`] that a [`Draft`] lacks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct Past {
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: Option<Id>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub updated_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Status,
+    #[serde(skip_serializing_if = "is_default")]
+    pub superseded_by: Option<Id>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeats: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub candidate: bool,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub confirmed_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub edited_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[schemars(with = "Option<String>")]
+    pub erase_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub history: Vec<Revision>,
+}
+
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Fields::deserialize(input)?.entry().map_err(D::Error::custom)
+    }
+}
+
+impl TryFrom<Metadata> for Entry {
+    type Error = Error;
+
+    fn try_from(fields: Metadata) -> Result<Self> {
+        Fields::deserialize(Value::Object(fields))?.entry()
+    }
+}
+
+/// The fields of an object, sorted by where they belong in an [`Entry`].
+#[derive(Default)]
+pub struct Fields {
+    draft: Vec<(String, Value)>,
+    past: Vec<(String, Value)>,
+    unknown: Vec<(String, Value)>,
+    global: bool,
+    vector: Option<Floats>,
+}
+
+impl<'de> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(name) = fields.next_key::<String>()? {
+            let known = name.trim().to_ascii_lowercase();
+            // The one large field is not held as a `Value` first.
+            if known == "vector" {
+                self.vector = fields.next_value().map_err(|error| A::Error::custom(format!("vector: {error}")))?;
+                continue;
+            }
+            let value: Value = fields.next_value()?;
+            if !value.is_null() {
+                [&mut self.draft, &mut self.past]
+                    .into_iter()
+                    .for_each(|fields| fields.retain(|(earlier, _)| *earlier != known));
+            }
+            match known.as_str() {
+                "project" if value.is_null() => self.global = true,
+                // These would be wrong in another store, which has its own links and clones.
+                "team_id" | "checkout" => {}
+                _ if value.is_null() => {}
+                "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats" | "candidate"
+                | "confirmed_at" | "edited_at" | "erase_at" | "history" => self.past.push((known, value)),
+                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session" | "metadata"
+                | "key" | "created_at" | "expires_at" | "pinned" | "derived_from" | "global" => {
+                    self.draft.push((known, value))
+                }
+                _ => self.unknown.push((name, value)),
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl Fields {
+    pub fn entry(self) -> Result<Entry> {
+        let mut entry = Entry { draft: Draft { vector: self.vector, ..typed(self.draft)? }, past: typed(self.past)? };
+        if entry.draft.text.trim().is_empty() {
+            return Err(ErrorKind::Invalid.error("a record needs a \"text\""));
+        }
+        entry.draft.global |= self.global;
+        entry.draft.metadata.extend(self.unknown);
+        Ok(entry)
+    }
+}
+
+fn typed<T: DeserializeOwned + Default>(fields: Vec<(String, Value)>) -> Result<T> {
+    if fields.is_empty() {
+        return Ok(T::default());
+    }
+    let fields = MapDeserializer::<_, serde_json::Error>::new(fields.into_iter());
+    serde_path_to_error::deserialize(fields).map_err(|error| ErrorKind::Invalid.error(error))
+}
+
+impl From<Draft> for Entry {
+    fn from(draft: Draft) -> Self {
+        Self { draft, past: Past::default() }
+    }
+}
+
+impl Past {
+    /// Gives these fields to `record`. References to other records are the importer's to map.
+    pub(crate) fn restore(self, record: &mut Record) {
+        record.updated_at = self.updated_at.unwrap_or(record.updated_at);
+        (record.owner, record.status, record.history) = (self.owner, self.status, self.history);
+        (record.repeats, record.candidate) = (self.repeats, self.candidate);
+        (record.confirmed_at, record.erase_at) = (self.confirmed_at, self.erase_at);
+        record.edited_at = self.edited_at;
+    }
+}

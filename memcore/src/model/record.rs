@@ -1,0 +1,198 @@
+//! A record.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::kinds::{Kind, Source, Status};
+use crate::base::{is_default, text, time};
+
+/// A record's number. It is never reused.
+pub type Id = u64;
+
+/// The caller's own fields on a record.
+pub type Metadata = serde_json::Map<String, serde_json::Value>;
+
+/// An earlier wording of a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    /// What it said.
+    pub text: String,
+    /// When it was reworded.
+    #[schemars(with = "String")]
+    pub until: Timestamp,
+}
+
+/// One memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
+#[non_exhaustive]
+pub struct Record {
+    /// Its number, shown as `#342`.
+    pub id: Id,
+    /// Its project's name. A record without one is global: its owner sees it in every project.
+    pub project: Option<String>,
+    /// The team member who wrote it.
+    pub owner: Option<String>,
+    /// What sort of thing it is.
+    pub kind: Kind,
+    /// Whose word it is.
+    pub source: Source,
+    /// The person who said it.
+    pub speaker: Option<String>,
+    /// What it says.
+    pub text: String,
+    /// One line that stands for it.
+    pub title: Option<String>,
+    /// Types (`bugfix`) and concepts (`gotcha`).
+    pub tags: Vec<String>,
+    /// The files it is about, relative to the project's root.
+    pub files: Vec<String>,
+    /// The session it comes from.
+    pub session: Option<String>,
+    /// The caller's own fields.
+    pub metadata: Metadata,
+    /// The caller's own name for it, unique in the project.
+    pub key: Option<String>,
+    /// When it was said or done.
+    #[schemars(with = "String")]
+    pub created_at: Timestamp,
+    /// When it last changed.
+    #[schemars(with = "String")]
+    pub updated_at: Timestamp,
+    /// When it stops holding.
+    #[schemars(with = "Option<String>")]
+    pub expires_at: Option<Timestamp>,
+    /// Whether it still holds.
+    pub status: Status,
+    /// The record that replaced it.
+    pub superseded_by: Option<Id>,
+    /// Whether it leads the brief and never fades.
+    pub pinned: bool,
+    /// The records it was drawn from. Forgetting one of them erases this one too.
+    pub derived_from: Vec<Id>,
+    /// How many times it was said again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: u32,
+    /// A rule from old history: searchable, but not injected until it is said again or confirmed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub candidate: bool,
+    /// When a person last confirmed it.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub confirmed_at: Option<Timestamp>,
+    /// When a person last edited or pinned it.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub edited_at: Option<Timestamp>,
+    /// When it will be erased, after an agent forgot it. Making it active again cancels that.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub erase_at: Option<Timestamp>,
+    /// Its id on the team server that it is shared with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub team_id: Option<Id>,
+    /// A hash of the clone that it was made in. It goes with that clone if the two part.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checkout: Option<u32>,
+    /// Its earlier wordings, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Vec<Revision>,
+}
+
+impl Record {
+    /// Whether it is active and has not expired by `now`.
+    pub fn holds(&self, now: Timestamp) -> bool {
+        self.status == Status::Active && self.expires_at.is_none_or(|end| end > now)
+    }
+
+    /// Whether the user said it, or made it their own by confirming or editing it.
+    pub fn is_users(&self) -> bool {
+        self.source == Source::User || self.confirmed_at.is_some() || self.edited_at.is_some()
+    }
+
+    /// Whether it was pinned, confirmed, edited or said again, and so no longer rests on its source.
+    pub fn stands_alone(&self) -> bool {
+        let is_edited = self.edited_at.is_some() || !self.history.is_empty();
+        self.pinned || self.confirmed_at.is_some() || is_edited || self.repeats > 0
+    }
+
+    /// Its earlier wordings, and then its text.
+    pub fn wordings(&self) -> impl Iterator<Item = &str> {
+        let earlier = self.history.iter().map(|revision| revision.text.as_str());
+        earlier.chain([self.text.as_str()])
+    }
+
+    /// Its title, or else its text, on one line of at most `bytes`.
+    pub fn headline(&self, bytes: usize) -> String {
+        text::line(self.title.as_ref().unwrap_or(&self.text), bytes)
+    }
+
+    /// Its title and text together, as they are searched.
+    pub fn content(&self) -> std::borrow::Cow<'_, str> {
+        match &self.title {
+            Some(title) if !self.text.starts_with(title) => format!("{title}\n{}", self.text).into(),
+            _ => self.text.as_str().into(),
+        }
+    }
+
+    /// Its [content](Self::content) for reading: without a title that only repeats the words of its text.
+    pub fn shown(&self) -> std::borrow::Cow<'_, str> {
+        let repeats = |title: &str| {
+            let own = text::terms(text::head(&self.text, 300));
+            text::terms(title).iter().all(|term| own.binary_search(term).is_ok())
+        };
+        if self.kind.is_history() && self.title.as_deref().is_some_and(repeats) {
+            self.text.as_str().into()
+        } else {
+            self.content()
+        }
+    }
+
+    /// Whether it has this tag, in any letter case.
+    pub fn tagged(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| text::same_letters(own, tag))
+    }
+
+    /// The fields that are set, other than those of its [label](Self::label) and text, for people to read.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let when = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
+        let facts = [
+            ("project", self.project.clone().unwrap_or("(global)".into())),
+            ("created", when(Some(self.created_at))),
+            ("expires", when(self.expires_at)),
+            ("to be erased", when(self.erase_at)),
+            ("pinned", if self.pinned { "yes".into() } else { String::new() }),
+            ("said again", if self.repeats > 0 { text::counted(self.repeats as usize, "time") } else { String::new() }),
+            ("tags", self.tags.join(", ")),
+            ("files", self.files.join(", ")),
+            ("session", self.session.clone().unwrap_or_default()),
+            ("drawn from", super::reply::numbers(&self.derived_from)),
+            (
+                "metadata",
+                self.metadata.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+            ),
+        ];
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+
+    /// Its id, kind, source and age, and its status unless it holds: `#12 rule · user · 3d ago`.
+    pub fn label(&self, now: Timestamp) -> String {
+        let who = self
+            .speaker
+            .as_deref()
+            .or(self.owner.as_deref())
+            .map_or(self.source.to_string(), |name| format!("{} ({})", self.source, text::line(name, 40)));
+        let mut label = format!("#{} {} · {who} · {}", self.id, self.kind, time::age(self.created_at, now));
+        label.extend(self.team_id.map(|id| format!(" · team:{id}")));
+        match (self.status, self.superseded_by) {
+            (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
+            (Status::Active, _) if !self.holds(now) => label += " · expired",
+            (Status::Active, _) if self.candidate => label += " · unconfirmed",
+            (Status::Active, _) => {}
+            (status, _) => label += &format!(" · {status}"),
+        }
+        label
+    }
+}

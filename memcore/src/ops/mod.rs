@@ -1,0 +1,24 @@
+//! One module for each use case. Each reads from the [`Db`](crate::db::Db), lets `policy` decide, and writes.
+
+pub mod activity;
+mod authority;
+pub mod backup;
+pub mod capture;
+pub mod clones;
+pub mod context;
+pub mod distil;
+mod duplicates;
+pub mod embedding;
+pub mod forget;
+pub mod import;
+pub mod projects;
+pub mod read;
+pub mod restore;
+pub mod retention;
+pub mod review;
+pub mod search;
+pub mod status;
+pub mod sweep;
+pub mod tokens;
+pub mod topics;
+pub mod write;

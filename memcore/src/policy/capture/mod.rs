@@ -1,0 +1,13 @@
+//! What is kept of a session, and which of the user's words are rules. No model is called.
+
+pub mod answer;
+mod command;
+pub mod episode;
+mod host_text;
+pub mod message;
+pub mod replacement;
+pub mod reversal;
+pub mod rules;
+pub mod screen;
+pub mod typed;
+pub mod wording;

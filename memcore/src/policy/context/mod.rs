@@ -1,0 +1,4 @@
+//! What an agent is told, and how that is laid out.
+
+pub mod block;
+pub mod selection;

@@ -1,0 +1,107 @@
+//! What a new rule, decision or todo does to those before it: it strengthens one, replaces one, or neither.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::capture::replacement::Replacement;
+use super::revision::reword;
+use crate::base::limits;
+use crate::model::{Id, Record, Row, Source};
+
+/// Whether `old` is no later than `new`. A date in the future is a wrong clock's, and was written earlier.
+pub fn came_before(old: &Record, new: &Record, now: Timestamp) -> bool {
+    old.created_at <= new.created_at || old.created_at > now
+}
+
+/// Whether saying `old` again as `new` counts. An agent that repeats the user adds no weight, nor does
+/// quoting one prompt twice.
+pub fn adds_weight(new: &Record, old: &Record) -> bool {
+    let repeats_the_user = new.source != Source::User && old.is_users();
+    let is_known = |source: &Id| old.derived_from.contains(source);
+    let has_no_new_source = !new.derived_from.is_empty() && new.derived_from.iter().all(is_known);
+    let repeats_itself = new.source == old.source && has_no_new_source;
+    !repeats_the_user && !repeats_itself
+}
+
+/// Makes `record` count for more, since it was said `again`.
+pub fn strengthen(record: &mut Record, again: &Record, now: Timestamp) {
+    record.repeats += 1;
+    record.candidate &= again.candidate;
+    record.pinned |= again.pinned;
+    if again.source < record.source {
+        // It becomes the user's, so it gets the user's words.
+        record.source = again.source;
+        record.title = None;
+        reword(record, again.text.clone(), now);
+    }
+    record.expires_at = again.expires_at;
+    add_missing(&mut record.tags, &again.tags);
+    add_missing(&mut record.files, &again.files);
+    record.metadata.extend(again.metadata.clone());
+    record.derived_from.extend(&again.derived_from);
+    record.derived_from.truncate(limits::LABELS);
+}
+
+/// The one of the `others` that `new` says it replaces. If it could mean several, all stay.
+pub fn replaced_by(new: &Record, others: impl FnOnce() -> Vec<Arc<Row>>, now: Timestamp) -> Option<Arc<Row>> {
+    let replacement = Replacement::read(&new.text).filter(|_| new.kind.stands())?;
+    let is_replaced = |old: &Record| {
+        let is_protected = old.is_users() || old.pinned;
+        old.kind.stands()
+            && came_before(old, new, now)
+            && (new.source == Source::User || !is_protected)
+            && (old.candidate || !new.candidate)
+            && replacement.replaces(&old.text)
+    };
+    others().into_iter().filter(|old| is_replaced(&old.record)).exactly_one().ok()
+}
+
+/// Gives `successor` the pin and the tags of `old`, and within one project its files.
+pub fn inherit(successor: &mut Row, old: &Row) {
+    successor.record.pinned |= old.record.pinned;
+    add_missing(&mut successor.record.tags, &old.record.tags);
+    if successor.project == old.project {
+        add_missing(&mut successor.record.files, &old.record.files);
+    }
+}
+
+fn add_missing(own: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if !own.contains(item) && own.len() < crate::base::limits::LABELS {
+            own.push(item.clone());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Kind;
+
+    fn rule(text: &str, source: Source) -> Record {
+        Record { kind: Kind::Rule, source, text: text.into(), ..Record::default() }
+    }
+
+    fn replaces_one_of(new: &Record, old: &[Record]) -> bool {
+        let rows = old.iter().map(|record| Arc::new(Row { record: record.clone(), ..Row::default() }));
+        replaced_by(new, || rows.collect(), Timestamp::UNIX_EPOCH).is_some()
+    }
+
+    #[test]
+    fn a_rule_replaces_the_one_that_it_names_and_none_of_several() {
+        let new = rule("Use pnpm instead of npm", Source::User);
+        assert!(replaces_one_of(&new, &[rule("Use npm", Source::User), rule("Use tabs", Source::User)]));
+        assert!(!replaces_one_of(&new, &[rule("Use npm", Source::User), rule("Install with npm", Source::User)]));
+    }
+
+    #[test]
+    fn an_agent_neither_replaces_nor_strengthens_the_users_rule() {
+        let users = rule("Use npm", Source::User);
+        let agents = rule("Use npm", Source::Assistant);
+        assert!(!adds_weight(&agents, &users) && adds_weight(&users, &agents));
+        let new = rule("Use pnpm instead of npm", Source::Assistant);
+        assert!(!replaces_one_of(&new, &[users]) && replaces_one_of(&new, &[agents]));
+    }
+}
