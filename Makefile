@@ -11,6 +11,8 @@ PREFIX ?= $(HOME)/.local
 # `dev` is the everyday profile. What is installed, packed or timed is optimised unless PROFILE says otherwise.
 PROFILE ?= $(if $(filter install dist stage bench,$(MAKECMDGOALS)),release,dev)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE:dev=debug)
+# Only the everyday profile has the operation with which the packages' tests cause a panic.
+FEATURES = $(if $(filter dev,$(PROFILE)),--features memcore-native/test-panic)
 SYSTEM := $(shell uname -s)
 EXE = $(if $(filter Linux Darwin,$(SYSTEM)),,.exe)
 library = $(if $(EXE),$(1).dll,lib$(1).$(if $(filter Darwin,$(SYSTEM)),dylib,so))
@@ -23,7 +25,7 @@ TEST = $(TOOLS)/test/bin
 # Always the whole workspace: another set of features would rebuild Lance.
 build:
 	@scripts/setup.sh build
-	cargo build --workspace --locked --profile $(PROFILE)
+	cargo build --workspace --locked --profile $(PROFILE) $(FEATURES)
 	@mkdir -p bin
 	@for name in memcore$(EXE) memcore-mcp$(EXE); do $(call put,$(OUT)/$$name,bin/$$name); done
 

@@ -3,6 +3,9 @@
 const path = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 
+// ONNX Runtime reads this as it loads, by when the library has threads and cannot set it safely.
+process.env.ORT_DISABLE_TELEMETRY ??= "1";
+
 const PROGRAMS = path.join(__dirname, "bin");
 const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "edited_at", "erase_at"];
 

@@ -22,6 +22,38 @@ const LATE_TIMES: u32 = 3;
 /// The event that `doctor` sends, which a hook answers and does not record.
 pub(crate) const PROBE: &str = "MemcoreDoctor";
 
+/// Why a hook has no context to give.
+enum Failure {
+    /// The service did not answer before the deadline.
+    Late,
+    Other(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Other(error.into())
+    }
+}
+
+impl Failure {
+    fn error(&self) -> Error {
+        match self {
+            Self::Late => {
+                ErrorKind::Unavailable.error("the service did not answer in time").hint("run `memcore doctor`")
+            }
+            Self::Other(error) => error.clone(),
+        }
+    }
+
+    /// How many hooks in a row must meet it before the user is told.
+    fn times_before_notice(&self) -> u32 {
+        match self {
+            Self::Late => LATE_TIMES,
+            Self::Other(_) => 1,
+        }
+    }
+}
+
 /// Handles one payload of `host`, and gives `print` the reply if there is one. It never fails.
 pub fn run(host: &Host, payload: &[u8], print: impl FnOnce(String)) {
     let mut posted = None;
@@ -55,9 +87,8 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
     let result = handle(&place, &path, hook, broken.is_some(), posted);
     let notice = match (moment, broken) {
         // Nothing is captured until the settings are mended, so each session hears of it.
-        (Some(moment), Some(error)) => {
-            notice(&place.home, Some(&error), moment).or_else(|| (moment == Moment::Start).then(|| worded(&error)))
-        }
+        (Some(moment), Some(error)) => notice(&place.home, Some(&error.clone().into()), moment)
+            .or_else(|| (moment == Moment::Start).then(|| worded(&error))),
         (Some(moment), None) if !place.excluded => notice(&place.home, result.as_ref().err(), moment),
         _ => None,
     };
@@ -66,7 +97,13 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
 }
 
 /// Returns the context, which may be empty. `unchecked` says that the settings could not be read.
-fn handle(place: &Place, path: &Path, hook: Hook, unchecked: bool, posted: &mut Option<PathBuf>) -> Result<String> {
+fn handle(
+    place: &Place,
+    path: &Path,
+    hook: Hook,
+    unchecked: bool,
+    posted: &mut Option<PathBuf>,
+) -> Result<String, Failure> {
     let (scope, home) = (place.scope(), &place.home);
     let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
     if place.excluded {
@@ -86,7 +123,7 @@ fn handle(place: &Place, path: &Path, hook: Hook, unchecked: bool, posted: &mut 
     }
     if let Err(error) = gate.close() {
         hide_turn_in_store(place, &hook)?;
-        return Err(error);
+        return Err(error.into());
     }
     log::append(home, &dropped);
     let request =
@@ -100,17 +137,22 @@ fn handle(place: &Place, path: &Path, hook: Hook, unchecked: bool, posted: &mut 
         return Ok(String::new());
     }
     let Some(request) = request else {
-        return if posts { Client::nudge(home) } else { Ok(()) }.map(|()| String::new());
+        if posts {
+            Client::nudge(home)?;
+        }
+        return Ok(String::new());
     };
     let moment = serde_json::to_value(request.moment)?;
     let fetch = async {
         let client = Client::local(home)?.with_scope(scope.clone());
-        let late = || ErrorKind::Unavailable.error("the service did not answer in time").hint("run `memcore doctor`");
-        tokio::time::timeout(DEADLINE, client.context(request)).await.unwrap_or_else(|_| Err(late()))
+        match tokio::time::timeout(DEADLINE, client.context(request)).await {
+            Ok(block) => Ok(block?),
+            Err(_) => Err(Failure::Late),
+        }
     };
     let block = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(fetch);
     let (outcome, ids) = block.as_ref().map_or_else(
-        |error| (format!("nothing: {error}"), Vec::new()),
+        |failure| (format!("nothing: {}", failure.error()), Vec::new()),
         |block| (block.reason.clone(), block.ids.clone()),
     );
     log::append(
@@ -162,21 +204,22 @@ struct Met {
 }
 
 /// What to tell the user: a lasting fault, once. Where that cannot be noted, once a session.
-fn notice(home: &Home, error: Option<&Error>, moment: Moment) -> Option<String> {
+fn notice(home: &Home, failure: Option<&Failure>, moment: Moment) -> Option<String> {
     let read = |name| text::read_file(&home.join(name)).ok().flatten();
-    let of_service = read(FAULT).and_then(|json| serde_json::from_str::<Error>(&json).ok());
+    let of_service = read(FAULT).and_then(|json| serde_json::from_str::<Error>(&json).ok()).map(Failure::Other);
     let file = home.join("hook.fault");
-    let Some(error) = error.or(of_service.as_ref()) else { return files::remove(&file).ok().and(None) };
+    let Some(failure) = failure.or(of_service.as_ref()) else { return files::remove(&file).ok().and(None) };
+    let error = failure.error();
     let fault = text::digest(&[&error.message]);
     let met = read("hook.fault")
         .and_then(|json| serde_json::from_str::<Met>(&json).ok())
         .filter(|met| met.fault == fault)
         .unwrap_or_default();
-    let due = if error.message.ends_with("in time") { LATE_TIMES } else { 1 };
+    let due = failure.times_before_notice();
     let unnoted = met.times < due
         && files::replace(&file, &serde_json::to_vec(&Met { fault, times: met.times + 1 }).ok()?).is_err();
     let tells = if unnoted { moment == Moment::Start } else { met.times + 1 == due };
-    tells.then(|| worded(error))
+    tells.then(|| worded(&error))
 }
 
 fn worded(error: &Error) -> String {

@@ -8,6 +8,10 @@ use std::ffi::c_void;
 use std::path::Path;
 use std::sync::OnceLock;
 
+/// The version of the interface between this crate and the library. Raise it with any change to
+/// [`Text`], [`Responder`] or the library's functions.
+pub const ABI_VERSION: u32 = 1;
+
 /// A reply as JSON, or an error as JSON.
 pub type Outcome<'a> = Result<&'a str, &'a str>;
 
@@ -79,19 +83,26 @@ struct Library {
 
 static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
 
-fn library(folder: &Path) -> Result<&'static Library, &'static str> {
-    let path = || folder.join(libloading::library_filename("memcore_native"));
-    // SAFETY: it is our own library, built with this one, and it is never unloaded.
-    let load = || unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new(path())?));
-        Ok::<_, libloading::Error>(Library {
-            call: *library.get("memcore_call")?,
-            main: *library.get("memcore_main")?,
+/// Loads the library at `path` for the rest of the process's life.
+fn load(path: &Path) -> Result<Library, String> {
+    let failed = |error: libloading::Error| format!("{} could not be loaded: {error:?}", path.display());
+    // SAFETY: it is our own library, it is never unloaded, and its version is checked before use.
+    unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(path).map_err(failed)?));
+        let version = library.get::<extern "C" fn() -> u32>("memcore_abi_version");
+        if !version.is_ok_and(|version| version() == ABI_VERSION) {
+            return Err(format!("{} is from another release of memcore: install the package again", path.display()));
+        }
+        Ok(Library {
+            call: *library.get("memcore_call").map_err(failed)?,
+            main: *library.get("memcore_main").map_err(failed)?,
             process: std::process::id(),
         })
-    };
-    let library =
-        LIBRARY.get_or_init(|| load().map_err(|error| format!("{} could not be loaded: {error:?}", path().display())));
+    }
+}
+
+fn library(folder: &Path) -> Result<&'static Library, &'static str> {
+    let library = LIBRARY.get_or_init(|| load(&folder.join(libloading::library_filename("memcore_native"))));
     match library {
         Ok(library) if library.process != std::process::id() => Err(
             "memcore cannot be used in a child that was forked after its first use: start the child with \"spawn\", or fork first",

@@ -44,7 +44,10 @@ enum Command {
 }
 
 /// Runs the program with this process's arguments, and returns its exit code.
+/// It must be called before any other thread is started.
 pub fn main() -> u8 {
+    // SAFETY: the process has one thread.
+    unsafe { std::env::set_var(memcore::embed::NO_TELEMETRY, "1") };
     match run(Arguments::parse()) {
         Ok(()) => 0,
         Err(error) => {

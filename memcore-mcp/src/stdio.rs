@@ -2,41 +2,24 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use memcore::internal::env::{user_home, variable};
 use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Result, Scope};
 use rmcp::ServiceExt;
-use tokio::sync::Notify;
 
 use crate::tools::{Source, Tools};
 
 /// Serves until the client leaves. The service is first needed by a tool call, so the handshake waits for nothing.
 pub async fn serve() -> Result<()> {
-    let called = Arc::new(Notify::new());
-    tokio::spawn(shrink_when_quiet(called.clone()));
-    let source: Source = Arc::new(move |_| {
-        called.notify_one();
-        memory()
-    });
+    let source: Source = Arc::new(|_| memory());
     let running = match Tools::new(source, |error| error).serve(rmcp::transport::stdio()).await {
         Ok(running) => running,
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         Err(error) => return Err(ErrorKind::Invalid.error(error)),
     };
-    memcore::internal::resident::release_code();
     tokio::select! {
         quit = running.waiting() => Ok(quit.map(drop)?),
         () = memcore_server::signal() => Ok(()),
-    }
-}
-
-/// Each session has one of these processes, and it mostly waits.
-async fn shrink_when_quiet(called: Arc<Notify>) {
-    loop {
-        while tokio::time::timeout(Duration::from_secs(1), called.notified()).await.is_ok() {}
-        memcore::internal::resident::release_code();
-        called.notified().await;
     }
 }
 

@@ -76,6 +76,7 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
         "open" => register(open(serde_json::from_str(&body)?).await?),
         "connect" => register(connect(serde_json::from_str(&body)?)?),
         // The packages' tests show with this that a bug does not end the host.
+        #[cfg(feature = "test-panic")]
         "panic" => panic!("a caller asked for it"),
         "close" => {
             let closed = HANDLES.write().remove(&handle);

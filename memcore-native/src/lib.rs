@@ -1,4 +1,4 @@
-//! memcore as one shared library. `memcore-loader` is the other side of its two functions.
+//! memcore as one shared library. `memcore-loader` is the other side of its functions.
 
 mod embedder;
 mod handles;
@@ -15,6 +15,12 @@ use tokio::runtime::Runtime;
 const SMALL: usize = 1 << 20;
 
 static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(memcore::runtime);
+
+/// The version of the interface that this library was built with.
+#[unsafe(no_mangle)]
+pub extern "C" fn memcore_abi_version() -> u32 {
+    memcore_loader::ABI_VERSION
+}
 
 /// Runs as `memcore-mcp`, and returns its exit code.
 #[unsafe(no_mangle)]

@@ -16,8 +16,6 @@ const SYNC_EVERY: Duration = Duration::from_secs(30);
 const SYNC_REST: Duration = Duration::from_secs(10);
 const SYNC_FRESH: Duration = Duration::from_secs(1);
 const RETAIN_EVERY: Duration = Duration::from_secs(3600);
-/// How often unused code is let go. The next request pays a millisecond or two for that.
-const SHED_EVERY: Duration = Duration::from_secs(600);
 
 /// The distiller's settings, and its key.
 type Applied = (config::Distiller, Result<Option<String>>);
@@ -96,7 +94,7 @@ impl Service {
     pub async fn watch(self: &Arc<Self>, patience: Duration) {
         let identity =
             || self.home.join(memcore::internal::client::LOCK).metadata().ok().map(|lock| lock.created().ok());
-        let (own, mut trimmed, mut shed, mut tasks) = (identity(), Instant::now(), None::<Instant>, [None, None]);
+        let (own, mut trimmed, mut tasks) = (identity(), Instant::now(), [None, None]);
         loop {
             tokio::time::sleep(TICK.min(patience).max(TICK / 10)).await;
             if identity() != own {
@@ -112,7 +110,6 @@ impl Service {
             let is_over = |task: &Option<tokio::task::JoinHandle<()>>| {
                 task.as_ref().is_none_or(tokio::task::JoinHandle::is_finished)
             };
-            let is_quiet = self.is_quiet();
             if is_over(&tasks[0]) {
                 tasks[0] = Some(tokio::spawn(self.clone().distil()));
             }
@@ -123,10 +120,6 @@ impl Service {
             if trimmed < last + TICK * 2 {
                 resident::release_memory();
                 trimmed = Instant::now();
-            }
-            if shed.is_none_or(|at| at.elapsed() > SHED_EVERY) && is_quiet {
-                resident::release_code();
-                shed = Some(Instant::now());
             }
         }
     }

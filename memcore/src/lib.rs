@@ -81,7 +81,7 @@ pub mod internal {
     pub use crate::api::{Envelope, READ_TOOLS, admin};
     pub use crate::base::{env, files, headroom, limits, random, resident, text, time};
     pub use crate::git::MARKER;
-    pub use crate::model::{KNOWN, MARKDOWN_KEY, numbers};
+    pub use crate::model::{MARKDOWN_KEY, numbers};
     pub use crate::policy::context::block::{as_data, tokens, unwrapped};
 
     /// The local service, as its clients see it.
@@ -95,6 +95,7 @@ pub mod internal {
         pub use crate::policy::capture::message::is_machine_written;
         pub use crate::policy::capture::replacement::negates;
         pub use crate::policy::capture::typed::{changes_its_list, introduces_a_list};
+        pub use crate::policy::capture::wording::features as wording_features;
     }
 
     /// Removing secrets and private spans.

@@ -1,5 +1,6 @@
 //! Looking after memcore itself: status, doctor, log, pause, reindex and stop.
 
+use crate::hosts::Host;
 use memcore::embed::ModelState;
 use memcore::internal::admin::{ListRemotes, LoadModel};
 use memcore::internal::client::inbox;
@@ -15,8 +16,6 @@ use crate::install::Setup;
 use crate::output::say;
 use crate::session::{Session, refuse_if_agent};
 use crate::{install, output};
-
-const NOT_SET_UP: &str = "not set up";
 
 #[derive(Serialize)]
 struct Status {
@@ -110,61 +109,104 @@ pub async fn status(session: &Session) -> Result<()> {
     })
 }
 
-pub async fn doctor(options: Options) -> Result<()> {
-    let (json, mut checks) = (options.json, Vec::<(&str, Result<String>)>::new());
-    match Session::new(options) {
-        Ok(session) => {
-            let paused =
-                if session.place.main.is_paused() { ", but memcore is paused until `memcore resume`" } else { "" };
-            checks.push(("Settings", Ok(format!("readable{paused}"))));
-            let store = store(&session).await;
-            if store.is_ok() {
-                let health = settled(&session.memory()?).await?;
-                checks.push((
-                    "Model",
-                    if health.model_failed() {
-                        Err(ErrorKind::Model.error(model(&health)))
-                    } else {
-                        Ok(model(&health))
-                    },
-                ));
+/// What one of `doctor`'s checks found.
+enum Finding {
+    Works(String),
+    /// A host that is on this machine, and does not use memcore. That is no fault.
+    NotSetUp(&'static Host),
+    Fails(Error),
+}
+
+impl From<Result<String>> for Finding {
+    fn from(result: Result<String>) -> Self {
+        result.map_or_else(Self::Fails, Self::Works)
+    }
+}
+
+impl Finding {
+    fn is_failure(&self) -> bool {
+        matches!(self, Self::Fails(_))
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::Works(detail) => detail.clone(),
+            Self::NotSetUp(host) => format!("not set up; `memcore install {}` does that", host.name),
+            Self::Fails(error) => error.explained(),
+        }
+    }
+
+    fn line(&self, check: &str) -> String {
+        match self {
+            Self::Works(_) => format!("ok    {check}: {}", self.detail()),
+            Self::NotSetUp(_) => format!("--    {check}: {}", self.detail()),
+            Self::Fails(Error { message, hint: None, .. }) => format!("FAIL  {check}: {message}"),
+            Self::Fails(Error { message, hint: Some(hint), .. }) => {
+                format!("FAIL  {check}: {message}\n      fix: {hint}")
             }
-            checks.insert(1, ("Store", store));
-        }
-        Err(error) => checks.push(("Settings", Err(error))),
-    }
-    let for_user = Setup::new(&install::keep_programs(true)?)?;
-    let setups =
-        [Setup { project: Some(memcore::Folder::of(&std::env::current_dir()?).root), ..for_user.clone() }, for_user];
-    for host in HOSTS {
-        match setups.iter().rev().find(|setup| install::is_installed(&host.edits(setup))) {
-            Some(setup) => checks.push((host.title, install::check(host, setup).await.map(Into::into))),
-            None if host.is_present() => checks.push((
-                host.title,
-                install::plan(&host.edits(&setups[1]), true)
-                    .map(|_| format!("{NOT_SET_UP}; `memcore install {}` does that", host.name)),
-            )),
-            None => {}
         }
     }
+}
+
+/// Each check's name, and what it found.
+type Checks = Vec<(&'static str, Finding)>;
+
+pub async fn doctor(options: Options) -> Result<()> {
+    let json = options.json;
+    let mut checks = match Session::new(options) {
+        Ok(session) => check_memory(&session).await?,
+        Err(error) => vec![("Settings", Finding::Fails(error))],
+    };
+    checks.extend(check_hosts().await?);
     if json {
-        let entry = |(name, result): &(&str, Result<String>)| json!({"check": name, "ok": result.is_ok(), "detail": result.clone().unwrap_or_else(|error| error.explained())});
+        let entry = |(check, finding): &(&str, Finding)| json!({"check": check, "ok": !finding.is_failure(), "detail": finding.detail()});
         output::raw(checks.iter().map(entry).collect::<serde_json::Value>());
-    }
-    for (name, result) in checks.iter().filter(|_| !json) {
-        match result {
-            Ok(detail) if detail.starts_with(NOT_SET_UP) => say(format!("--    {name}: {detail}")),
-            Ok(detail) => say(format!("ok    {name}: {detail}")),
-            Err(Error { message, hint, .. }) => say(format!(
-                "FAIL  {name}: {message}{}",
-                hint.as_ref().map_or(String::new(), |hint| format!("\n      fix: {hint}"))
-            )),
+    } else {
+        for (check, finding) in &checks {
+            say(finding.line(check));
         }
     }
-    match checks.iter().filter(|(_, result)| result.is_err()).count() {
+    match checks.iter().filter(|(_, finding)| finding.is_failure()).count() {
         0 => Ok(()),
         failed => Err(ErrorKind::Invalid.error(format!("{} failed", counted(failed, "check")))),
     }
+}
+
+async fn check_memory(session: &Session) -> Result<Checks> {
+    let paused = if session.place.main.is_paused() { ", but memcore is paused until `memcore resume`" } else { "" };
+    let store = Finding::from(store(session).await);
+    let store_works = !store.is_failure();
+    let mut checks = vec![("Settings", Finding::Works(format!("readable{paused}"))), ("Store", store)];
+    if store_works {
+        let health = settled(&session.memory()?).await?;
+        let finding = if health.model_failed() {
+            Finding::Fails(ErrorKind::Model.error(model(&health)))
+        } else {
+            Finding::Works(model(&health))
+        };
+        checks.push(("Model", finding));
+    }
+    Ok(checks)
+}
+
+async fn check_hosts() -> Result<Checks> {
+    let for_user = Setup::new(&install::keep_programs(true)?)?;
+    let root = memcore::Folder::of(&std::env::current_dir()?).root;
+    let for_project = Setup { project: Some(root), ..for_user.clone() };
+    let mut checks = Checks::new();
+    for host in HOSTS {
+        let installed = [&for_user, &for_project].into_iter().find(|setup| install::is_installed(&host.edits(setup)));
+        let finding = match installed {
+            Some(setup) => install::check(host, setup).await.map(String::from).into(),
+            None if host.is_present() => match install::plan(&host.edits(&for_user), true) {
+                Ok(_) => Finding::NotSetUp(host),
+                Err(error) => Finding::Fails(error),
+            },
+            None => continue,
+        };
+        checks.push((host.title, finding));
+    }
+    Ok(checks)
 }
 
 /// Reads every record, which is the only proof that each can be read.

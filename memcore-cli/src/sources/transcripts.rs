@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use itertools::Itertools;
 use memcore::capture::Event;
 use memcore::internal::client::Gate;
-use memcore::internal::{KNOWN, files, limits, text};
+use memcore::internal::{files, limits, text};
 use memcore::{Client, Error, Folder, Home, Memory, Place, ProjectRef, Result, Scope, transfer};
 use serde::Serialize;
 
@@ -240,7 +240,7 @@ impl Importer<'_> {
             self.project.map_or(ProjectRef::Folder(place.folder.clone()), |name| ProjectRef::Name(name.into()));
         let scope = Scope { project, agent: hosts::in_agent_shell(), ..Scope::default() };
         let outcomes = self.clients[home].with_scope(scope).observe(events).await?;
-        self.report.known += outcomes.iter().filter(|outcome| outcome.reason == KNOWN).count();
+        self.report.known += outcomes.iter().filter(|outcome| outcome.known).count();
         self.report.projects.insert(self.project.map_or(place.folder.main_tree().into(), Into::into));
         Ok(Some(outcomes.into_iter().flat_map(|outcome| outcome.ids).collect()))
     }

@@ -13,6 +13,9 @@ from typing import Any
 from . import _native, errors
 from .records import Record
 
+# ONNX Runtime reads this as it loads, by when the library has threads and cannot set it safely.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 PROGRAMS = str(Path(__file__).with_name("bin"))
 Embedder = Callable[[list[str]], Iterable[Sequence[float]]]
 

@@ -1,4 +1,4 @@
-//! The [`Memory`](crate::api::Memory) that calls a service.
+//! The [`Memory`](crate::Memory) that calls a service.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -32,7 +32,7 @@ enum Target {
     Server(Url, Option<String>),
 }
 
-/// A [`Memory`](crate::api::Memory) in the local service or on a team server.
+/// A [`Memory`](crate::Memory) in the local service or on a team server.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,

@@ -29,7 +29,7 @@ pub fn is_running(home: &Home) -> bool {
 pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
     let mut command = Command::new(server.cloned().unwrap_or_else(|| program("memcore-mcp")));
     command.current_dir(home.path()).env("MEMCORE_HOME", home.path()).env("MEMCORE_CACHE", crate::config::cache());
-    command.env("MEMCORE_MAIN_HOME", Home::main().as_ref().unwrap_or(home).path()).env("ORT_DISABLE_TELEMETRY", "1");
+    command.env("MEMCORE_MAIN_HOME", Home::main().as_ref().unwrap_or(home).path());
     // Each request brings its own time zone.
     command.env_remove("TZ");
     command

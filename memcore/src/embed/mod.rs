@@ -9,6 +9,10 @@ use async_trait::async_trait;
 pub use self::onnx::OnnxEmbedder;
 use crate::base::{Result, text};
 pub use crate::model::{DEFAULT_MODEL, Floats, ModelState, Vectors};
+
+/// The variable that keeps the official builds of ONNX Runtime from reporting to Microsoft. They
+/// do that as they load, before any call can turn it off.
+pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 use crate::model::{Kind, Record, Source};
 
 /// Bytes in one embedded piece of a record: about 120 tokens, in English or Chinese.

@@ -1,4 +1,4 @@
-//! What the program that holds an engine can do, beyond the operations of [`Memory`](crate::api::Memory).
+//! What the program that holds an engine can do, beyond the operations of [`Memory`](crate::Memory).
 
 use std::path::Path;
 

@@ -148,13 +148,38 @@ pub struct Observed {
     pub ids: Vec<Id>,
     /// What was kept, or why nothing was. It never quotes the event.
     pub reason: String,
+    /// Whether it was captured before. An import counts these.
+    #[doc(hidden)]
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub known: bool,
 }
 
 impl Observed {
     pub(crate) fn new(ids: impl IntoIterator<Item = Id>, reason: impl Into<String>) -> Self {
-        Self { ids: ids.into_iter().collect(), reason: reason.into() }
+        Self { ids: ids.into_iter().collect(), reason: reason.into(), known: false }
     }
 }
 
-/// The reason given for an event that changes nothing because it was captured before.
-pub const KNOWN: &str = "already captured";
+/// Why an event changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skipped {
+    Known,
+    Forgotten,
+    Acknowledgement,
+    EpisodeEdited,
+    EpisodeFull,
+}
+
+impl From<Skipped> for Observed {
+    fn from(why: Skipped) -> Self {
+        let reason = match why {
+            Skipped::Known => "already captured",
+            Skipped::Forgotten => "not kept: it was forgotten",
+            Skipped::Acknowledgement => "not kept: it is only an acknowledgement",
+            Skipped::EpisodeEdited => "not added: the episode was edited",
+            Skipped::EpisodeFull => "not added: the episode is full",
+        };
+        Self { ids: Vec::new(), reason: reason.into(), known: why == Skipped::Known }
+    }
+}

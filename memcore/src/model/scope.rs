@@ -21,7 +21,7 @@ impl Default for ProjectRef {
     }
 }
 
-/// What a [`Memory`](crate::api::Memory) handle is bound to. It holds for every call, lookups by id included.
+/// What a [`Memory`](crate::Memory) handle is bound to. It holds for every call, lookups by id included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {

@@ -1,5 +1,6 @@
 //! Finding, fetching and starting the ONNX Runtime library.
 
+use crate::embed::NO_TELEMETRY;
 use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, OS};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -90,11 +91,11 @@ pub fn start(library: &Path) -> Result<Environment> {
     if let Some(environment) = &*started {
         return Ok(environment.clone());
     }
-    // The official builds report to Microsoft as they start, before any call can turn that off.
-    if std::env::var_os("ORT_DISABLE_TELEMETRY").is_none() {
+    // memcore's programs and packages set this as they start. A Rust program may not have.
+    if std::env::var_os(NO_TELEMETRY).is_none() {
         // SAFETY: Rust's own access to the environment is locked. C code on another thread could
         // still read it meanwhile, which a program rules out by setting the variable itself.
-        unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+        unsafe { std::env::set_var(NO_TELEMETRY, "1") };
     }
     guard_exit();
     let _in_use = IN_USE.read();

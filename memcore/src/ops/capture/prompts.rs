@@ -58,7 +58,7 @@ impl Recorder<'_, '_> {
         }
         let turn = match self.message(event, text, Source::User, &session.turn.1).await? {
             Ok(turn) => turn,
-            Err(reason) => return Ok(Observed::new([], reason)),
+            Err(skipped) => return Ok(skipped.into()),
         };
         session.prompts.push(turn.record.id);
         let (mut statements, mut reason) = rules::find(text, event.author);

@@ -1,5 +1,6 @@
 //! Applying events to the store: turns and episodes.
 
+use crate::model::Skipped;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -10,14 +11,12 @@ use super::summary;
 use crate::base::text::digest;
 use crate::base::{ErrorKind, Result};
 use crate::db::Transaction;
-use crate::model::{Author, Event, Id, KNOWN, Kind, Observed, ProjectId, Record, Row, Source, Step, Trace, What, keys};
+use crate::model::{Author, Event, Id, Kind, Observed, ProjectId, Record, Row, Source, Step, Trace, What, keys};
 use crate::ops::distil::enqueue;
 use crate::ops::projects;
 use crate::policy::capture::answer;
 use crate::policy::capture::message::is_acknowledgement;
 use crate::policy::capture::screen::Secrecy;
-
-const FORGOTTEN: &str = "not kept: it was forgotten";
 
 /// Where the capture of a session stands.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -103,7 +102,7 @@ impl Recorder<'_, '_> {
                     || self.write.by_key(self.project, &key).is_some()
                     || self.write.has_tombstone(&key).await?
                 {
-                    return Ok(Observed::new([], KNOWN));
+                    return Ok(Skipped::Known.into());
                 }
                 let mut row = self.row(&event, Kind::Summary, Source::Assistant, key, turn);
                 (row.record.title, row.record.text) = (Some("Summary of the session so far".into()), text);
@@ -113,7 +112,7 @@ impl Recorder<'_, '_> {
                 self.render();
                 let key = format!("summary:{}", digest(&[&event.session]));
                 if self.write.has_tombstone(&key).await? {
-                    return Ok(Observed::new([], FORGOTTEN));
+                    return Ok(Skipped::Forgotten.into());
                 }
                 let blank = self.row(&event, Kind::Summary, Source::Tool, key, turn);
                 Ok(summary::write(self.write, session, blank, title.as_deref()))
@@ -154,7 +153,7 @@ impl Recorder<'_, '_> {
         text: &str,
         source: Source,
         turn: &str,
-    ) -> Result<Result<Arc<Row>, &'static str>> {
+    ) -> Result<Result<Arc<Row>, Skipped>> {
         // Prompts are looked up by their text, and answers by their turn.
         let key = if source == Source::User {
             format!("user:{}:{turn}", digest(&[text]))
@@ -169,11 +168,11 @@ impl Recorder<'_, '_> {
                 && answers().iter().filter_map(|row| trace(row)).any(|trace| !trace.imported)
         };
         Ok(if is_acknowledgement(text) {
-            Err("not kept: it is only an acknowledgement")
+            Err(Skipped::Acknowledgement)
         } else if self.write.by_key(self.project, &key).is_some() || seen_live() {
-            Err(KNOWN)
+            Err(Skipped::Known)
         } else if self.write.has_tombstone(&key).await? {
-            Err(FORGOTTEN)
+            Err(Skipped::Forgotten)
         } else {
             let mut row = self.row(event, Kind::Turn, source, key, turn.into());
             row.record.text = text.into();
@@ -184,7 +183,7 @@ impl Recorder<'_, '_> {
     async fn answer(&mut self, session: &mut Session, event: &Event, text: &str, turn: String) -> Result<Observed> {
         let answer = match self.message(event, text, Source::Assistant, &turn).await? {
             Ok(answer) => answer,
-            Err(reason) => return Ok(Observed::new([], reason)),
+            Err(skipped) => return Ok(skipped.into()),
         };
         session.answer = Some(answer.record.id);
         if let Some(episode) = self.write.by_key(self.project, &format!("episode:{turn}")) {
@@ -196,9 +195,9 @@ impl Recorder<'_, '_> {
     async fn step(&mut self, session: &mut Session, event: Event, turn: String) -> Result<Observed> {
         let key = format!("episode:{turn}");
         let episode = match self.write.by_key(self.project, &key) {
-            Some(episode) if episode.trace.is_none() => return Ok(Observed::new([], KNOWN)),
+            Some(episode) if episode.trace.is_none() => return Ok(Skipped::Known.into()),
             Some(episode) => episode,
-            None if self.write.has_tombstone(&key).await? => return Ok(Observed::new([], FORGOTTEN)),
+            None if self.write.has_tombstone(&key).await? => return Ok(Skipped::Forgotten.into()),
             None => {
                 self.render();
                 let mut row = self.row(&event, Kind::Episode, Source::Tool, key, turn.clone());
@@ -226,7 +225,7 @@ impl Recorder<'_, '_> {
         let row = self.open.entry(episode.record.id).or_insert_with(|| Row::clone(&episode));
         Ok(match row.trace.get_or_insert_default().add(step, event.imported) {
             Ok(()) => Observed::new([row.record.id], "added to the turn's episode"),
-            Err(reason) => Observed::new([], reason),
+            Err(skipped) => skipped.into(),
         })
     }
 

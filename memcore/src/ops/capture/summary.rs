@@ -1,12 +1,13 @@
 //! Summaries that cost nothing: one put together from a session's records, and the host's own.
 
+use crate::model::Skipped;
 use itertools::Itertools;
 
 use super::recorder::Session;
 use crate::base::text;
 use crate::base::text::some;
 use crate::db::Transaction;
-use crate::model::{Id, KNOWN, Observed, Row, What};
+use crate::model::{Id, Observed, Row, What};
 use crate::policy::capture::answer::start_and_end;
 use crate::policy::capture::episode::CHANGED;
 
@@ -50,7 +51,7 @@ pub(super) fn write(write: &mut Transaction, session: &Session, mut row: Row, ti
         Some(old)
             if old.record.content() == row.record.content() || old.trace.as_ref().is_none_or(|trace| trace.sealed) =>
         {
-            Observed::new([], KNOWN)
+            Skipped::Known.into()
         }
         Some(old) => {
             (row.record.id, row.record.status, row.record.pinned) =

@@ -7,7 +7,7 @@ use super::Occasion;
 use crate::base::Result;
 use crate::model::{Filter, Kind, Query, Row};
 use crate::ops::search;
-use crate::policy::capture::episode::{FIX_TAG, FIXED};
+use crate::policy::capture::episode::{FIX_TAG, fixes};
 use crate::policy::capture::message::{is_acknowledgement, is_machine_written};
 use crate::policy::context::block::{Page, Section};
 use crate::policy::context::selection;
@@ -72,19 +72,15 @@ pub async fn failure(occasion: &Occasion<'_>, page: &mut Page<'_>) -> Result<Str
     let (wanted, mut lines) = (signature(error), Vec::new());
     let share =
         |text: &str| signature(text).iter().filter(|term| wanted.contains(term)).count() as f32 / wanted.len() as f32;
-    let fixes = Filter { tags: vec![FIX_TAG.into()], ..Filter::default() };
+    let tagged = Filter { tags: vec![FIX_TAG.into()], ..Filter::default() };
     for filter in
-        [fixes, Filter::kinds(&[Kind::Note, Kind::Rule, Kind::Decision])].into_iter().filter(|_| wanted.len() >= 2)
+        [tagged, Filter::kinds(&[Kind::Note, Kind::Rule, Kind::Decision])].into_iter().filter(|_| wanted.len() >= 2)
     {
         let query = Query { text: error.clone(), filter, ..Query::default() };
         let found = search::search_words(occasion.db, occasion.embedding, &occasion.view, query).await?;
         let same_error = |row: &Arc<Row>| {
             let content = row.record.content();
-            let told = if row.trace.is_some() {
-                content.lines().filter(|line| line.starts_with(FIXED)).collect()
-            } else {
-                vec![&*content]
-            };
+            let told = if row.trace.is_some() { fixes(&row.record).collect() } else { vec![&*content] };
             told.into_iter().find(|text| share(text) > 0.8).map(|text| page.line(&row.record, text, 600))
         };
         lines.extend(found.iter().map(|found| &found.row).filter(|row| occasion.is_news(row)).find_map(same_error));

@@ -1,14 +1,15 @@
 //! An episode: the tool calls of one turn, told in a few lines.
 
+use crate::model::Skipped;
 use itertools::Itertools;
 
 use super::command;
 use crate::base::text;
 use crate::base::text::some;
-use crate::model::{KNOWN, Record, Step, Trace, What};
+use crate::model::{Record, Step, Trace, What};
 
 /// Starts the line that pairs a failure with what made it pass.
-pub const FIXED: &str = "Fixed: ";
+const FIXED: &str = "Fixed: ";
 /// Starts the line of the files that were changed.
 pub const CHANGED: &str = "Changed: ";
 /// The tag of an episode that has such a line.
@@ -16,6 +17,11 @@ pub const FIX_TAG: &str = "problem-solution";
 
 const MOST_STEPS: usize = 1000;
 pub(super) const TITLE_BYTES: usize = 120;
+
+/// Each fix that a captured episode records: the command, its error, and what made it pass.
+pub fn fixes(episode: &Record) -> impl Iterator<Item = &str> {
+    episode.text.lines().filter(|line| line.starts_with(FIXED))
+}
 
 impl Step {
     fn path(&self, edited: bool) -> Option<&str> {
@@ -40,7 +46,7 @@ struct Failure<'a> {
 
 impl Trace {
     /// Adds a step in the order of time. An error says why not.
-    pub fn add(&mut self, step: Step, imported: bool) -> Result<(), &'static str> {
+    pub fn add(&mut self, step: Step, imported: bool) -> Result<(), Skipped> {
         let known = match &step.id {
             // Without ids from the hooks, a transcript's calls cannot be told from those they saw.
             Some(_) => self
@@ -50,9 +56,9 @@ impl Trace {
             None => self.steps.last().is_some_and(|last| last.what == step.what) || self.steps.contains(&step),
         };
         match () {
-            () if self.sealed => Err("not added: the episode was edited"),
-            () if known => Err(KNOWN),
-            () if self.steps.len() >= MOST_STEPS => Err("not added: the episode is full"),
+            () if self.sealed => Err(Skipped::EpisodeEdited),
+            () if known => Err(Skipped::Known),
+            () if self.steps.len() >= MOST_STEPS => Err(Skipped::EpisodeFull),
             () => {
                 self.steps.insert(self.steps.partition_point(|own| own.at <= step.at), step);
                 Ok(())
