@@ -130,7 +130,7 @@ pub fn merged(new: &Record, old: &Record) -> Merge {
         Some(format!("{}\n{}", kept.text, other.text))
     };
     // A rule that became a note would leave the brief's rules.
-    let kind = (other.kind.stands() && !kept.kind.stands()).then_some(other.kind);
+    let kind = (other.kind.is_standing() && !kept.kind.is_standing()).then_some(other.kind);
     let update = Update { id: kept.id, text, kind, confirm: true, ..Update::default() };
     Merge { update, retired: other.id }
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use memcore::capture::{Event, What};
 use memcore::context::{ContextRequest, Moment};
 use memcore::distil::OWN_CALL;
-use memcore::internal::client::inbox::Letter;
-use memcore::internal::client::{FAULT, Gate, inbox, log};
+use memcore::internal::client::inbox::InboxEntry;
+use memcore::internal::client::{EventFilter, FAULT, inbox, log};
 use memcore::internal::env::variable;
 use memcore::internal::{files, text};
-use memcore::{Client, Error, ErrorKind, Home, Memory, Place, Result};
+use memcore::{Client, Error, ErrorKind, Home, Memory, Result, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::hosts::{Hook, Host};
@@ -73,23 +73,23 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
     let at = jiff::Timestamp::now();
     let payload = crate::hosts::parse(payload).filter(|_| variable(OWN_CALL).is_none())?;
     if payload["hook_event_name"] == PROBE {
-        return Place::of(".".as_ref()).ok().map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
+        return Workspace::of(".".as_ref()).ok().map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
     }
     let mut hook = host.decode(&payload)?;
     hook.events.iter_mut().for_each(|event| event.at = Some(at));
     let path = hook.folder.clone().or_else(|| std::env::current_dir().ok())?;
-    let (place, broken) = match Place::of(&path) {
-        Ok(place) => (place, None),
-        Err(error) => (Place::without_settings(&path).ok()?, Some(error)),
+    let (workspace, broken) = match Workspace::of(&path) {
+        Ok(workspace) => (workspace, None),
+        Err(error) => (Workspace::without_settings(&path).ok()?, Some(error)),
     };
     let reply = hook.reply;
     let moment = hook.moment;
-    let result = handle(&place, &path, hook, broken.is_some(), posted);
+    let result = handle(&workspace, &path, hook, broken.is_some(), posted);
     let notice = match (moment, broken) {
         // Nothing is captured until the settings are mended, so each session hears of it.
-        (Some(moment), Some(error)) => notice(&place.home, Some(&error.clone().into()), moment)
+        (Some(moment), Some(error)) => notice(&workspace.home, Some(&error.clone().into()), moment)
             .or_else(|| (moment == Moment::Start).then(|| worded(&error))),
-        (Some(moment), None) if !place.excluded => notice(&place.home, result.as_ref().err(), moment),
+        (Some(moment), None) if !workspace.excluded => notice(&workspace.home, result.as_ref().err(), moment),
         _ => None,
     };
     let context = result.ok().filter(|context| !context.is_empty());
@@ -98,15 +98,15 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
 
 /// Returns the context, which may be empty. `unchecked` says that the settings could not be read.
 fn handle(
-    place: &Place,
+    workspace: &Workspace,
     path: &Path,
     hook: Hook,
     unchecked: bool,
     posted: &mut Option<PathBuf>,
 ) -> Result<String, Failure> {
-    let (scope, home) = (place.scope(), &place.home);
+    let (scope, home) = (workspace.scope(), &workspace.home);
     let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
-    if place.excluded {
+    if workspace.excluded {
         let entries = hook
             .events
             .iter()
@@ -114,24 +114,27 @@ fn handle(
         log::append(home, &entries.collect::<Vec<_>>());
         return Ok(String::new());
     }
-    let (mut gate, mut events, mut dropped) = (Gate::open(place, &hook.session)?, Vec::new(), Vec::new());
+    let (mut event_filter, mut events, mut dropped) =
+        (EventFilter::open(workspace, &hook.session)?, Vec::new(), Vec::new());
     for mut event in hook.events.iter().cloned() {
-        match gate.pass(&mut event) {
+        match event_filter.pass(&mut event) {
             Ok(()) => events.push(event),
             Err(reason) => dropped.push(entry(event.what.name(), reason)),
         }
     }
-    if let Err(error) = gate.close() {
-        hide_turn_in_store(place, &hook)?;
+    if let Err(error) = event_filter.close() {
+        hide_turn_in_store(workspace, &hook)?;
         return Err(error.into());
     }
     log::append(home, &dropped);
-    let request =
-        hook.moment.filter(|_| !place.main.is_paused()).and_then(|moment| request(place, &hook, moment, &events));
+    let request = hook
+        .moment
+        .filter(|_| !workspace.main.is_paused())
+        .and_then(|moment| request(workspace, &hook, moment, &events));
     let posts = !events.is_empty() && !hook.is_preview;
     if posts {
-        let letter = Letter { scope: scope.clone(), events, unchecked: unchecked.then(|| path.into()) };
-        *posted = Some(inbox::post(home, &letter)?);
+        let posting = InboxEntry { scope: scope.clone(), events, unchecked: unchecked.then(|| path.into()) };
+        *posted = Some(inbox::post(home, &posting)?);
     }
     if unchecked {
         return Ok(String::new());
@@ -163,18 +166,18 @@ fn handle(
 }
 
 /// Tells the service that a prompt was private, for when later hooks cannot learn that from its file.
-fn hide_turn_in_store(place: &Place, hook: &Hook) -> Result<()> {
+fn hide_turn_in_store(workspace: &Workspace, hook: &Hook) -> Result<()> {
     let prompts = hook.events.iter().filter(|event| matches!(event.what, What::Prompt { .. }));
     let blank = |event: &Event| Event { what: What::Prompt { text: "<private></private>".into() }, ..event.clone() };
     let events: Vec<_> = prompts.map(blank).collect();
     if !events.is_empty() {
-        inbox::post(&place.home, &Letter { scope: place.scope(), events, unchecked: None })?;
+        inbox::post(&workspace.home, &InboxEntry { scope: workspace.scope(), events, unchecked: None })?;
     }
     Ok(())
 }
 
 /// What to ask for, in the words that passed the gate. `None` if those are not there.
-fn request(place: &Place, hook: &Hook, moment: Moment, events: &[Event]) -> Option<ContextRequest> {
+fn request(workspace: &Workspace, hook: &Hook, moment: Moment, events: &[Event]) -> Option<ContextRequest> {
     let about = events.iter().find_map(|event| match &event.what {
         What::Prompt { text } => Some((moment, text)),
         What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
@@ -191,8 +194,8 @@ fn request(place: &Place, hook: &Hook, moment: Moment, events: &[Event]) -> Opti
         text,
         session: Some(hook.session.clone()),
         instructions,
-        patience: Some(0),
-        ..place.config.context.request()
+        timeout: Some(0),
+        ..workspace.config.context.request()
     })
 }
 

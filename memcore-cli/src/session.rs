@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use memcore::embed::ModelState;
-use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Record, Result, Scope};
+use memcore::{Client, ErrorKind, Memory, ProjectRef, Record, Result, Scope, Workspace};
 use serde::Serialize;
 
 use crate::arguments::Options;
@@ -12,21 +12,21 @@ use crate::output::say;
 
 pub struct Session {
     pub options: Options,
-    pub place: Place,
+    pub workspace: Workspace,
     pub scope: Scope,
 }
 
 impl Session {
     pub fn new(options: Options) -> Result<Self> {
-        let place = Place::of(&std::env::current_dir()?)?;
-        let own = place.scope();
+        let workspace = Workspace::of(&std::env::current_dir()?)?;
+        let own = workspace.scope();
         let project = options.project.clone().map_or(own.project.clone(), ProjectRef::Name);
         let scope = Scope { project, all: options.all, agent: crate::hosts::in_agent_shell(), ..own };
-        Ok(Self { options, place, scope })
+        Ok(Self { options, workspace, scope })
     }
 
     pub fn memory(&self) -> Result<Client> {
-        Ok(Client::local(&self.place.home)?.with_scope(self.scope.clone()))
+        Ok(Client::local(&self.workspace.home)?.with_scope(self.scope.clone()))
     }
 
     pub fn every_project(&self) -> Result<Client> {
@@ -35,7 +35,7 @@ impl Session {
 
     /// Whether the working directory is excluded. Its user, but no agent, may still name another project.
     pub fn is_excluded(&self) -> bool {
-        self.place.excluded && (self.options.project.is_none() || self.scope.agent)
+        self.workspace.excluded && (self.options.project.is_none() || self.scope.agent)
     }
 
     pub fn refuse_if_excluded(&self) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use memcore::internal::env::{user_home, variable};
-use memcore::{Client, ErrorKind, Memory, Place, ProjectRef, Result, Scope};
+use memcore::{Client, ErrorKind, Memory, ProjectRef, Result, Scope, Workspace};
 use rmcp::ServiceExt;
 
 use crate::tools::{Source, Tools};
@@ -25,21 +25,21 @@ pub async fn serve() -> Result<()> {
 
 /// The memory of the folder that the agent works in. The settings are read anew for each call.
 fn memory() -> Result<Arc<dyn Memory>> {
-    let place = Place::of(&server_folder()?)?;
-    if place.excluded || place.main.is_paused() {
-        let why = if place.excluded { "this project is excluded from memcore" } else { "memcore is paused" };
+    let workspace = Workspace::of(&server_folder()?)?;
+    if workspace.excluded || workspace.main.is_paused() {
+        let why = if workspace.excluded { "this project is excluded from memcore" } else { "memcore is paused" };
         return Err(ErrorKind::Denied.error(why).hint("this is the user's choice; go on without memory"));
     }
-    let mut scope = Scope { agent: true, ..place.scope() };
+    let mut scope = Scope { agent: true, ..workspace.scope() };
     // A desktop client starts its servers in the root or the home folder, which are no project.
-    let root = &place.folder.root;
+    let root = &workspace.folder.root;
     if scope.folder().is_some()
-        && !place.folder.is_marked()
+        && !workspace.folder.is_marked()
         && dunce::canonicalize(user_home()).unwrap_or_default().starts_with(root)
     {
         scope.project = ProjectRef::default();
     }
-    Ok(Arc::new(Client::local(&place.home)?.with_scope(scope)))
+    Ok(Arc::new(Client::local(&workspace.home)?.with_scope(scope)))
 }
 
 /// The folder that this server works in: the one that its host names, or else its own.

@@ -16,7 +16,7 @@ pub struct HostEmbedder {
 }
 
 /// The host's end, for one batch at a time.
-pub struct Desk {
+pub struct EmbedQueue {
     stop: mpsc::UnboundedSender<Work>,
     work: Mutex<(mpsc::UnboundedReceiver<Work>, Option<Answer>)>,
 }
@@ -29,12 +29,12 @@ pub struct Done {
     error: Option<String>,
 }
 
-pub fn pair(name: String) -> (HostEmbedder, Desk) {
+pub fn pair(name: String) -> (HostEmbedder, EmbedQueue) {
     let (sender, receiver) = mpsc::unbounded_channel();
-    (HostEmbedder { name, work: sender.clone() }, Desk { stop: sender, work: Mutex::new((receiver, None)) })
+    (HostEmbedder { name, work: sender.clone() }, EmbedQueue { stop: sender, work: Mutex::new((receiver, None)) })
 }
 
-impl Desk {
+impl EmbedQueue {
     /// Takes the result of the batch before, and waits for the next. `None` once the memory is closed.
     pub async fn next(&self, Done { vectors, error }: Done) -> Option<Vec<String>> {
         let (receiver, waiting) = &mut *self.work.lock().await;

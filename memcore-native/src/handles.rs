@@ -14,9 +14,9 @@ use serde::Deserialize;
 use serde_json::to_string;
 
 use crate::embedder;
-use crate::embedder::Desk;
+use crate::embedder::EmbedQueue;
 
-type Handle = (Arc<dyn Memory>, Option<Arc<Desk>>);
+type Handle = (Arc<dyn Memory>, Option<Arc<EmbedQueue>>);
 
 static HANDLES: RwLock<BTreeMap<u32, Handle>> = RwLock::new(BTreeMap::new());
 static LAST_HANDLE: AtomicU32 = AtomicU32::new(0);
@@ -46,13 +46,13 @@ struct Connect {
 async fn open(Open { path, model, embedder, runtime }: Open) -> Result<Handle> {
     let home = path.map_or_else(Home::main, |path| Home::at(&path))?;
     let builder = Engine::builder(LanceStore::open(home.prepare()?.store()).await?);
-    let (builder, desk) = match embedder.map(embedder::pair) {
-        Some((embedder, desk)) => (builder.embedder(embedder), Some(Arc::new(desk))),
+    let (builder, queue) = match embedder.map(embedder::pair) {
+        Some((embedder, queue)) => (builder.embedder(embedder), Some(Arc::new(queue))),
         None => {
             (builder.model(&model.map_or_else(|| home.config().map(|config| config.model.name), Ok)?, runtime), None)
         }
     };
-    Ok((Arc::new(builder.open().await?), desk))
+    Ok((Arc::new(builder.open().await?), queue))
 }
 
 fn connect(Connect { url, token, insecure, server }: Connect) -> Result<Handle> {
@@ -80,11 +80,11 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
         "panic" => panic!("a caller asked for it"),
         "close" => {
             let closed = HANDLES.write().remove(&handle);
-            closed.and_then(|(_, desk)| desk).inspect(|desk| desk.close());
+            closed.and_then(|(_, queue)| queue).inspect(|queue| queue.close());
             Ok(to_string(&())?)
         }
-        "embed" => match found().ok().and_then(|(_, desk)| desk) {
-            Some(desk) => Ok(to_string(&desk.next(serde_json::from_str(&body)?).await)?),
+        "embed" => match found().ok().and_then(|(_, queue)| queue) {
+            Some(queue) => Ok(to_string(&queue.next(serde_json::from_str(&body)?).await)?),
             None => Ok(to_string(&())?),
         },
         "import_file" | "export_file" => {

@@ -5,8 +5,8 @@
 
 mod admin;
 mod api;
-mod chores;
 mod listener;
+mod maintenance;
 mod service;
 pub mod team;
 mod viewer;

@@ -15,14 +15,14 @@ use memcore::internal::{files, limits};
 use memcore::{Call, Client, Config, Engine, Error, ErrorKind, Flag, Home, Operation, Reply, Result, Scope};
 use tokio::sync::{Mutex, OnceCell, watch};
 
-use crate::chores::Chores;
+use crate::maintenance::Maintenance;
 use crate::team::TeamServer;
 use crate::{admin, api, listener, team};
 
 /// How long a hook's request, and any other, waits for the inbox or a team server before it is
 /// answered from what is stored.
-const HOOK_PATIENCE: Duration = Duration::from_millis(200);
-const SYNC_PATIENCE: Duration = Duration::from_millis(1500);
+const HOOK_TIMEOUT: Duration = Duration::from_millis(200);
+const SYNC_TIMEOUT: Duration = Duration::from_millis(1500);
 /// How long requests under way may take once the service is stopping.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -37,7 +37,7 @@ impl Caller {
     /// Only a hook sets a deadline.
     fn of(call: &Call) -> Self {
         match call {
-            Call::context(request) if request.patience.is_some() => Self::Hook,
+            Call::context(request) if request.timeout.is_some() => Self::Hook,
             _ => Self::Other,
         }
     }
@@ -48,7 +48,7 @@ pub struct Service {
     pub home: Home,
     /// The data directory that has the user's settings.
     pub main: Home,
-    pub chores: Chores,
+    pub maintenance: Maintenance,
     /// The viewer's address, once it was asked for.
     pub viewer: OnceCell<String>,
     /// Cloned by each request or chore under way.
@@ -103,12 +103,12 @@ pub fn note_fault(home: &Home, fault: Option<&Error>) {
 async fn run(home: &Home, open: impl AsyncFnOnce(&Config) -> Result<Engine>, team: Option<TeamServer>) -> Result<()> {
     let (main, config) = (main_home(home)?, settings(home)?.overridden()?);
     let (engine, socket) = (open(&config).await?, memcore::internal::client::socket(home)?);
-    let (chores, viewer, draining, busy, stopping) = Default::default();
+    let (maintenance, viewer, draining, busy, stopping) = Default::default();
     let service = Arc::new(Service {
         engine,
         home: home.clone(),
         main,
-        chores,
+        maintenance,
         viewer,
         busy,
         serves_team: team.is_some(),
@@ -159,7 +159,7 @@ async fn handle(
         let status = if service.serves_team { StatusCode::CONFLICT } else { StatusCode::UPGRADE_REQUIRED };
         return api::refuse(status, error.hint("install memcore and memcore-mcp together"));
     }
-    let (_busy, body) = (service.attend(), api::body(request, limits::REQUEST));
+    let (_busy, body) = (service.keep_awake(), api::body(request, limits::REQUEST));
     match (group.as_str(), operation.as_str()) {
         ("admin", "nudge") => service.wake(),
         ("admin", "stop") => drop(service.stopping.send_replace(true)),
@@ -183,7 +183,7 @@ impl Service {
     }
 
     /// Keeps the service from going idle while the result is held, and for a while after.
-    pub fn attend(&self) -> Arc<()> {
+    pub fn keep_awake(&self) -> Arc<()> {
         self.last_request.lock().into_iter().for_each(|mut last| *last = Instant::now());
         self.busy.clone()
     }
@@ -227,15 +227,15 @@ impl Service {
             && request.moment == Some(Moment::Prompt)
         {
             // Its vector is computed while its event is captured.
-            memory.foresee(&request.text);
+            memory.prefetch_query(&request.text);
         }
         // On a full disk this fails, and reading must still work.
         let _ = memory.follow_remote().await;
         let mut stranded = StrandedErasure::default();
         match &call {
             _ if from_hook => drop(tokio::join!(
-                tokio::time::timeout(HOOK_PATIENCE, self.capture()),
-                self.sync_briefly(false, if starts { HOOK_PATIENCE } else { Duration::ZERO })
+                tokio::time::timeout(HOOK_TIMEOUT, self.capture()),
+                self.sync_briefly(false, if starts { HOOK_TIMEOUT } else { Duration::ZERO })
             )),
             Call::flush() => {
                 self.capture().await?;
@@ -250,7 +250,7 @@ impl Service {
             Call::status() | Call::ask(_) | Call::distil(_) => {
                 drop(tokio::join!(self.capture(), self.follow_settings()))
             }
-            _ => drop(tokio::join!(self.capture(), self.sync_briefly(false, SYNC_PATIENCE))),
+            _ => drop(tokio::join!(self.capture(), self.sync_briefly(false, SYNC_TIMEOUT))),
         }
         // A task of its own finishes a load that the hook gives up on, so that the next hook finds it done.
         let reply = tokio::spawn(async move {
@@ -266,7 +266,7 @@ impl Service {
             health.fault = health.fault.take().or(self.settings_fault().await.map(|fault| fault.explained()));
         }
         if wrote {
-            self.sync_briefly(true, SYNC_PATIENCE).await;
+            self.sync_briefly(true, SYNC_TIMEOUT).await;
         }
         Ok(reply)
     }

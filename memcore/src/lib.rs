@@ -51,7 +51,7 @@ pub use self::api::{Call, Flag, Memory, OPERATIONS, Operation, Reply, transfer};
 pub use self::base::{Error, ErrorKind, Result, VERSION};
 #[cfg(feature = "http")]
 pub use self::client::Client;
-pub use self::config::{Config, Home, Place};
+pub use self::config::{Config, Home, Workspace};
 pub use self::distil::Distiller;
 pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};

@@ -158,7 +158,7 @@ pub fn secret(question: &str) -> Result<String> {
 
 impl DistilCommand {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let home = &session.place.home;
+        let home = &session.workspace.home;
         if self.setting.is_some() {
             refuse_if_agent("change where records are sent")?;
         }

@@ -63,14 +63,14 @@ fn distiller(health: &memcore::distil::DistillerHealth) -> String {
 }
 
 pub async fn status(session: &Session) -> Result<()> {
-    let (place, health) = (&session.place, settled(&session.memory()?).await?);
-    let ((waiting, unreadable), home) = (inbox::count(&place.home), place.home.path().to_owned());
+    let (workspace, health) = (&session.workspace, settled(&session.memory()?).await?);
+    let ((waiting, unreadable), home) = (inbox::count(&workspace.home), workspace.home.path().to_owned());
     let remotes = session.memory()?.admin(ListRemotes).await?;
     let status = Status {
         version: memcore::VERSION,
         home,
-        paused: place.main.is_paused(),
-        excluded: place.excluded,
+        paused: workspace.main.is_paused(),
+        excluded: workspace.excluded,
         waiting,
         unreadable,
         remotes,
@@ -173,7 +173,7 @@ pub async fn doctor(options: Options) -> Result<()> {
 }
 
 async fn check_memory(session: &Session) -> Result<Checks> {
-    let paused = if session.place.main.is_paused() { ", but memcore is paused until `memcore resume`" } else { "" };
+    let paused = if session.workspace.main.is_paused() { ", but memcore is paused until `memcore resume`" } else { "" };
     let store = Finding::from(store(session).await);
     let store_works = !store.is_failure();
     let mut checks = vec![("Settings", Finding::Works(format!("readable{paused}"))), ("Store", store)];
@@ -211,7 +211,7 @@ async fn check_hosts() -> Result<Checks> {
 
 /// Reads every record, which is the only proof that each can be read.
 async fn store(session: &Session) -> Result<String> {
-    let (memory, home) = (session.every_project()?, &session.place.home);
+    let (memory, home) = (session.every_project()?, &session.workspace.home);
     let read = async {
         memory.list(memcore::Listing { limit: Some(1), ..Default::default() }).await.and(memory.status().await)
     };
@@ -232,7 +232,7 @@ async fn store(session: &Session) -> Result<String> {
 pub async fn log(session: &Session, limit: usize) -> Result<()> {
     // Any call has the service capture what waits. Without one, the log still says why.
     let _ = session.memory()?.status().await;
-    let entries = service::log::read(&session.place.home, &session.scope, limit)?;
+    let entries = service::log::read(&session.workspace.home, &session.scope, limit)?;
     session.print_each(&entries, "No events were seen here yet. `memcore doctor` checks the hooks.", |entry| {
         let ids =
             if entry.ids.is_empty() { String::new() } else { format!(" ({})", memcore::internal::numbers(&entry.ids)) };
@@ -255,7 +255,7 @@ pub fn pause(options: &Options, paused: bool) -> Result<()> {
 }
 
 pub async fn reindex(session: &Session) -> Result<()> {
-    let home = session.place.home.prepare()?;
+    let home = session.workspace.home.prepare()?;
     Client::stop(home).await?;
     if !service::server_command(home, None).arg("reindex").status()?.success() {
         return Err(ErrorKind::Storage.error("the vectors were left as they are"));

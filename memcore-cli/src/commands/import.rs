@@ -82,7 +82,8 @@ async fn from_path(session: &Session, path: &Path) -> Result<()> {
 }
 
 async fn notes(session: &Session, files: &[PathBuf]) -> Result<()> {
-    let entries = files.iter().map(|file| markdown::read(file, &session.place.folder)).collect::<Result<Vec<_>>>()?;
+    let entries =
+        files.iter().map(|file| markdown::read(file, &session.workspace.folder)).collect::<Result<Vec<_>>>()?;
     records(session, entries.concat()).await
 }
 
@@ -117,9 +118,10 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
     }
     let bar = output::progress(transcripts.iter().map(|transcript| transcript.bytes).sum(), "{bytes}/{total_bytes}")
         .with_message("Importing");
-    let report =
-        transcripts::import(transcripts, &session.place, session.options.project.as_deref(), |bytes| bar.inc(bytes))
-            .await?;
+    let report = transcripts::import(transcripts, &session.workspace, session.options.project.as_deref(), |bytes| {
+        bar.inc(bytes)
+    })
+    .await?;
     drop(bar);
     session.print(&report, |done| {
         let more = [
@@ -138,7 +140,7 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
 
 pub async fn from_claude_mem(session: &Session, path: &Path) -> Result<()> {
     refuse_if_agent("import claude-mem's data as the user's")?;
-    let report = claude_mem::import(path, &session.place, session.options.project.as_deref()).await?;
+    let report = claude_mem::import(path, &session.workspace, session.options.project.as_deref()).await?;
     session.print(&report, |report| {
         let read =
             [(report.observations, "observation"), (report.summaries, "session summary"), (report.prompts, "prompt")];

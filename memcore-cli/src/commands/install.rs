@@ -158,11 +158,12 @@ async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result
 
 /// The distiller stays off unless the user says yes, which `--yes` does not.
 fn offer_distiller(session: &Session, asks: bool) -> Result<()> {
-    let settings = memcore::config::Distiller { provider: "claude".into(), ..session.place.config.distiller.clone() };
-    if asks && session.place.config.distiller.provider.is_empty() {
+    let settings =
+        memcore::config::Distiller { provider: "claude".into(), ..session.workspace.config.distiller.clone() };
+    if asks && session.workspace.config.distiller.provider.is_empty() {
         eprintln!("A language model can distil sessions into short notes. {}", super::asking::disclosure(&settings)?);
         if ask("Turn that on? (`memcore distil setup` has other providers.)", false)? {
-            super::asking::turn_on(&session.place.main, &settings)?;
+            super::asking::turn_on(&session.workspace.main, &settings)?;
         }
     }
     Ok(())

@@ -108,7 +108,7 @@ impl Around {
 }
 
 pub async fn context(session: &Session, prompt: Option<String>) -> Result<()> {
-    let request = ContextRequest { text: prompt.unwrap_or_default(), ..session.place.config.context.request() };
+    let request = ContextRequest { text: prompt.unwrap_or_default(), ..session.workspace.config.context.request() };
     let excluded = Block { reason: "this folder is excluded".into(), ..Block::default() };
     let block =
         if session.is_excluded() { excluded } else { session.patiently(session.memory()?.context(request)).await? };

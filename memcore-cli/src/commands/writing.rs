@@ -49,7 +49,7 @@ pub struct Remember {
 /// Paths as typed in the working directory, relative to the project's root where they exist.
 fn in_project(session: &Session, files: Vec<String>) -> Vec<String> {
     let inside =
-        |file: &str| session.place.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
+        |file: &str| session.workspace.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
     files.into_iter().map(|file| inside(&file).unwrap_or(file)).collect()
 }
 

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use itertools::Itertools;
 use memcore::capture::Event;
-use memcore::internal::client::Gate;
+use memcore::internal::client::EventFilter;
 use memcore::internal::{files, limits, text};
-use memcore::{Client, Error, Folder, Home, Memory, Place, ProjectRef, Result, Scope, transfer};
+use memcore::{Client, Error, Folder, Home, Memory, ProjectRef, Result, Scope, Workspace, transfer};
 use serde::Serialize;
 
 use super::has_extension;
@@ -129,7 +129,7 @@ impl Transcript {
 
 /// One run over many transcripts.
 struct Importer<'a> {
-    here: &'a Place,
+    here: &'a Workspace,
     project: Option<&'a str>,
     clients: HashMap<Home, Client>,
     /// Where each session began. A subagent's transcript names the folder that its parent had moved to.
@@ -141,7 +141,7 @@ struct Importer<'a> {
 /// of the bytes that are read. Running it again, even after an interruption, adds only what is new.
 pub async fn import(
     transcripts: Vec<Transcript>,
-    here: &Place,
+    here: &Workspace,
     project: Option<&str>,
     progress: impl Fn(u64),
 ) -> Result<Report> {
@@ -215,33 +215,33 @@ impl Importer<'_> {
         let began = self.folders.entry(session.id.clone()).or_insert(own.clone());
         // A folder that is still there finds its own repository.
         let root = if !own.exists() && own.starts_with(&*began) { &*began } else { &own };
-        let place = Place::new(
+        let workspace = Workspace::new(
             self.here.main.clone(),
             self.here.config.clone(),
             Folder::of(root).or_remote(session.remote.as_deref()),
             &own,
         )?;
-        if place.excluded {
+        if workspace.excluded {
             return Ok(None);
         }
-        let (mut gate, mut events): (_, Vec<Event>) =
-            (Gate::open(&place, &session.id)?, std::mem::take(&mut session.events));
-        events.retain_mut(|event| gate.pass(event).is_ok());
+        let (mut event_filter, mut events): (_, Vec<Event>) =
+            (EventFilter::open(&workspace, &session.id)?, std::mem::take(&mut session.events));
+        events.retain_mut(|event| event_filter.pass(event).is_ok());
         events.iter_mut().for_each(|event| event.host = Some(host.name.into()));
-        gate.close()?;
+        event_filter.close()?;
         if events.is_empty() {
             return Ok(Some(Vec::new()));
         }
-        let home = if self.project.is_some() { &self.here.home } else { &place.home };
+        let home = if self.project.is_some() { &self.here.home } else { &workspace.home };
         if !self.clients.contains_key(home) {
             self.clients.insert(home.clone(), Client::local(home)?);
         }
         let project =
-            self.project.map_or(ProjectRef::Folder(place.folder.clone()), |name| ProjectRef::Name(name.into()));
+            self.project.map_or(ProjectRef::Folder(workspace.folder.clone()), |name| ProjectRef::Name(name.into()));
         let scope = Scope { project, agent: hosts::in_agent_shell(), ..Scope::default() };
         let outcomes = self.clients[home].with_scope(scope).observe(events).await?;
         self.report.known += outcomes.iter().filter(|outcome| outcome.known).count();
-        self.report.projects.insert(self.project.map_or(place.folder.main_tree().into(), Into::into));
+        self.report.projects.insert(self.project.map_or(workspace.folder.main_tree().into(), Into::into));
         Ok(Some(outcomes.into_iter().flat_map(|outcome| outcome.ids).collect()))
     }
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Milliseconds that a search waits for a model that is still loading.
-pub const PATIENCE: u64 = 5000;
+pub const TIMEOUT: u64 = 5000;
 /// Bytes of one record that `get` returns. Hosts cut longer results.
 const WHOLE: usize = 24_000;
 
@@ -82,7 +82,7 @@ pub async fn search(memory: Arc<dyn Memory>, search: Search) -> Result<String> {
             text: query,
             limit: limit.map(|limit| limit.min(50)),
             filter,
-            patience: Some(PATIENCE),
+            timeout: Some(TIMEOUT),
             ..Query::default()
         })
         .await?;

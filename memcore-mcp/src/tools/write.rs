@@ -40,7 +40,7 @@ pub async fn remember(memory: Arc<dyn Memory>, remember: Remember) -> Result<Str
         .await?;
     let (record, mut reply) = (&written.record, written.to_string());
     let filter = Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]);
-    let query = Query { text: record.text.clone(), filter, limit: Some(4), patience: Some(0), ..Query::default() };
+    let query = Query { text: record.text.clone(), filter, limit: Some(4), timeout: Some(0), ..Query::default() };
     let mut similar = memory.recall(query).await.unwrap_or_default();
     similar.retain(|hit| hit.record.id != record.id && hit.relevance >= SIMILAR);
     if !similar.is_empty() {

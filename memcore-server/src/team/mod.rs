@@ -1,6 +1,6 @@
 //! The team server: the HTTP API and MCP, for the holders of tokens.
 
-mod meter;
+mod metrics;
 mod openapi;
 
 use std::net::SocketAddr;
@@ -17,7 +17,7 @@ use axum::{Extension, Json, Router};
 use memcore::{Call, Engine, Error, ErrorKind, Member, ProjectRef, Result, Scope, config};
 use tokio::task::JoinHandle;
 
-use self::meter::Meter;
+use self::metrics::Metrics;
 pub use self::openapi::description as openapi;
 use crate::api;
 use crate::service::Service;
@@ -39,7 +39,7 @@ pub struct TeamServer {
 struct Team {
     service: Arc<Service>,
     limit: usize,
-    meter: Meter,
+    metrics: Metrics,
 }
 
 /// Listens until the service stops.
@@ -60,7 +60,7 @@ pub(crate) async fn start(
     let team = Arc::new(Team {
         service: service.clone(),
         limit: settings.request_megabytes << 20,
-        meter: Meter::new(settings.requests_per_second),
+        metrics: Metrics::new(settings.requests_per_second),
     });
     let routes = Router::new()
         .route("/v1/{operation}", post(call))
@@ -107,7 +107,7 @@ async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) 
         response
     };
     let response = match team.service.engine.authenticate(token).await {
-        Ok(Some(token)) if team.meter.allows(&token.id) => {
+        Ok(Some(token)) if team.metrics.allows(&token.id) => {
             request.extensions_mut().insert(token.member);
             next.run(request).await
         }
@@ -123,7 +123,7 @@ async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) 
         ),
         Err(_) => api::respond(Err::<(), _>(ErrorKind::Unavailable.error("the store does not answer"))),
     };
-    team.meter.count(&path, response.status(), start.elapsed());
+    team.metrics.count(&path, response.status(), start.elapsed());
     response
 }
 
@@ -141,11 +141,11 @@ async fn call(
         let memory = team.service.engine.with_scope(confined(scope, member));
         tokio::spawn(async move { call.on(&memory).await }).await?
     };
-    api::respond(answer.await.map_err(discreet))
+    api::respond(answer.await.map_err(without_server_details))
 }
 
 /// An error as a member may see it. The server's own troubles can name its files and other projects' records.
-pub fn discreet(error: Error) -> Error {
+pub fn without_server_details(error: Error) -> Error {
     if !matches!(error.kind, ErrorKind::Storage | ErrorKind::Damaged) {
         return error;
     }
@@ -164,5 +164,5 @@ async fn health(State(team): State<Arc<Team>>) -> Response {
 }
 
 async fn metrics(State(team): State<Arc<Team>>) -> ([(header::HeaderName, &'static str); 1], String) {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], team.meter.prometheus())
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], team.metrics.prometheus())
 }

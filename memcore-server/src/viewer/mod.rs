@@ -73,7 +73,7 @@ pub async fn start(service: Arc<Service>) -> Result<String> {
 }
 
 async fn guard(State(viewer): State<Arc<Viewer>>, request: Request, next: Next) -> Response {
-    let _busy = viewer.service.attend();
+    let _busy = viewer.service.keep_awake();
     let mut response = match viewer.refusal(&request) {
         Some((status, why)) => api::refuse(status, ErrorKind::Denied.error(why)),
         None => next.run(request).await,

@@ -82,7 +82,7 @@ pub fn private_file() -> fs::OpenOptions {
 pub struct Lock(File);
 
 /// How long to wait for a lock before reporting that its holder is stuck.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Lock {
     /// The exclusive lock, unless someone holds it.
@@ -111,7 +111,7 @@ impl Lock {
 
     async fn wait(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self> {
         let start = Instant::now();
-        while start.elapsed() < PATIENCE {
+        while start.elapsed() < TIMEOUT {
             if let Some(lock) = Self::take(path, lock)? {
                 return Ok(lock);
             }

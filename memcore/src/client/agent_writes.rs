@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::gate;
-use super::gate::{PENDING, PrivateState};
+use super::event_filter;
+use super::event_filter::{PENDING, PrivateState};
 use crate::api::Call;
 use crate::base::{Error, ErrorKind, Result};
 use crate::config::Home;
 use crate::model::{Draft, Metadata, Scope};
-use crate::policy::capture::screen::Secrecy;
+use crate::policy::capture::screen::PrivateTurns;
 
 /// A session that no hook has heard from for this long was killed.
 const ALIVE: Duration = Duration::from_secs(3600);
@@ -23,13 +23,13 @@ fn refusal(why: &str) -> Error {
 }
 
 /// What the live sessions that `scope` may be one of have made private. An error if any is in a private turn.
-fn secrecies(main: &Home, scope: &Scope) -> Result<Vec<Secrecy>> {
+fn secrecies(main: &Home, scope: &Scope) -> Result<Vec<PrivateTurns>> {
     const IN_PRIVATE_TURN: &str = "a private turn is under way";
     if main.is_paused() {
         return Err(refusal("memcore is paused"));
     }
     let mut secrecies = Vec::new();
-    for file in gate::folder(main).read_dir().into_iter().flatten().flatten() {
+    for file in event_filter::folder(main).read_dir().into_iter().flatten().flatten() {
         let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
         let is_being_written = file.file_name().to_string_lossy().starts_with('.');
         if age.is_some_and(|age| age > ALIVE) || is_being_written {
@@ -38,12 +38,12 @@ fn secrecies(main: &Home, scope: &Scope) -> Result<Vec<Secrecy>> {
         if file.path().extension().is_some_and(|extension| extension == PENDING) {
             return Err(refusal(IN_PRIVATE_TURN));
         }
-        let PrivateState { secrecy, guarded } = PrivateState::read(&file.path())?;
+        let PrivateState { private_turns, guarded } = PrivateState::read(&file.path())?;
         if guarded.is_some_and(|anchor| scope.folder().is_none_or(|folder| folder.anchor == anchor)) {
-            if secrecy.is_working_in_private() {
+            if private_turns.is_working_in_private() {
                 return Err(refusal(IN_PRIVATE_TURN));
             }
-            secrecies.push(secrecy);
+            secrecies.push(private_turns);
         }
     }
     Ok(secrecies)
@@ -94,8 +94,8 @@ pub fn screen_agent_write(main: &Home, scope: &Scope, call: &mut Call) -> Result
     if strings.is_empty() {
         return Ok(());
     }
-    for secrecy in secrecies(main, scope)? {
-        strings.iter_mut().for_each(|text| secrecy.mask(text));
+    for private_turns in secrecies(main, scope)? {
+        strings.iter_mut().for_each(|text| private_turns.mask(text));
     }
     Ok(())
 }

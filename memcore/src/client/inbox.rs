@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::log;
 use crate::api::Memory;
 use crate::base::{Error, ErrorKind, Result, files};
-use crate::config::{Home, Place};
+use crate::config::{Home, Workspace};
 use crate::model::{Event, Scope};
 
 /// Files that are captured in one commit.
@@ -17,7 +17,7 @@ const BATCH: usize = 256;
 
 /// One file of the inbox.
 #[derive(Serialize, Deserialize)]
-pub struct Letter {
+pub struct InboxEntry {
     /// Whose events they are.
     pub scope: Scope,
     /// What happened, already redacted.
@@ -32,10 +32,10 @@ fn folder(home: &Home) -> PathBuf {
 }
 
 /// Puts a letter in the inbox. Its name sorts by the time of its events. Returns its path.
-pub fn post(home: &Home, letter: &Letter) -> Result<PathBuf> {
-    let at = letter.events.first().and_then(|event| event.at).unwrap_or_default();
+pub fn post(home: &Home, entry: &InboxEntry) -> Result<PathBuf> {
+    let at = entry.events.first().and_then(|event| event.at).unwrap_or_default();
     let path = folder(home.prepare()?).join(format!("{:020}-{}.json", at.as_nanosecond(), std::process::id()));
-    let (draft, json) = (path.with_extension("part"), serde_json::to_vec(letter)?);
+    let (draft, json) = (path.with_extension("part"), serde_json::to_vec(entry)?);
     std::fs::create_dir_all(folder(home)).map_err(Error::io(home.path()))?;
     let written = files::private_file().write(true).open(&draft).and_then(|mut file| file.write_all(&json));
     written
@@ -82,18 +82,20 @@ fn set_aside(path: &Path, why: &Error) -> Result<()> {
 /// Captures every event that waits. `main` has the user's settings.
 pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> {
     for paths in with_extension(home, "json").chunks(BATCH) {
-        let mut letters = Vec::new();
+        let mut entries = Vec::new();
         for path in paths {
-            match std::fs::read(path).map_err(Error::from).and_then(|json| Ok(serde_json::from_slice::<Letter>(&json)?))
+            match std::fs::read(path)
+                .map_err(Error::from)
+                .and_then(|json| Ok(serde_json::from_slice::<InboxEntry>(&json)?))
             {
-                Ok(letter) => letters.extend(checked(home, main, path, letter)?.map(|letter| (path, letter))),
+                Ok(entry) => entries.extend(checked(home, main, path, entry)?.map(|entry| (path, entry))),
                 Err(error) => set_aside(path, &error)?,
             }
         }
-        let mut runs: Vec<_> = letters.chunk_by(|a, b| a.1.scope == b.1.scope).rev().collect();
+        let mut runs: Vec<_> = entries.chunk_by(|a, b| a.1.scope == b.1.scope).rev().collect();
         while let Some(run) = runs.pop() {
             let (scope, events) =
-                (&run[0].1.scope, run.iter().flat_map(|(_, letter)| letter.events.clone()).collect::<Vec<_>>());
+                (&run[0].1.scope, run.iter().flat_map(|(_, entry)| entry.events.clone()).collect::<Vec<_>>());
             match memory.scoped(scope.clone()).observe(events.clone()).await {
                 Ok(outcomes) => {
                     let entries = events.iter().zip(outcomes).map(|(event, outcome)| {
@@ -115,12 +117,12 @@ pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> 
 }
 
 /// The letter, unless the settings, now that they can be read, exclude it or send it elsewhere.
-fn checked(home: &Home, main: &Home, path: &Path, mut letter: Letter) -> Result<Option<Letter>> {
-    let Some(folder) = letter.unchecked.take() else { return Ok(Some(letter)) };
-    let place = Place::new(main.clone(), main.config()?, crate::git::Folder::of(&folder), &folder)?;
-    match (place.excluded, place.home == *home) {
-        (false, true) => return Ok(Some(letter)),
-        (false, false) => drop(post(&place.home, &letter)?),
+fn checked(home: &Home, main: &Home, path: &Path, mut entry: InboxEntry) -> Result<Option<InboxEntry>> {
+    let Some(folder) = entry.unchecked.take() else { return Ok(Some(entry)) };
+    let workspace = Workspace::new(main.clone(), main.config()?, crate::git::Folder::of(&folder), &folder)?;
+    match (workspace.excluded, workspace.home == *home) {
+        (false, true) => return Ok(Some(entry)),
+        (false, false) => drop(post(&workspace.home, &entry)?),
         (true, _) => {}
     }
     files::remove(path).map(|()| None)

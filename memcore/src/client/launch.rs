@@ -10,7 +10,7 @@ use crate::base::{Error, ErrorKind, Result, files, text};
 use crate::config::Home;
 
 /// How long a start may take, and how long to wait before trying another.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const AGAIN: Duration = Duration::from_secs(2);
 
 /// One of memcore's programs: beside this one, or else its bare name, for `PATH`.
@@ -84,7 +84,7 @@ pub async fn ensure(home: &Home, server: Option<&PathBuf>) -> Result<()> {
                 tried = Some(Instant::now());
             }
         }
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > TIMEOUT {
             return Err(ErrorKind::Unavailable
                 .error("the service does not answer")
                 .hint("see service.log in the data directory, or run `memcore doctor`"));

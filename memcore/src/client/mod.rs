@@ -1,7 +1,7 @@
 //! The service as its clients see it: how it is found and started, and the files they share with it.
 
 mod agent_writes;
-mod gate;
+mod event_filter;
 mod http;
 pub mod inbox;
 mod launch;
@@ -11,7 +11,7 @@ mod stranded;
 use std::path::PathBuf;
 
 pub use self::agent_writes::screen_agent_write;
-pub use self::gate::{Gate, expire_private_words};
+pub use self::event_filter::{EventFilter, expire_private_words};
 pub(crate) use self::http::http_client;
 pub use self::http::{Client, VERSION_HEADER};
 pub use self::launch::{is_running, program, server_command};

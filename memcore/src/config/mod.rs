@@ -9,5 +9,5 @@ mod workspace;
 
 pub use self::home::{Home, cache};
 pub use self::settings::{Capture, Config, Context, Distiller, Model, OwnStore, Server, Service};
-pub use self::workspace::Place;
+pub use self::workspace::Workspace;
 pub use crate::model::Retention;

@@ -11,7 +11,7 @@ use crate::git::Folder;
 
 /// Where a folder's memory is, and the settings that hold for it. Every entry point starts here.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Workspace {
     /// The working tree.
     pub folder: Folder,
     /// The user's data directory, whose settings decide the rest.
@@ -24,7 +24,7 @@ pub struct Place {
     pub excluded: bool,
 }
 
-impl Place {
+impl Workspace {
     /// The place of the folder at `path`.
     pub fn of(path: &Path) -> Result<Self> {
         let main = Home::main()?;
@@ -46,16 +46,16 @@ impl Place {
 
     /// The place of the folder at `path` while the settings cannot be read. It is excluded if they seem to say so.
     pub fn without_settings(path: &Path) -> Result<Self> {
-        let place = Self::new(Home::main()?, Config::default(), Folder::of(path), path)?;
+        let workspace = Self::new(Home::main()?, Config::default(), Folder::of(path), path)?;
         // The service never sees this variable, so nothing can be put off until it is mended.
-        let Ok(more) = more_exclusions() else { return Ok(Self { excluded: true, ..place }) };
-        let toml = text::read_file(&place.main.join("config.toml")).ok().flatten().unwrap_or_default();
+        let Ok(more) = more_exclusions() else { return Ok(Self { excluded: true, ..workspace }) };
+        let toml = text::read_file(&workspace.main.join("config.toml")).ok().flatten().unwrap_or_default();
         let mut exclusions = patterns("MEMCORE_EXCLUDE", &more)?;
         if toml.to_lowercase().contains("lude") {
             exclusions.extend(Pattern::salvaged(&toml));
         }
-        let excluded = covers(&exclusions, Pattern::excludes, &place.folder, path);
-        Ok(Self { excluded, ..place })
+        let excluded = covers(&exclusions, Pattern::excludes, &workspace.folder, path);
+        Ok(Self { excluded, ..workspace })
     }
 
     /// Whether a file lies in an excluded folder, though the session does not.

@@ -14,15 +14,15 @@ use crate::model::{Id, Kind, ProjectId, Record, Registry, Row, Source, Status};
 use crate::store::Head;
 
 /// A row's place in time. The id breaks ties.
-pub type Place = (Timestamp, Id);
+pub type TimeKey = (Timestamp, Id);
 
-pub fn place(row: &Row) -> Place {
+pub fn time_key(row: &Row) -> TimeKey {
     (row.record.created_at, row.record.id)
 }
 
 /// For a rule, decision or todo: a number that every way of typing it has.
-pub fn saying(record: &Record) -> Option<u64> {
-    (record.kind.stands() || record.kind == Kind::Todo)
+pub fn dedup_hash(record: &Record) -> Option<u64> {
+    (record.kind.is_standing() || record.kind == Kind::Todo)
         .then(|| crate::base::text::term(&crate::policy::capture::replacement::gist(&record.text)))
 }
 
@@ -51,16 +51,16 @@ impl Tally {
 
 /// One project's rows.
 #[derive(Default)]
-pub struct Shelf {
-    kinds: [BTreeMap<Place, Arc<Row>>; Kind::ALL.len()],
+pub struct LoadedProject {
+    kinds: [BTreeMap<TimeKey, Arc<Row>>; Kind::ALL.len()],
     /// How many of each kind are active.
     active: [usize; Kind::ALL.len()],
     pub keys: BTreeMap<String, Id>,
     pub pinned: BTreeSet<Id>,
-    /// The rules, decisions and todos, by their [`saying`].
-    pub sayings: BTreeSet<(u64, Id)>,
+    /// The rules, decisions and todos, by their [`dedup_hash`].
+    pub by_dedup_hash: BTreeSet<(u64, Id)>,
     /// The rows without vectors. The last is the most urgent: the user's words, then the newest.
-    pub backlog: BTreeSet<(bool, Place)>,
+    pub backlog: BTreeSet<(bool, TimeKey)>,
     pub tally: Tally,
     /// Whether the retriever has it.
     pub indexed: bool,
@@ -68,21 +68,21 @@ pub struct Shelf {
     pub used: AtomicI64,
 }
 
-impl Shelf {
+impl LoadedProject {
     pub fn touch(&self) {
         self.used.store(Timestamp::now().as_second(), Ordering::Relaxed);
     }
 
-    pub fn of_kind(&self, kind: Kind) -> &BTreeMap<Place, Arc<Row>> {
+    pub fn of_kind(&self, kind: Kind) -> &BTreeMap<TimeKey, Arc<Row>> {
         &self.kinds[kind as usize]
     }
 
     fn insert(&mut self, row: &Arc<Row>) {
         let record = &row.record;
-        self.kinds[record.kind as usize].insert(place(row), row.clone());
+        self.kinds[record.kind as usize].insert(time_key(row), row.clone());
         self.active[record.kind as usize] += usize::from(record.status == Status::Active);
         self.keys.extend(record.key.clone().map(|key| (key, record.id)));
-        self.sayings.extend(saying(record).map(|saying| (saying, record.id)));
+        self.by_dedup_hash.extend(dedup_hash(record).map(|dedup_hash| (dedup_hash, record.id)));
         self.pinned.extend(record.pinned.then_some(record.id));
         self.backlog.extend(row.vectors.is_empty().then(|| urgency(row)));
         self.tally.count(row, 1);
@@ -90,13 +90,13 @@ impl Shelf {
 
     fn remove(&mut self, row: &Row) {
         let record = &row.record;
-        self.kinds[record.kind as usize].remove(&place(row));
+        self.kinds[record.kind as usize].remove(&time_key(row));
         self.active[record.kind as usize] -= usize::from(record.status == Status::Active);
         if let Some(key) = record.key.as_ref().filter(|key| self.keys.get(*key) == Some(&record.id)) {
             self.keys.remove(key);
         }
-        if let Some(saying) = saying(record) {
-            self.sayings.remove(&(saying, record.id));
+        if let Some(dedup_hash) = dedup_hash(record) {
+            self.by_dedup_hash.remove(&(dedup_hash, record.id));
         }
         self.pinned.remove(&record.id);
         self.backlog.remove(&urgency(row));
@@ -104,8 +104,8 @@ impl Shelf {
     }
 }
 
-fn urgency(row: &Row) -> (bool, Place) {
-    (row.record.source == Source::User || !row.record.kind.is_history(), place(row))
+fn urgency(row: &Row) -> (bool, TimeKey) {
+    (row.record.source == Source::User || !row.record.kind.is_history(), time_key(row))
 }
 
 /// What this process knows of the store, as of `head`.
@@ -113,7 +113,7 @@ fn urgency(row: &Row) -> (bool, Place) {
 pub struct Catalog {
     pub head: Head,
     pub projects: Arc<Registry>,
-    pub shelves: FxHashMap<ProjectId, Shelf>,
+    pub loaded_projects: FxHashMap<ProjectId, LoadedProject>,
     /// The rows of all shelves.
     pub rows: BTreeMap<Id, Arc<Row>>,
 }
@@ -122,21 +122,21 @@ impl Catalog {
     /// Puts `row` in the place of whatever had `id`. A row of a project that is not loaded is dropped.
     pub fn set(&mut self, id: Id, row: Option<&Arc<Row>>) {
         if let Some(old) = self.rows.remove(&id) {
-            self.shelves.entry(old.project).and_modify(|shelf| shelf.remove(&old));
+            self.loaded_projects.entry(old.project).and_modify(|loaded| loaded.remove(&old));
         }
-        if let Some((row, shelf)) = row.and_then(|row| Some((row, self.shelves.get_mut(&row.project)?))) {
-            shelf.insert(row);
+        if let Some((row, loaded)) = row.and_then(|row| Some((row, self.loaded_projects.get_mut(&row.project)?))) {
+            loaded.insert(row);
             self.rows.insert(id, row.clone());
         }
     }
 
     pub fn evict(&mut self, project: ProjectId) {
-        self.shelves.remove(&project);
+        self.loaded_projects.remove(&project);
         self.rows.retain(|_, row| row.project != project);
     }
 
-    pub fn shelves<'a>(&'a self, projects: &'a [ProjectId]) -> impl Iterator<Item = &'a Shelf> {
-        projects.iter().filter_map(|project| self.shelves.get(project))
+    pub fn loaded_projects<'a>(&'a self, projects: &'a [ProjectId]) -> impl Iterator<Item = &'a LoadedProject> {
+        projects.iter().filter_map(|project| self.loaded_projects.get(project))
     }
 
     /// Rows of these kinds, or of all if none is given, within a span of time, newest first.
@@ -144,14 +144,14 @@ impl Catalog {
         &'a self,
         projects: &'a [ProjectId],
         kinds: &'a [Kind],
-        span: impl RangeBounds<Place> + Clone + 'a,
+        span: impl RangeBounds<TimeKey> + Clone + 'a,
     ) -> impl Iterator<Item = &'a Arc<Row>> {
         let runs = self.maps(projects, kinds).map(move |rows| rows.range(span.clone()).rev());
         runs.kmerge_by(|a, b| a.0 > b.0).map(|(_, row)| row)
     }
 
     /// Rows of every kind from `start` on, oldest first.
-    pub fn oldest<'a>(&'a self, projects: &'a [ProjectId], start: Place) -> impl Iterator<Item = &'a Arc<Row>> {
+    pub fn oldest<'a>(&'a self, projects: &'a [ProjectId], start: TimeKey) -> impl Iterator<Item = &'a Arc<Row>> {
         self.maps(projects, &[]).map(move |rows| rows.range(start..)).kmerge_by(|a, b| a.0 < b.0).map(|(_, row)| row)
     }
 
@@ -159,14 +159,15 @@ impl Catalog {
         &'a self,
         projects: &'a [ProjectId],
         kinds: &'a [Kind],
-    ) -> impl Iterator<Item = &'a BTreeMap<Place, Arc<Row>>> {
+    ) -> impl Iterator<Item = &'a BTreeMap<TimeKey, Arc<Row>>> {
         let wanted = move |kind: &&Kind| kinds.is_empty() || kinds.contains(kind);
-        self.shelves(projects).flat_map(move |shelf| Kind::ALL.iter().filter(wanted).map(|&kind| shelf.of_kind(kind)))
+        self.loaded_projects(projects)
+            .flat_map(move |loaded| Kind::ALL.iter().filter(wanted).map(|&kind| loaded.of_kind(kind)))
     }
 
     /// How many records of these kinds are active.
     pub fn active(&self, projects: &[ProjectId], kinds: &[Kind]) -> usize {
-        self.shelves(projects).flat_map(|shelf| kinds.iter().map(|&kind| shelf.active[kind as usize])).sum()
+        self.loaded_projects(projects).flat_map(|loaded| kinds.iter().map(|&kind| loaded.active[kind as usize])).sum()
     }
 
     /// The row's record as callers see it: with its project's name.

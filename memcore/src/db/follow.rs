@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Db;
-use super::catalog::Shelf;
+use super::catalog::LoadedProject;
 use crate::base::Result;
 use crate::model::{Id, ProjectId, Registry, Row, keys};
 use crate::store::Head;
@@ -29,7 +29,7 @@ impl Db {
         if known.sequence >= head.sequence {
             return Ok(());
         }
-        let nothing_loaded = self.catalog.read().shelves.is_empty();
+        let nothing_loaded = self.catalog.read().loaded_projects.is_empty();
         let changes = if nothing_loaded { None } else { self.store.changes(known.sequence).await? };
         let (head, rows) = match changes {
             Some(changes) => (changes.head, changes.rows),
@@ -47,7 +47,7 @@ impl Db {
     async fn reload(&self) -> Result<Rows> {
         let (projects, mut changes): (Vec<_>, Rows) = {
             let catalog = self.catalog.read();
-            (catalog.shelves.keys().copied().collect(), catalog.rows.keys().map(|&id| (id, None)).collect())
+            (catalog.loaded_projects.keys().copied().collect(), catalog.rows.keys().map(|&id| (id, None)).collect())
         };
         for project in projects {
             let rows = self.store.load(project).await?;
@@ -68,7 +68,8 @@ impl Db {
         let (mut gone, mut fresh) = (Vec::new(), Vec::new());
         {
             let catalog = self.catalog.read();
-            let indexed = |row: &&Arc<Row>| catalog.shelves.get(&row.project).is_some_and(|shelf| shelf.indexed);
+            let indexed =
+                |row: &&Arc<Row>| catalog.loaded_projects.get(&row.project).is_some_and(|loaded| loaded.indexed);
             for (id, row) in rows {
                 let left = |old: &&Arc<Row>| row.as_ref().is_none_or(|row| row.project != old.project);
                 gone.extend(catalog.rows.get(id).filter(indexed).filter(left).map(|old| (old.project, *id)));
@@ -91,7 +92,7 @@ impl Db {
 
     /// Makes sure that these projects are in the catalog.
     pub async fn load(&self, projects: &[ProjectId]) -> Result<()> {
-        let loaded = |project| self.catalog.read().shelves.get(&project).map(Shelf::touch).is_some();
+        let loaded = |project| self.catalog.read().loaded_projects.get(&project).map(LoadedProject::touch).is_some();
         for &project in projects.iter().filter(|&&project| !loaded(project)) {
             let _following = self.following.lock().await;
             if loaded(project) {
@@ -99,7 +100,7 @@ impl Db {
             }
             let rows = self.store.load(project).await?;
             let mut catalog = self.catalog.write();
-            catalog.shelves.entry(project).or_default().touch();
+            catalog.loaded_projects.entry(project).or_default().touch();
             rows.iter().for_each(|row| catalog.set(row.record.id, Some(row)));
         }
         Ok(())
@@ -107,15 +108,16 @@ impl Db {
 
     /// Makes sure that the retriever has these loaded projects.
     pub async fn index(&self, projects: &[ProjectId]) -> Result<()> {
-        let waiting =
-            |project: &ProjectId| self.catalog.read().shelves.get(project).is_some_and(|shelf| !shelf.indexed);
+        let waiting = |project: &ProjectId| {
+            self.catalog.read().loaded_projects.get(project).is_some_and(|loaded| !loaded.indexed)
+        };
         for project in projects.iter().filter(|project| waiting(project)) {
             let _following = self.following.lock().await;
             if waiting(project) {
                 let rows = self.catalog.read().oldest(&[*project], (Timestamp::MIN, 0)).cloned().collect();
                 self.retriever.evict(*project).await?;
                 self.retriever.apply(Vec::new(), rows).await?;
-                self.catalog.write().shelves.entry(*project).and_modify(|shelf| shelf.indexed = true);
+                self.catalog.write().loaded_projects.entry(*project).and_modify(|loaded| loaded.indexed = true);
             }
         }
         Ok(())
@@ -126,7 +128,8 @@ impl Db {
         let _following = self.following.lock().await;
         let idle: Vec<_> = {
             let (mut catalog, cutoff) = (self.catalog.write(), (Timestamp::now() - IDLE).as_second());
-            let idle = catalog.shelves.iter().filter(|(_, shelf)| shelf.used.load(Ordering::Relaxed) < cutoff);
+            let idle =
+                catalog.loaded_projects.iter().filter(|(_, loaded)| loaded.used.load(Ordering::Relaxed) < cutoff);
             let idle: Vec<_> = idle.map(|(&project, _)| project).collect();
             idle.iter().for_each(|&project| catalog.evict(project));
             idle

@@ -52,7 +52,7 @@ impl Db {
             return space.check(self.embedder_name.as_deref(), None);
         }
         let everything = Scope { all: true, ..Scope::default() };
-        let mut write = Transaction::bare(self, &everything).await?;
+        let mut write = Transaction::begin_unchecked(self, &everything).await?;
         if reindex {
             let projects: Vec<_> = self.tallies(&everything).await?.into_iter().map(|(project, _)| project).collect();
             self.load(&projects).await?;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Db;
-use super::catalog::{Tally, saying};
+use super::catalog::{Tally, dedup_hash};
 use crate::base::{ErrorKind, Result, time};
 use crate::model::{Id, Kind, Project, ProjectId, Record, Registry, Row, Scope, Vectors, keys};
 use crate::policy::capture::replacement::gist;
@@ -43,11 +43,11 @@ impl<'a> Transaction<'a> {
         }
         // Loading can be slow, so it comes before other writers are shut out.
         db.view(scope).await?;
-        Self::bare(db, scope).await
+        Self::begin_unchecked(db, scope).await
     }
 
     /// Starts a write of the engine's own, which loads nothing and is not checked against the scope.
-    pub async fn bare(db: &'a Db, scope: &'a Scope) -> Result<Self> {
+    pub async fn begin_unchecked(db: &'a Db, scope: &'a Scope) -> Result<Self> {
         let writer = db.store.writer().await?;
         db.catch_up().await?;
         let catalog = db.catalog.read();
@@ -102,7 +102,7 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn by_key(&self, project: ProjectId, key: &str) -> Option<Arc<Row>> {
-        let stored = || self.db.catalog.read().shelves.get(&project)?.keys.get(key).copied();
+        let stored = || self.db.catalog.read().loaded_projects.get(&project)?.keys.get(key).copied();
         self.get(self.keys.get(&(project, key.to_owned())).copied().or_else(stored)?)
     }
 
@@ -111,8 +111,8 @@ impl<'a> Transaction<'a> {
         let (first, last) = (prefix.to_owned(), format!("{prefix}{}", char::MAX));
         let new = self.keys.range((project, first.clone())..(project, last.clone()));
         let mut ids: Vec<Id> = new.map(|(_, &id)| id).take(most).collect();
-        if let Some(shelf) = self.db.catalog.read().shelves.get(&project) {
-            ids.extend(shelf.keys.range(first..last).map(|(_, &id)| id).take(most));
+        if let Some(loaded) = self.db.catalog.read().loaded_projects.get(&project) {
+            ids.extend(loaded.keys.range(first..last).map(|(_, &id)| id).take(most));
         }
         self.rows(ids)
     }
@@ -123,22 +123,29 @@ impl<'a> Transaction<'a> {
         let kinds = [Kind::Rule, Kind::Decision, Kind::Todo];
         ids.extend(self.db.catalog.read().newest(projects, &kinds, ..).map(|row| row.record.id));
         let mut rows = self.rows(ids);
-        rows.retain(|row| projects.contains(&row.project) && row.record.holds(self.now));
+        rows.retain(|row| projects.contains(&row.project) && row.record.is_current(self.now));
         rows
     }
 
     /// The rule, decision or todo of its project that holds, and says what `row` does.
     pub fn said_before(&self, row: &Row) -> Option<Arc<Row>> {
-        let (saying, new) = (saying(&row.record)?, &row.record);
-        let alike = |set: &BTreeSet<(u64, Id)>| set.range((saying, 0)..=(saying, Id::MAX)).map(|&(_, id)| id).collect();
+        let (dedup_hash, new) = (dedup_hash(&row.record)?, &row.record);
+        let alike =
+            |set: &BTreeSet<(u64, Id)>| set.range((dedup_hash, 0)..=(dedup_hash, Id::MAX)).map(|&(_, id)| id).collect();
         let mut ids: Vec<_> = alike(&self.lasting);
         ids.extend(
-            self.db.catalog.read().shelves.get(&row.project).into_iter().flat_map(|shelf| alike(&shelf.sayings)),
+            self.db
+                .catalog
+                .read()
+                .loaded_projects
+                .get(&row.project)
+                .into_iter()
+                .flat_map(|loaded| alike(&loaded.by_dedup_hash)),
         );
         self.rows(ids).into_iter().find(|old| {
             old.project == row.project
-                && old.record.holds(self.now)
-                && (old.record.kind == new.kind || old.record.kind.stands() && new.kind.stands())
+                && old.record.is_current(self.now)
+                && (old.record.kind == new.kind || old.record.kind.is_standing() && new.kind.is_standing())
                 && gist(&old.record.text) == gist(&new.text)
         })
     }
@@ -198,7 +205,7 @@ impl<'a> Transaction<'a> {
     pub fn put(&mut self, row: Row) -> Arc<Row> {
         let (id, row) = (row.record.id, Arc::new(row));
         self.keys.extend(row.record.key.clone().map(|key| ((row.project, key), id)));
-        self.lasting.extend(saying(&row.record).map(|saying| (saying, id)));
+        self.lasting.extend(dedup_hash(&row.record).map(|dedup_hash| (dedup_hash, id)));
         self.batch.rows.insert(id, Some(row.clone()));
         row
     }
@@ -294,7 +301,7 @@ impl<'a> Transaction<'a> {
         for (id, new) in &self.batch.rows {
             for (row, sign) in [(catalog.rows.get(id), -1), (new.as_ref(), 1)] {
                 let Some(row) = row else { continue };
-                let now = || catalog.shelves.get(&row.project).map(|shelf| shelf.tally).unwrap_or_default();
+                let now = || catalog.loaded_projects.get(&row.project).map(|loaded| loaded.tally).unwrap_or_default();
                 tallies.entry(row.project).or_insert_with(now).count(row, sign);
             }
         }

@@ -15,8 +15,8 @@ impl Engine {
     }
 
     /// Starts on the vector of a query that is about to come. The built-in embedder keeps its last one.
-    pub fn foresee(&self, query: &str) {
-        search::foresee(self.embedding(), query);
+    pub fn prefetch_query(&self, query: &str) {
+        search::prefetch_query(self.embedding(), query);
     }
 
     /// Loads the model, fetching it if need be. `status` says how that went.

@@ -56,7 +56,8 @@ pub struct ContextRequest {
     /// `CLAUDE.md` and `AGENTS.md` unless given.
     pub instructions: Option<Vec<String>>,
     /// Milliseconds to wait for the model to load before using keywords alone: no limit unless given.
-    pub patience: Option<u64>,
+    #[serde(rename = "patience")]
+    pub timeout: Option<u64>,
 }
 
 impl From<&str> for ContextRequest {

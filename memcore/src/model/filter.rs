@@ -63,7 +63,7 @@ impl Filter {
     /// Whether `record` meets every condition at `now`.
     pub fn matches(&self, record: &Record, now: Timestamp) -> bool {
         let same = |wanted: &Option<String>, own: &Option<String>| wanted.is_none() || wanted == own;
-        (if self.statuses.is_empty() { record.holds(now) } else { self.statuses.contains(&record.status) })
+        (if self.statuses.is_empty() { record.is_current(now) } else { self.statuses.contains(&record.status) })
             && (self.kinds.is_empty() || self.kinds.contains(&record.kind))
             && self.source.is_none_or(|source| source == record.source)
             && self.since.is_none_or(|since| record.created_at >= since)

@@ -17,7 +17,7 @@ pub const SESSION: &str = "session:";
 /// Prefix; then a hash of an imported prompt. The turn that it began.
 pub const PROMPT: &str = "prompt:";
 /// Prefix; then a hash of a session. What it was told, and when.
-pub const TOLD: &str = "told:";
+pub const DELIVERED: &str = "told:";
 
 /// Prefix; then a hash of a session. Its records that wait for the distiller.
 pub const JOB: &str = "job:";

@@ -107,7 +107,7 @@ word_enum! {
 
 impl Kind {
     /// Whether it stands until something replaces it: a rule or a decision.
-    pub fn stands(self) -> bool {
+    pub fn is_standing(self) -> bool {
         matches!(self, Self::Rule | Self::Decision)
     }
 

@@ -103,7 +103,7 @@ pub struct Record {
 
 impl Record {
     /// Whether it is active and has not expired by `now`.
-    pub fn holds(&self, now: Timestamp) -> bool {
+    pub fn is_current(&self, now: Timestamp) -> bool {
         self.status == Status::Active && self.expires_at.is_none_or(|end| end > now)
     }
 
@@ -188,7 +188,7 @@ impl Record {
         label.extend(self.team_id.map(|id| format!(" · team:{id}")));
         match (self.status, self.superseded_by) {
             (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
-            (Status::Active, _) if !self.holds(now) => label += " · expired",
+            (Status::Active, _) if !self.is_current(now) => label += " · expired",
             (Status::Active, _) if self.candidate => label += " · unconfirmed",
             (Status::Active, _) => {}
             (status, _) => label += &format!(" · {status}"),

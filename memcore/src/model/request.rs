@@ -29,7 +29,8 @@ pub struct Query {
     /// The query's embedding, if the caller has one.
     pub vector: Option<super::vectors::Floats>,
     /// Milliseconds to wait for the model to load before using keywords alone: no limit unless given.
-    pub patience: Option<u64>,
+    #[serde(rename = "patience")]
+    pub timeout: Option<u64>,
 }
 
 impl From<&str> for Query {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use jiff::ToSpan;
 
-use super::context::Told;
+use super::context::DeliveryLog;
 use super::distil::Ledger;
 use crate::base::{Result, time};
 use crate::db::Db;
@@ -21,21 +21,23 @@ pub async fn activity(db: &Db, scope: &Scope) -> Result<Activity> {
     let mut days: BTreeMap<_, _> = dates
         .map(|date| (date, Day { date, distiller: spent.get(&date).copied().unwrap_or_default(), ..Day::default() }))
         .collect();
-    let told = db.states::<Told>(keys::TOLD).await?.into_iter().map(|(_, told)| told);
-    let told: Vec<_> =
-        told.filter(|told| told.project.is_some_and(|project| view.projects.contains(&project))).collect();
+    let delivered = db.states::<DeliveryLog>(keys::DELIVERED).await?.into_iter().map(|(_, delivered)| delivered);
+    let delivered: Vec<_> = delivered
+        .filter(|delivered| delivered.project.is_some_and(|project| view.projects.contains(&project)))
+        .collect();
     let zone = jiff::tz::TimeZone::system();
-    for delivery in told.iter().flat_map(|told| &told.deliveries) {
+    for delivery in delivered.iter().flat_map(|delivered| &delivered.deliveries) {
         days.entry(zone.to_datetime(delivery.at).date()).and_modify(|day| day.injected += delivery.tokens);
     }
     for row in db.catalog().newest(&view.projects, &[], (now - time::days(i64::from(DAYS) + 1), 0)..) {
         days.entry(zone.to_datetime(row.record.created_at).date()).and_modify(|day| day.records += 1);
     }
     // What a team member was told can name that member's global records.
-    let own = told.into_iter().filter(|told| told.member.as_deref() == scope.owner());
-    let sessions = own.sorted_by_key(|told| told.deliveries.last().map(|delivery| delivery.at)).rev().take(SESSIONS);
+    let own = delivered.into_iter().filter(|delivered| delivered.member.as_deref() == scope.owner());
+    let sessions =
+        own.sorted_by_key(|delivered| delivered.deliveries.last().map(|delivery| delivery.at)).rev().take(SESSIONS);
     Ok(Activity {
         days: days.into_values().collect(),
-        sessions: sessions.map(|Told { session, deliveries, .. }| SessionTold { session, deliveries }).collect(),
+        sessions: sessions.map(|DeliveryLog { session, deliveries, .. }| SessionTold { session, deliveries }).collect(),
     })
 }

@@ -109,7 +109,7 @@ pub async fn backup(db: &Db, path: &Path) -> Result<usize> {
     check_target(path)?;
     db.load_everything().await?;
     let (scope, path) = (Scope::default(), std::path::absolute(path)?);
-    let still = Transaction::bare(db, &scope).await?;
+    let still = Transaction::begin_unchecked(db, &scope).await?;
     let (rows, state) = (still.stored(&db.load_everything().await?), db.states::<Value>("").await?);
     drop(still);
     let count = rows.len();

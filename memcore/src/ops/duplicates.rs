@@ -45,7 +45,7 @@ impl Duplicates {
         if dated && let Some(original) = self.exported_from(write, project, record) {
             return Some(original);
         }
-        let is_statement = record.kind.stands() || record.kind == Kind::Todo && record.status == Status::Active;
+        let is_statement = record.kind.is_standing() || record.kind == Kind::Todo && record.status == Status::Active;
         (is_statement || from_markdown).then(|| self.saying_the_same(write, project, record, from_markdown))?
     }
 

@@ -92,7 +92,7 @@ impl Embedding {
             .filter(|(project, tally)| tally.unembedded as usize > set_aside.get(project).copied().unwrap_or(0));
         let mut projects: Vec<_> = waiting.map(|(project, _)| project).collect();
         let catalog = db.catalog();
-        projects.sort_by_key(|project| catalog.shelves.get(project).map(|shelf| !shelf.indexed).ok_or(()));
+        projects.sort_by_key(|project| catalog.loaded_projects.get(project).map(|loaded| !loaded.indexed).ok_or(()));
         Ok(projects)
     }
 
@@ -125,7 +125,7 @@ impl Embedding {
             (unsettled_too || is_settled) && !set_aside.contains(&row.record.id)
         };
         let catalog = db.catalog();
-        let waiting = catalog.shelves(projects).flat_map(|shelf| shelf.backlog.iter().rev());
+        let waiting = catalog.loaded_projects(projects).flat_map(|loaded| loaded.backlog.iter().rev());
         waiting.filter_map(|(_, (_, id))| catalog.rows.get(id)).filter(is_due).take(BATCH).cloned().collect()
     }
 
@@ -152,7 +152,7 @@ impl Embedding {
 
     async fn store_vectors(&self, db: &Db, rows: &[Arc<Row>], vectors: Vec<Vectors>, dimensions: usize) -> Result<()> {
         let scope = Scope::default();
-        let mut write = Transaction::bare(db, &scope).await?;
+        let mut write = Transaction::begin_unchecked(db, &scope).await?;
         write.claim_space(dimensions).await?;
         for (row, vectors) in rows.iter().zip(vectors) {
             let unchanged = |now: &Arc<Row>| now.vectors.is_empty() && now.record.content() == row.record.content();

@@ -39,15 +39,19 @@ pub async fn merge(write: &mut Transaction<'_>, from: Project, into: ProjectId) 
     project.anchors.extend(from.anchors);
     project.clones.extend(from.clones);
     project.root_commit = project.root_commit.or(from.root_commit);
-    hand_over(write, from.id, Some(into)).await?;
+    remove_project_state(write, from.id, Some(into)).await?;
     write.put_project(project)
 }
 
 /// Removes a project. Its topics and its link to a team server go to its heir, or else with it.
-async fn hand_over(write: &mut Transaction<'_>, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+async fn remove_project_state(
+    write: &mut Transaction<'_>,
+    project: ProjectId,
+    successor: Option<ProjectId>,
+) -> Result<()> {
     write.remove_project(project);
-    topics::move_topics(write, project, heir).await?;
-    move_link(write, project, heir).await
+    topics::move_topics(write, project, successor).await?;
+    move_link(write, project, successor).await
 }
 
 pub async fn change_project(write: &mut Transaction<'_>, change: ProjectChange) -> Result<()> {
@@ -87,7 +91,7 @@ pub async fn change_project(write: &mut Transaction<'_>, change: ProjectChange) 
             }
             write.add_tombstone(&tombstones::of_project(&project))?;
             write.scrub();
-            hand_over(write, project.id, None).await
+            remove_project_state(write, project.id, None).await
         }
     }
 }
@@ -105,12 +109,12 @@ fn taken(name: &str) -> Error {
         .hint("`memcore project merge` joins two projects")
 }
 
-/// Takes a project's link from it, and gives it to `heir` unless that has one.
-pub async fn move_link(write: &mut Transaction<'_>, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+/// Takes a project's link from it, and gives it to `successor` unless that has one.
+pub async fn move_link(write: &mut Transaction<'_>, project: ProjectId, successor: Option<ProjectId>) -> Result<()> {
     let own = keys::of(keys::REMOTE, project);
     let Some(link) = write.state::<Link>(&own).await? else { return Ok(()) };
     write.unset(own);
-    match heir.map(|heir| keys::of(keys::REMOTE, heir)) {
+    match successor.map(|successor| keys::of(keys::REMOTE, successor)) {
         // What the heir already had was never meant for the team.
         Some(key) if write.state::<Link>(&key).await?.is_none() => {
             write.set(key, &Link { since: write.now(), remote: Remote { existing: false, ..link.remote }, ..link })

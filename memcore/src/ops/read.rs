@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::base::{Result, time};
-use crate::db::{Db, place};
+use crate::db::{Db, time_key};
 use crate::model::{Export, Id, Listing, Record, Row, Scope, Timeline};
 
 /// How far a timeline looks for more of a session.
@@ -21,9 +21,9 @@ pub async fn list(db: &Db, scope: &Scope, Listing { filter, limit, offset }: Lis
     let (view, now) = (db.view(scope).await?, time::now());
     let catalog = db.catalog();
     let rows: Box<dyn Iterator<Item = &Arc<Row>>> = match &filter.key {
-        Some(key) => {
-            Box::new(catalog.shelves(&view.projects).filter_map(|shelf| catalog.rows.get(shelf.keys.get(key)?)))
-        }
+        Some(key) => Box::new(
+            catalog.loaded_projects(&view.projects).filter_map(|loaded| catalog.rows.get(loaded.keys.get(key)?)),
+        ),
         None => Box::new(catalog.newest(&view.projects, &filter.kinds, ..(filter.until.unwrap_or(Timestamp::MAX), 0))),
     };
     let rows = rows.filter(|row| filter.matches(&row.record, now) && view.sees(row));
@@ -36,8 +36,8 @@ pub async fn timeline(db: &Db, scope: &Scope, Timeline { id, before, after }: Ti
     let middle = view.find(id, catalog.rows.get(&id).cloned())?;
     let (project, session) = ([middle.project], &middle.record.session);
     let belongs = |row: &&Arc<Row>| view.sees(row) && (session.is_none() || row.record.session == *session);
-    let earlier = catalog.newest(&project, &[], ..place(&middle)).take(TIMELINE_REACH).filter(belongs);
-    let later = catalog.oldest(&project, place(&middle)).take(TIMELINE_REACH).filter(belongs);
+    let earlier = catalog.newest(&project, &[], ..time_key(&middle)).take(TIMELINE_REACH).filter(belongs);
+    let later = catalog.oldest(&project, time_key(&middle)).take(TIMELINE_REACH).filter(belongs);
     let mut rows: Vec<_> = earlier.take(before.unwrap_or(5)).collect();
     rows.reverse();
     rows.extend(later.take(after.unwrap_or(5).saturating_add(1)));

@@ -147,7 +147,7 @@ async fn recovered_project(write: &mut Transaction<'_>, project: &Project) -> Re
 pub async fn restore(db: &Db, path: &Path) -> Result<usize> {
     let mut backup = Backup::read(path).await?;
     let scope = Scope::default();
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     let before = write.stored(&db.load_everything().await?);
     let its_projects: BTreeSet<_> = backup.rows.iter().map(|row| row.project).collect();
     db.load(&Vec::from_iter(its_projects.clone())).await?;
@@ -188,7 +188,7 @@ pub async fn restore(db: &Db, path: &Path) -> Result<usize> {
 pub async fn recover(db: &Db, request: Recover) -> Result<Vec<Record>> {
     let backup = Backup::read(&request.file).await?;
     let scope = Scope::default();
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     db.load_everything().await?;
     let forgotten = backup.forgotten_since(&write).await?;
     if let Some(id) = request.ids.iter().find(|id| !forgotten.contains(id)) {
@@ -217,7 +217,7 @@ pub async fn recover(db: &Db, request: Recover) -> Result<Vec<Record>> {
         }
         if current.is_none() {
             // The user has said it again since.
-            if row.record.holds(write.now()) && write.said_before(&row).is_some() {
+            if row.record.is_current(write.now()) && write.said_before(&row).is_some() {
                 continue;
             }
             row.record.team_id = None;

@@ -19,7 +19,7 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
     let rows: Vec<_> = db
         .catalog()
         .newest(&view.projects, &[Kind::Rule, Kind::Decision, Kind::Note], ..)
-        .filter(|row| row.record.holds(now) && view.sees(row))
+        .filter(|row| row.record.is_current(now) && view.sees(row))
         .take(REACH)
         .cloned()
         .collect();

@@ -57,7 +57,7 @@ async fn search_with(
     limits::check("hits of one recall", limit, limits::HITS)?;
     limits::check("bytes in a query", query.text.len(), limits::TEXT)?;
     let zone = view.zone.as_deref().map_or_else(|| Ok(TimeZone::system()), time::zone)?;
-    if limit == 0 || db.catalog().shelves(&view.projects).all(|shelf| shelf.tally.records == 0) {
+    if limit == 0 || db.catalog().loaded_projects(&view.projects).all(|loaded| loaded.tally.records == 0) {
         return Ok(Vec::new());
     }
     let (indexed, vector) = tokio::join!(db.index(&view.projects), vector);
@@ -97,13 +97,13 @@ async fn query_vector(db: &Db, embedding: &Embedding, view: &View, query: &Query
         return Ok(Default::default());
     };
     if embedder.state() != ModelState::Ready {
-        let patience = query.patience.map_or(Duration::MAX, Duration::from_millis);
-        if !matches!(tokio::time::timeout(patience, embedder.load()).await, Ok(Ok(()))) {
+        let timeout = query.timeout.map_or(Duration::MAX, Duration::from_millis);
+        if !matches!(tokio::time::timeout(timeout, embedder.load()).await, Ok(Ok(()))) {
             return Ok(Default::default());
         }
     }
-    let backlog: usize = db.catalog().shelves(&view.projects).map(|shelf| shelf.backlog.len()).sum();
-    if (1..=SMALL_BACKLOG).contains(&backlog) && query.patience != Some(0) {
+    let backlog: usize = db.catalog().loaded_projects(&view.projects).map(|loaded| loaded.backlog.len()).sum();
+    if (1..=SMALL_BACKLOG).contains(&backlog) && query.timeout != Some(0) {
         db.report(embedding.embed_some(db, &view.projects, true).await.map(drop));
     }
     let checked = |vector| Vectors::quantise(std::slice::from_ref(&vector)).map(|_| vector);
@@ -126,7 +126,7 @@ fn gist_of_query(query: &str) -> String {
 }
 
 /// Starts on the vector of a query that is about to come. The built-in embedder keeps its last one.
-pub fn foresee(embedding: &Embedding, query: &str) {
+pub fn prefetch_query(embedding: &Embedding, query: &str) {
     if let Some(embedder) = embedding.embedder().filter(|embedder| embedder.state() == ModelState::Ready).cloned() {
         let query = gist_of_query(query);
         tokio::spawn(async move { embedder.embed_query(query).await });

@@ -23,9 +23,9 @@ pub async fn sweep(db: &Db) -> Result<()> {
     let projects: Vec<_> = hiding.map(|(project, _)| project).collect();
     db.catch_up().await?;
     db.load(&projects).await?;
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     let now = write.trusted_time().await?;
-    for prefix in [keys::SESSION, keys::TOLD] {
+    for prefix in [keys::SESSION, keys::DELIVERED] {
         for (name, state) in db.states::<Dated>(prefix).await? {
             if state.touched < now - time::days(60) {
                 write.unset(keys::of(prefix, name));
@@ -45,7 +45,7 @@ pub async fn start_clock(db: &Db) -> Result<()> {
         return Ok(());
     }
     let scope = Scope::default();
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     write.trusted_time().await?;
     write.commit().await
 }

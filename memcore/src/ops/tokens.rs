@@ -15,7 +15,7 @@ pub async fn create_token(db: &Db, member: Member) -> Result<String> {
         return Err(ErrorKind::Invalid.error("a token needs a member's name and at least one project"));
     }
     let (token, scope) = (format!("memcore_{}", secret()?), Scope::default());
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     write.set(
         keys::of(keys::TOKEN, hash(&token)),
         &Token { id: hash(&token)[..8].into(), member, created_at: write.now() },
@@ -31,7 +31,7 @@ pub async fn tokens(db: &Db) -> Result<Vec<Token>> {
 /// Revokes the token with this id, or every token of the member of this name. Returns how many.
 pub async fn revoke_tokens(db: &Db, name: &str) -> Result<usize> {
     let scope = Scope::default();
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     let named = db
         .states::<Token>(keys::TOKEN)
         .await?

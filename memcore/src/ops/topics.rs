@@ -5,7 +5,7 @@ use super::{projects, search};
 use crate::base::{ErrorKind, Result, limits, time};
 use crate::db::{Db, Transaction};
 use crate::model::{Block, Pack, ProjectId, Query, Scope, Topic, TopicChange, keys};
-use crate::policy::context::block::{Page, Section};
+use crate::policy::context::block::{BlockWriter, Section};
 use crate::privacy;
 
 const DEFAULT_BUDGET: usize = 3000;
@@ -45,11 +45,11 @@ pub async fn change_topic(write: &mut Transaction<'_>, change: TopicChange) -> R
     }
 }
 
-/// Takes a project's topics from it, and gives `heir` those whose names it does not have.
-pub async fn move_topics(write: &mut Transaction<'_>, project: ProjectId, heir: Option<ProjectId>) -> Result<()> {
+/// Takes a project's topics from it, and gives `successor` those whose names it does not have.
+pub async fn move_topics(write: &mut Transaction<'_>, project: ProjectId, successor: Option<ProjectId>) -> Result<()> {
     for (name, topic) in write.db().states::<Topic>(&prefix(project)).await? {
         write.unset(prefix(project) + &name);
-        if let Some(key) = heir.map(|heir| prefix(heir) + &name)
+        if let Some(key) = successor.map(|successor| prefix(successor) + &name)
             && write.state::<Topic>(&key).await?.is_none()
         {
             write.set(key, &topic)?;
@@ -74,26 +74,26 @@ pub async fn pack(
         None => Topic::default(),
     };
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
-    let mut page = Page::of_size(budget.unwrap_or(DEFAULT_BUDGET), MOST_BYTES, now, &is_gone);
+    let mut writer = BlockWriter::of_size(budget.unwrap_or(DEFAULT_BUDGET), MOST_BYTES, now, &is_gone);
     let text = if question.trim().is_empty() { query } else { question };
     let lines: Vec<_> = if text.trim().is_empty() {
         let catalog = db.catalog();
         let rows = catalog
             .newest(&view.projects, &filter.kinds, ..)
             .filter(|row| view.sees(row) && filter.matches(&row.record, now));
-        rows.take(MOST_RECORDS).map(|row| page.line(&row.record, &row.record.shown(), 900)).collect()
+        rows.take(MOST_RECORDS).map(|row| writer.line(&row.record, &row.record.shown(), 900)).collect()
     } else {
         let found = search::search(
             db,
             embedding,
             &view,
-            Query { text, filter, limit: Some(MOST_RECORDS / 4), patience: Some(5000), ..Query::default() },
+            Query { text, filter, limit: Some(MOST_RECORDS / 4), timeout: Some(5000), ..Query::default() },
             None,
         )
         .await?;
         let shown = |found: &crate::retrieve::Match| {
             let content = found.row.record.shown();
-            page.line(
+            writer.line(
                 &found.row.record,
                 found.passage.as_deref().filter(|_| content.len() > 900).unwrap_or(&content),
                 900,
@@ -101,6 +101,6 @@ pub async fn pack(
         };
         found.iter().map(shown).collect()
     };
-    page.fill(&[Section::whole("", lines)], None);
-    Ok(page.finish("the best records that fit the budget".into()))
+    writer.fill(&[Section::whole("", lines)], None);
+    Ok(writer.finish("the best records that fit the budget".into()))
 }

@@ -69,7 +69,7 @@ async fn remember(write: &mut Transaction<'_>, project: ProjectId, mut draft: Dr
             authority::may_change(write, &old, quote.as_deref()).await?;
             rewrite(write, &old, row, dated)
         }
-        None if row.record.key.is_none() && (row.record.kind.stands() || row.record.kind == Kind::Todo) => {
+        None if row.record.key.is_none() && (row.record.kind.is_standing() || row.record.kind == Kind::Todo) => {
             declare(write, row)
         }
         None => Stored::new(write.add(row)),

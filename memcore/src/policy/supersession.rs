@@ -46,10 +46,10 @@ pub fn strengthen(record: &mut Record, again: &Record, now: Timestamp) {
 
 /// The one of the `others` that `new` says it replaces. If it could mean several, all stay.
 pub fn replaced_by(new: &Record, others: impl FnOnce() -> Vec<Arc<Row>>, now: Timestamp) -> Option<Arc<Row>> {
-    let replacement = Replacement::read(&new.text).filter(|_| new.kind.stands())?;
+    let replacement = Replacement::read(&new.text).filter(|_| new.kind.is_standing())?;
     let is_replaced = |old: &Record| {
         let is_protected = old.is_users() || old.pinned;
-        old.kind.stands()
+        old.kind.is_standing()
             && came_before(old, new, now)
             && (new.source == Source::User || !is_protected)
             && (old.candidate || !new.candidate)

@@ -135,7 +135,7 @@ impl<'a> Ranker<'a> {
                 ends_in_question: flag(doc.ends_asking),
                 answer: flag(brief.is_answer),
                 saved: flag(!record.kind.is_history() || record.pinned),
-                fresh: if record.kind.stands() || record.pinned { 1.0 } else { (-age / 90.0).exp() },
+                fresh: if record.kind.is_standing() || record.pinned { 1.0 } else { (-age / 90.0).exp() },
                 ..Rank::default()
             };
             let matched = |slot| {
@@ -252,6 +252,6 @@ impl<'a> Ranker<'a> {
     }
 }
 
-fn flag(holds: bool) -> f32 {
-    f32::from(u8::from(holds))
+fn flag(is_current: bool) -> f32 {
+    f32::from(u8::from(is_current))
 }

@@ -256,8 +256,8 @@ mod tests {
                 unsafe { signs.scan_avx2(0..signs.blocks(), &probe, f32::NEG_INFINITY, &mut plain) };
                 assert_eq!(found, plain);
             }
-            let count = |holds: fn(&Guess, f32) -> bool| {
-                found.iter().zip(&vectors).filter(|(guess, vector)| holds(guess, dot(vector, &query))).count()
+            let count = |is_current: fn(&Guess, f32) -> bool| {
+                found.iter().zip(&vectors).filter(|(guess, vector)| is_current(guess, dot(vector, &query))).count()
             };
             assert_eq!(found.len(), 1000);
             assert!(count(|guess, exact| exact <= guess.high) >= 975, "{dimensions}");

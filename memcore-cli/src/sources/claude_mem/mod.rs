@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use memcore::internal::env::{expanded, variable};
 use memcore::internal::text::counted;
-use memcore::{Client, Filter, Folder, Import, Imported, Memory, Place, ProjectRef, Result, Scope};
+use memcore::{Client, Filter, Folder, Import, Imported, Memory, ProjectRef, Result, Scope, Workspace};
 use serde::Serialize;
 
 use self::records::{Found, ORIGIN};
@@ -55,7 +55,7 @@ pub fn still_active() -> Option<String> {
 }
 
 /// Adds claude-mem's excluded projects to the user's settings, and returns those that are new.
-fn carry_exclusions(data: &Path, here: &mut Place) -> Result<Vec<String>> {
+fn carry_exclusions(data: &Path, here: &mut Workspace) -> Result<Vec<String>> {
     let folder =
         data.parent().filter(|folder| folder.join("settings.json").exists()).map_or_else(usual_folder, Into::into);
     let (settings, name) = (install::read(&folder.join("settings.json"))?, "CLAUDE_MEM_EXCLUDED_PROJECTS");
@@ -130,7 +130,7 @@ impl Matcher {
 
 /// Imports claude-mem's folder, database or export file: into `project`, or else each record into
 /// the project that it came from. A second run adds only what is new.
-pub async fn import(path: &Path, here: &Place, project: Option<&str>) -> Result<Report> {
+pub async fn import(path: &Path, here: &Workspace, project: Option<&str>) -> Result<Report> {
     let (file, mut here) = (data_file(path), here.clone());
     let tables = tables::read(&file)?;
     let mut report = Report {
@@ -163,17 +163,17 @@ pub async fn import(path: &Path, here: &Place, project: Option<&str>) -> Result<
         let path =
             if let ProjectRef::Folder(own) = &own { own.root.clone() } else { folder.unwrap_or(name.clone().into()) };
         let bare = Folder { root: path.clone(), anchor: path.clone(), remote: None, stamp: None };
-        let place = Place::new(
+        let workspace = Workspace::new(
             here.main.clone(),
             here.config.clone(),
             if path.is_absolute() { Folder::of(&path) } else { bare },
             &path,
         )?;
-        if place.excluded {
+        if workspace.excluded {
             report.projects.push(format!("{name}: {} left out, since it is excluded", counted(group.len(), "record")));
             continue;
         }
-        let memory = Client::local(if project.is_some() { &here.home } else { &place.home })?;
+        let memory = Client::local(if project.is_some() { &here.home } else { &workspace.home })?;
         let scope = Scope { project: project.map_or(own, |name| ProjectRef::Name(name.into())), ..Scope::default() };
         let Some((into, count)) =
             write(&memory.with_scope(everything.clone()), scope, group, &mut report.imported).await?

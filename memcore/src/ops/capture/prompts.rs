@@ -68,7 +68,7 @@ impl Recorder<'_, '_> {
         if let Some(reversal) = &reversal {
             let mut concerned = self.write.lasting(&[self.project]);
             concerned.retain(|old| {
-                old.record.kind.stands()
+                old.record.kind.is_standing()
                     && supersession::came_before(&old.record, &turn.record, self.write.now())
                     && reversal.concerns(&old.record.text)
             });
@@ -103,8 +103,8 @@ impl Recorder<'_, '_> {
             let project = if statement.global { self.write.globals().await? } else { self.project };
             let mut stored = write::declare(self.write, Row { project, record, ..Row::default() });
             let Record { id, kind, candidate, .. } = stored.row.record;
-            let stands = |old: &Arc<Row>| old.record.id != id && (old.record.candidate || !candidate);
-            if let Some(old) = ended.take().filter(|old| stands(old) && stored.superseded.is_empty()) {
+            let is_standing = |old: &Arc<Row>| old.record.id != id && (old.record.candidate || !candidate);
+            if let Some(old) = ended.take().filter(|old| is_standing(old) && stored.superseded.is_empty()) {
                 write::retire(self.write, &old, id);
                 stored.superseded.push(old.record.id);
             }

@@ -16,14 +16,15 @@ use crate::ops::distil::enqueue;
 use crate::ops::projects;
 use crate::policy::capture::answer;
 use crate::policy::capture::message::is_acknowledgement;
-use crate::policy::capture::screen::Secrecy;
+use crate::policy::capture::screen::PrivateTurns;
 
 /// Where the capture of a session stands.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Session {
     touched: Timestamp,
-    secrecy: Secrecy,
+    #[serde(rename = "secrecy")]
+    private_turns: PrivateTurns,
     /// The host's id for the latest turn, and the turn that it is a copy of or stands for.
     pub turn: (Option<String>, String),
     pub prompts: Vec<Id>,
@@ -59,7 +60,7 @@ pub async fn observe(write: &mut Transaction<'_>, events: Vec<Event>, distils: b
         let (_, session) = sessions.entry(key).or_default();
         let (name, ends, queued) =
             (event.session.clone(), matches!(event.what, What::End { .. }), distils && !event.imported);
-        let outcome = match session.secrecy.screen(&mut event, scope.folder(), recorder.write.now()) {
+        let outcome = match session.private_turns.screen(&mut event, scope.folder(), recorder.write.now()) {
             Ok(()) => recorder.record(session, event).await?,
             Err(reason) => Observed::new([], reason),
         };

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::SignedDuration;
 
-use super::Occasion;
+use super::ContextBuilder;
 use crate::base::text;
 use crate::base::text::some;
 use crate::db::Catalog;
 use crate::model::{Kind, Moment, Record, Row, Source};
 use crate::policy::capture::answer::start_and_end;
 use crate::policy::capture::episode::{CHANGED, file_names};
-use crate::policy::context::block::{Line, Page, Section, as_data};
+use crate::policy::context::block::{BlockWriter, Line, Section, as_data};
 
 const FOOTER: &str = "For more, use memcore's tools: search, get (by id), timeline, todo.";
 /// Lines prepared for a section. No budget has room for more.
@@ -23,53 +23,54 @@ const REACH: usize = 600;
 /// How far ahead the clock of another machine may be.
 const SKEW: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn write(occasion: &Occasion, moment: Moment, page: &mut Page) -> String {
-    let catalog = occasion.db.catalog();
-    let brief = Brief { occasion, catalog: &catalog, page };
+pub fn write(builder: &ContextBuilder, moment: Moment, writer: &mut BlockWriter) -> String {
+    let catalog = builder.db.catalog();
+    let brief = Brief { builder, catalog: &catalog, writer };
     let sections = if moment == Moment::Subagent {
         vec![brief.rules()]
     } else {
         let stopped = brief.last_session(moment == Moment::Compacted);
         let recent = brief.recent_work(&stopped.lines);
         let mut sections = vec![brief.rules(), brief.todos(), stopped, brief.notes(), recent];
-        let facts = occasion.surroundings.facts().into_iter().map(|fact| (None, as_data(&fact)));
+        let facts = builder.working_tree.facts().into_iter().map(|fact| (None, as_data(&fact)));
         sections.insert(3, Section { quota: 8, ..Section::whole("This project", facts.collect()) });
         sections
     };
-    page.fill(&sections, (moment != Moment::Subagent).then_some(FOOTER));
-    if page.ids().is_empty() { "nothing is remembered yet".into() } else { "the brief".into() }
+    writer.fill(&sections, (moment != Moment::Subagent).then_some(FOOTER));
+    if writer.ids().is_empty() { "nothing is remembered yet".into() } else { "the brief".into() }
 }
 
 struct Brief<'a> {
-    occasion: &'a Occasion<'a>,
+    builder: &'a ContextBuilder<'a>,
     catalog: &'a Catalog,
-    page: &'a Page<'a>,
+    writer: &'a BlockWriter<'a>,
 }
 
 impl<'a> Brief<'a> {
     fn newest(&self, kinds: &'a [Kind]) -> impl Iterator<Item = &'a Arc<Row>> {
         // History that a wrong clock dated in the future would be the latest for good.
         let has_happened =
-            |row: &Row| !row.record.kind.is_history() || row.record.created_at <= self.occasion.now + SKEW;
-        let rows = self.catalog.newest(&self.occasion.view.projects, kinds, ..);
-        rows.filter(move |row| has_happened(row) && self.occasion.may_tell(row))
+            |row: &Row| !row.record.kind.is_history() || row.record.created_at <= self.builder.now + SKEW;
+        let rows = self.catalog.newest(&self.builder.view.projects, kinds, ..);
+        rows.filter(move |row| has_happened(row) && self.builder.may_tell(row))
     }
 
     fn section(&self, heading: &'static str, quota: usize, bytes: usize, mut rows: Vec<&Arc<Row>>) -> Section {
         let total = rows.len();
         rows.truncate(MOST_LINES * 4);
-        let (count, surroundings) = (rows.len(), &self.occasion.surroundings);
-        rows.retain(|row| !surroundings.already_says(&row.record));
-        let lines = rows.iter().take(MOST_LINES).map(|row| self.page.line(&row.record, &row.record.content(), bytes));
+        let (count, working_tree) = (rows.len(), &self.builder.working_tree);
+        rows.retain(|row| !working_tree.already_says(&row.record));
+        let lines = rows.iter().take(MOST_LINES).map(|row| self.writer.line(&row.record, &row.record.content(), bytes));
         Section { heading, lines: lines.collect(), total: total - (count - rows.len()), quota }
     }
 
     /// Pinned records, then the user's rules, the most often said first, then the assistant's.
     fn rules(&self) -> Section {
-        let pinned = self.catalog.shelves(&self.occasion.view.projects).flat_map(|shelf| &shelf.pinned);
+        let pinned = self.catalog.loaded_projects(&self.builder.view.projects).flat_map(|loaded| &loaded.pinned);
         let pinned = pinned.filter_map(|id| self.catalog.rows.get(id));
-        let pinned = pinned
-            .filter(|row| !row.record.kind.stands() && row.record.kind != Kind::Todo && self.occasion.may_tell(row));
+        let pinned = pinned.filter(|row| {
+            !row.record.kind.is_standing() && row.record.kind != Kind::Todo && self.builder.may_tell(row)
+        });
         let mut rows: Vec<_> = self.newest(&[Kind::Rule, Kind::Decision]).chain(pinned).collect();
         rows.sort_by_key(|row| {
             let record = &row.record;
@@ -86,7 +87,7 @@ impl<'a> Brief<'a> {
     fn notes(&self) -> Section {
         let rows = self.newest(&[Kind::Note]).filter(|row| !row.record.pinned).take(REACH);
         let rows: Vec<_> = rows.sorted_by_key(|row| row.record.source != Source::User).collect();
-        let active = (rows.len() == REACH).then(|| self.catalog.active(&self.occasion.view.projects, &[Kind::Note]));
+        let active = (rows.len() == REACH).then(|| self.catalog.active(&self.builder.view.projects, &[Kind::Note]));
         let mut section = self.section("Notes", 12, 240, rows);
         section.lines.truncate(12);
         Section { total: active.unwrap_or(section.total), ..section }
@@ -96,7 +97,7 @@ impl<'a> Brief<'a> {
     fn last_session(&self, own_too: bool) -> Section {
         let history = self.newest(&[Kind::Turn, Kind::Episode, Kind::Summary]).take(REACH);
         let mut history =
-            history.filter(|row| row.record.session.is_some() && (own_too || !self.occasion.is_own(row))).peekable();
+            history.filter(|row| row.record.session.is_some() && (own_too || !self.builder.is_own(row))).peekable();
         let session = history.peek().and_then(|row| row.record.session.clone());
         let rows: Vec<_> = history.filter(|row| row.record.session == session).collect();
         let last = |kind, source: Option<Source>| {
@@ -114,9 +115,9 @@ impl<'a> Brief<'a> {
             )
         });
         let lines = shown.map(|row| match row.record.kind {
-            Kind::Episode if row.trace.is_some() => self.page.line(&row.record, &work_done(&row.record), 480),
-            Kind::Turn if row.record.source == Source::User => self.page.line(&row.record, &row.record.text, 300),
-            _ => self.page.line(&row.record, &start_and_end(&row.record.content(), 520), 560),
+            Kind::Episode if row.trace.is_some() => self.writer.line(&row.record, &work_done(&row.record), 480),
+            Kind::Turn if row.record.source == Source::User => self.writer.line(&row.record, &row.record.text, 300),
+            _ => self.writer.line(&row.record, &start_and_end(&row.record.content(), 520), 560),
         });
         Section { quota: 22, ..Section::whole("Where the last session stopped", lines.collect()) }
     }
@@ -151,8 +152,8 @@ impl<'a> Brief<'a> {
             episodes.iter().copied().chain(summaries.take(7)).sorted_by_key(|row| Reverse(row.record.created_at));
         let lines = shown
             .unique_by(|row| row.record.headline(160))
-            .map(|row| self.page.line(&row.record, &index_entry(&row.record), 200));
-        let total = self.catalog.active(&self.occasion.view.projects, kinds);
+            .map(|row| self.writer.line(&row.record, &index_entry(&row.record), 200));
+        let total = self.catalog.active(&self.builder.view.projects, kinds);
         Section { heading: "Recent work", lines: lines.collect(), total, quota: 14 }
     }
 }

@@ -56,7 +56,7 @@ impl Batch {
     pub async fn gather(db: &Db, embedding: &Embedding, rows: Vec<Arc<Row>>) -> Result<Self> {
         let text = rows.iter().map(|row| text::head(&row.record.text, 300)).join("\n");
         let filter = Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]);
-        let query = Query { text, filter, limit: Some(MOST_KNOWN), patience: Some(0), ..Query::default() };
+        let query = Query { text, filter, limit: Some(MOST_KNOWN), timeout: Some(0), ..Query::default() };
         let known = search::search(db, embedding, &View::of(rows[0].project), query, None)
             .await?
             .into_iter()

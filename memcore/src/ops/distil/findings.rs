@@ -148,7 +148,7 @@ fn add(write: &mut Transaction, batch: &Batch, mut record: Record, sources: &[&A
         // Only the user's own words replace the user's.
         let may = |old: &Arc<Row>| {
             let is_users = old.record.is_users() || old.record.pinned;
-            old.record.holds(write.now())
+            old.record.is_current(write.now())
                 && supersession::came_before(&old.record, &new.record, write.now())
                 && !new.record.candidate
                 && (!is_users || new.record.source == Source::User)

@@ -194,7 +194,7 @@ async fn run(db: &Db, embedding: &Embedding, distilling: &Distilling, key: Strin
     };
 
     let scope = Scope::default();
-    let mut write = Transaction::bare(db, &scope).await?;
+    let mut write = Transaction::begin_unchecked(db, &scope).await?;
     db.load(&[job.project]).await?;
     let mut now: Job = write.state(&key).await?.unwrap_or_default();
     // A record that was forgotten or cut meanwhile must not live on in what the model wrote.

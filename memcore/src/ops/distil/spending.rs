@@ -42,7 +42,7 @@ impl Ledger {
 
     pub async fn change(db: &Db, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let scope = Scope::default();
-        let mut write = Transaction::bare(db, &scope).await?;
+        let mut write = Transaction::begin_unchecked(db, &scope).await?;
         let mut ledger: Self = write.state(keys::SPENDING).await?.unwrap_or_default();
         change(&mut ledger)?;
         while ledger.days.len() > DAYS_KEPT {

@@ -185,7 +185,7 @@ fn judge(
         (lasting.is_none() && !listed && COMPLAINT.is_match(&words), "the likeliest sentence reports a fault"),
         (lasting.is_none() && !listed && TASK.is_match(&words), "the likeliest sentence describes a task"),
     ];
-    match against.into_iter().find(|(holds, _)| *holds) {
+    match against.into_iter().find(|(is_current, _)| *is_current) {
         Some((_, why)) => Err(Some(why)),
         None => Ok(if decided { Kind::Decision } else { Kind::Rule }),
     }

@@ -20,7 +20,7 @@ const MESSAGE: usize = 256 << 10;
 /// What a session has marked as private so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Secrecy {
+pub struct PrivateTurns {
     /// When each turn with a wholly private prompt began, and when the next turn did.
     spans: Vec<(Timestamp, Option<Timestamp>)>,
     /// The ids of such turns.
@@ -46,7 +46,7 @@ fn has_words(prompt: &str) -> bool {
     first.chain(rest).any(|piece| piece.contains(char::is_alphanumeric))
 }
 
-impl Secrecy {
+impl PrivateTurns {
     /// Removes from `event` all that is private or not worth keeping. An error says why the whole
     /// event is dropped.
     pub fn screen(&mut self, event: &mut Event, folder: Option<&Folder>, now: Timestamp) -> Result<(), &'static str> {

@@ -123,7 +123,7 @@ impl Section {
 pub type IsGone<'a> = dyn Fn(&str) -> bool + Sync + 'a;
 
 /// A block in the making.
-pub struct Page<'a> {
+pub struct BlockWriter<'a> {
     room: Size,
     lines: Vec<String>,
     ids: Vec<Id>,
@@ -131,7 +131,7 @@ pub struct Page<'a> {
     is_gone: &'a IsGone<'a>,
 }
 
-impl<'a> Page<'a> {
+impl<'a> BlockWriter<'a> {
     /// An empty page of about `budget` tokens, that every host accepts.
     pub fn new(budget: usize, now: Timestamp, is_gone: &'a IsGone<'a>) -> Self {
         Self::of_size(budget, limits::CONTEXT, now, is_gone)
@@ -205,14 +205,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..100 {
             let budget = random.usize(..6000);
-            let mut page = Page::new(budget, Timestamp::UNIX_EPOCH, &|_| false);
+            let mut writer = BlockWriter::new(budget, Timestamp::UNIX_EPOCH, &|_| false);
             let sections = [40, 30, 30].map(|quota| {
                 let lines =
-                    (0..random.usize(..40)).map(|_| page.line(&Record::default(), &text::awkward(&mut random), 400));
+                    (0..random.usize(..40)).map(|_| writer.line(&Record::default(), &text::awkward(&mut random), 400));
                 Section { heading: "Heading", lines: lines.collect(), total: 1000, quota }
             });
-            page.fill(&sections, Some("A footer."));
-            let block = page.finish(String::new()).text;
+            writer.fill(&sections, Some("A footer."));
+            let block = writer.finish(String::new()).text;
             assert!(block.len() <= limits::CONTEXT && tokens(&block) <= budget, "{budget}: {block}");
             assert_eq!(block.matches(CLOSE).count(), usize::from(!block.is_empty()));
             let mut stripped = format!("a{block}b");

@@ -29,7 +29,7 @@ const SCHEMA: &str = "
 /// Changes kept after a checkpoint, so that a process slightly behind need not reload.
 const TAIL: u64 = 128;
 /// How long to wait for another process.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The version of the table that is known to be whole on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -98,7 +98,7 @@ impl Journal {
     pub fn open(path: &Path) -> Result<Self> {
         let connect = || -> Result<_> {
             let connection = Connection::open(path)?;
-            connection.busy_timeout(PATIENCE)?;
+            connection.busy_timeout(TIMEOUT)?;
             match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
                 0 => return Err(damaged("the journal is empty")),
                 format => encoding::check_format(format)?,
@@ -216,7 +216,7 @@ impl Journal {
         // Every writer waits while this waits for a reader.
         writer.busy_timeout(Duration::from_millis(20))?;
         let busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
-        writer.busy_timeout(PATIENCE)?;
+        writer.busy_timeout(TIMEOUT)?;
         Ok(!busy?)
     }
 
@@ -224,7 +224,7 @@ impl Journal {
     pub fn scrub(&self, sequence: u64) -> Result<()> {
         self.writer.lock().execute_batch("VACUUM")?;
         let start = Instant::now();
-        while start.elapsed() < PATIENCE {
+        while start.elapsed() < TIMEOUT {
             if self.shrink()? {
                 self.writer.lock().execute("UPDATE marks SET scrubbed = ?", [sequence as i64])?;
                 return Ok(());

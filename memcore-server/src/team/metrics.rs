@@ -16,14 +16,14 @@ struct Tally {
     seconds: f64,
 }
 
-pub struct Meter {
+pub struct Metrics {
     rate: f64,
     /// For each token: the requests that it may still make, as of when.
     buckets: Mutex<HashMap<String, (f64, Instant)>>,
     operations: Mutex<BTreeMap<&'static str, Tally>>,
 }
 
-impl Meter {
+impl Metrics {
     pub fn new(requests_per_second: u32) -> Self {
         Self { rate: requests_per_second.into(), buckets: Mutex::default(), operations: Mutex::default() }
     }

@@ -15,7 +15,7 @@ const MOST_DELIVERIES: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Told {
+pub(crate) struct DeliveryLog {
     touched: Timestamp,
     /// A hash of what the last delivery answered.
     last: String,
@@ -25,11 +25,11 @@ pub(crate) struct Told {
     pub deliveries: Vec<Delivery>,
 }
 
-impl Told {
+impl DeliveryLog {
     /// A session is the same one before and after its project is made, so the key has no project.
     fn key(scope: &Scope, session: &str) -> String {
         let name = if let crate::model::ProjectRef::Name(name) = &scope.project { name } else { "" };
-        keys::of(keys::TOLD, text::digest(&[scope.owner().unwrap_or_default(), name, session]))
+        keys::of(keys::DELIVERED, text::digest(&[scope.owner().unwrap_or_default(), name, session]))
     }
 
     pub(crate) async fn read(db: &Db, scope: &Scope, session: Option<&str>) -> Result<Self> {
@@ -66,17 +66,25 @@ impl Told {
             return Ok(block);
         };
         let project = db.own_project(scope).await?;
-        let (key, mut write) = (Self::key(scope, session), Transaction::bare(db, scope).await?);
-        let mut told: Self = write.state(&key).await?.unwrap_or_default();
+        let (key, mut write) = (Self::key(scope, session), Transaction::begin_unchecked(db, scope).await?);
+        let mut delivered: Self = write.state(&key).await?.unwrap_or_default();
         let cause = text::digest(&[
             if request.text.is_empty() { &block.text } else { &request.text },
             if moment == Moment::Compacted { "again" } else { "" },
         ]);
-        if moment != Moment::Subagent && told.last == cause && write.now().duration_since(told.touched).abs() < TWICE {
+        if moment != Moment::Subagent
+            && delivered.last == cause
+            && write.now().duration_since(delivered.touched).abs() < TWICE
+        {
             return Ok(Block { reason: "nothing: this event was answered a moment ago".into(), ..Block::default() });
         }
-        told.deliveries.push(Delivery { at: write.now(), moment, ids: block.ids.clone(), tokens: tokens(&block.text) });
-        told.deliveries.drain(..told.deliveries.len().saturating_sub(MOST_DELIVERIES));
+        delivered.deliveries.push(Delivery {
+            at: write.now(),
+            moment,
+            ids: block.ids.clone(),
+            tokens: tokens(&block.text),
+        });
+        delivered.deliveries.drain(..delivered.deliveries.len().saturating_sub(MOST_DELIVERIES));
         write.set(
             key,
             &Self {
@@ -85,7 +93,7 @@ impl Told {
                 session: session.clone(),
                 member: scope.owner().map(Into::into),
                 project,
-                ..told
+                ..delivered
             },
         )?;
         // With a full disk, saying it twice later is better than saying nothing now.

@@ -41,13 +41,13 @@ const PLAIN: [[&str; 3]; 8] = [
 ];
 
 /// The files at the root of a project. No tree is walked.
-pub struct Surroundings<'a> {
+pub struct WorkingTree<'a> {
     folder: Option<&'a Folder>,
     instruction_files: Vec<&'a str>,
     instructions: OnceLock<String>,
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> WorkingTree<'a> {
     pub fn new(folder: Option<&'a Folder>, instruction_files: Option<&'a [String]>) -> Self {
         let given = instruction_files.map(|files| files.iter().map(String::as_str).collect());
         Self {

@@ -21,7 +21,7 @@ const RETAIN_EVERY: Duration = Duration::from_secs(3600);
 type Applied = (config::Distiller, Result<Option<String>>);
 
 #[derive(Default)]
-pub struct Chores {
+pub struct Maintenance {
     /// What was last applied, and what was wrong with it.
     distiller: Mutex<(Option<Applied>, Option<Error>)>,
     /// When the last sync ended, and whether it succeeded. Locked during a sync.
@@ -34,8 +34,10 @@ impl Service {
     /// has one only if its own settings name it.
     pub async fn follow_settings(&self) {
         let Ok(config) = self.home.config() else { return };
-        let (mut applied, wanted) =
-            (self.chores.distiller.lock().await, Some((config.distiller.clone(), self.home.key(distil::KEY_FILE))));
+        let (mut applied, wanted) = (
+            self.maintenance.distiller.lock().await,
+            Some((config.distiller.clone(), self.home.key(distil::KEY_FILE))),
+        );
         if applied.0 != wanted {
             let made = distil::provider(&config.distiller, &self.home);
             let result = self.engine.set_distiller(made.clone().ok().flatten()).await;
@@ -53,7 +55,7 @@ impl Service {
 
     /// Syncs the linked projects, unless that was done within `fresh`, or just failed.
     pub async fn sync(self: Arc<Self>, fresh: Option<Duration>) -> Result<()> {
-        let mut synced = self.chores.synced.lock().await;
+        let mut synced = self.maintenance.synced.lock().await;
         if fresh
             .zip(*synced)
             .is_some_and(|(fresh, (at, succeeded))| at.elapsed() < if succeeded { fresh } else { SYNC_REST })
@@ -65,11 +67,11 @@ impl Service {
         result
     }
 
-    /// Waits up to `patience` for a sync, which then goes on by itself. After a write, none is fresh.
-    pub async fn sync_briefly(self: &Arc<Self>, wrote: bool, patience: Duration) {
+    /// Waits up to `timeout` for a sync, which then goes on by itself. After a write, none is fresh.
+    pub async fn sync_briefly(self: &Arc<Self>, wrote: bool, timeout: Duration) {
         if self.engine.has_remotes().await {
             let _ = tokio::time::timeout(
-                patience,
+                timeout,
                 tokio::spawn(self.clone().sync(Some(if wrote { Duration::ZERO } else { SYNC_FRESH }))),
             )
             .await;
@@ -77,7 +79,7 @@ impl Service {
     }
 
     async fn retain(&self) -> Result<()> {
-        let (limits, mut retained) = (self.settings()?.retention, self.chores.retained.lock().await);
+        let (limits, mut retained) = (self.settings()?.retention, self.maintenance.retained.lock().await);
         if retained.as_ref().is_none_or(|(at, applied)| at.elapsed() > RETAIN_EVERY || *applied != limits) {
             self.engine.retain(&retained.insert((Instant::now(), limits)).1).await?;
             memcore::internal::client::expire_private_words(&self.main)?;
@@ -90,13 +92,13 @@ impl Service {
         Arc::strong_count(&self.busy) == 1
     }
 
-    /// Does the chores, and returns when the service has been idle for `patience` or its directory is gone.
-    pub async fn watch(self: &Arc<Self>, patience: Duration) {
+    /// Does the chores, and returns when the service has been idle for `timeout` or its directory is gone.
+    pub async fn watch(self: &Arc<Self>, timeout: Duration) {
         let identity =
             || self.home.join(memcore::internal::client::LOCK).metadata().ok().map(|lock| lock.created().ok());
         let (own, mut trimmed, mut tasks) = (identity(), Instant::now(), [None, None]);
         loop {
-            tokio::time::sleep(TICK.min(patience).max(TICK / 10)).await;
+            tokio::time::sleep(TICK.min(timeout).max(TICK / 10)).await;
             if identity() != own {
                 return;
             }
@@ -104,7 +106,7 @@ impl Service {
             let done = self.capture().await.and(self.retain().await);
             note_fault(&self.home, done.err().or(self.fault().await).as_ref());
             let last = self.last_request();
-            if last.elapsed() >= patience && self.is_quiet() && !self.engine.is_busy().await.unwrap_or(false) {
+            if last.elapsed() >= timeout && self.is_quiet() && !self.engine.is_busy().await.unwrap_or(false) {
                 return;
             }
             let is_over = |task: &Option<tokio::task::JoinHandle<()>>| {
@@ -127,7 +129,7 @@ impl Service {
     /// What is wrong with the distiller's settings.
     pub async fn settings_fault(&self) -> Option<Error> {
         self.follow_settings().await;
-        self.chores.distiller.lock().await.1.clone()
+        self.maintenance.distiller.lock().await.1.clone()
     }
 
     /// What keeps going wrong, for a hook to tell the user.
