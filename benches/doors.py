@@ -25,7 +25,9 @@ def packed(vector: Any) -> str:
     return base64.b64encode(vector.astype("<f4").tobytes()).decode()
 
 
-def batches(work: Workload, form: Callable[[Any], Any] = lambda vector: vector) -> Iterator[list[Json]]:
+def batches(
+    work: Workload, form: Callable[[Any], Any] = lambda vector: vector
+) -> Iterator[list[Json]]:
     """The records to import, each with its position as its key."""
     for places, texts, vectors in work.batches():
         rows = zip(places, texts, vectors, strict=True)
@@ -56,13 +58,21 @@ def python(work: Workload, command: Command) -> Times:
         times.of("import, vectors given", fill)
     with times.of("open", opened) as memory:
         times.each("recall", memory.recall, work.queries)
-        times.each("recall, vector given", lambda pair: memory.recall(pair[0], vector=pair[1]), work.both)
-        found = times.each("nearest", lambda vector: memory.recall(vector=vector), work.query_vectors)
+        times.each(
+            "recall, vector given", lambda pair: memory.recall(pair[0], vector=pair[1]), work.both
+        )
+        found = times.each(
+            "nearest", lambda vector: memory.recall(vector=vector), work.query_vectors
+        )
         exactness = work.exactness([[int(hit.key or 0) for hit in hits] for hits in found])
         note(f"memcore finds {exactness:.3f} of the exact top 10")
         times.each("context", memory.context, work.queries)
         times.each("list", lambda _: memory.list(limit=50), range(CALLS))
-        times.each("remember, vector given", lambda pair: memory.remember(pair[0], vector=-pair[1]), work.both)
+        times.each(
+            "remember, vector given",
+            lambda pair: memory.remember(pair[0], vector=-pair[1]),
+            work.both,
+        )
         written = times.each("remember", memory.remember, work.prose(CALLS))
         memory.flush()
         times.each("forget", memory.forget, written[:ERASURES])
@@ -73,12 +83,25 @@ def python(work: Workload, command: Command) -> Times:
 def planned(work: Workload, command: Command, *program: object) -> Times:
     """Runs `speed.rs` or `speed.mjs`, which make the same calls as `python`."""
     with tempfile.TemporaryDirectory() as scratch:
-        plan = {"home": str(command.home / "data"), "batch": BATCH, "erasures": ERASURES, "texts": work.texts}
-        plan |= {"queries": work.queries, "vectors": work.query_vectors.tolist(), "notes": work.prose(CALLS)}
+        plan = {
+            "home": str(command.home / "data"),
+            "batch": BATCH,
+            "erasures": ERASURES,
+            "texts": work.texts,
+        }
+        plan |= {
+            "queries": work.queries,
+            "vectors": work.query_vectors.tolist(),
+            "notes": work.prose(CALLS),
+        }
         Path(scratch, "plan.json").write_text(json.dumps(plan))
         work.vectors.astype("<f4").tofile(Path(scratch, "vectors"))
         times = Times()
-        times.update(json.loads(subprocess.check_output([*map(str, program), scratch], env=command.environment)))
+        times.update(
+            json.loads(
+                subprocess.check_output([*map(str, program), scratch], env=command.environment)
+            )
+        )
     return times
 
 
@@ -111,10 +134,14 @@ def cli(work: Workload, command: Command) -> Times:
     times.each("list", partial(run, "list", "-n"), [50] * CALLS)
     # It tidies up two seconds after its start.
     time.sleep(2)
-    note(f"the service holds {resident(command.service())}, after a peak of {peak(command.service())}")
+    note(
+        f"the service holds {resident(command.service())}, after a peak of {peak(command.service())}"
+    )
     written = times.each("remember", partial(run, "remember", "--"), work.prose(CALLS))
     command.run("flush")
-    times.each("forget", partial(run, "forget"), [json.loads(one)["id"] for one in written[:ERASURES]])
+    times.each(
+        "forget", partial(run, "forget"), [json.loads(one)["id"] for one in written[:ERASURES]]
+    )
     times.of("export", run, "export")
     with tempfile.TemporaryDirectory() as scratch:
         files: list[Path] = []
@@ -141,13 +168,27 @@ def mcp(work: Workload, command: Command) -> Times:
     times, environment = Times(), {**command.environment, "MEMCORE_PROJECT": PROJECT}
     command.run("recall", "--project", PROJECT, "the model loads")
     with subprocess.Popen(
-        [SERVER], cwd=command.home, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [SERVER],
+        cwd=command.home,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as server:
         client = {"name": "bench", "version": "1"}
-        times.of("open", ask, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        times.of(
+            "open",
+            ask,
+            "initialize",
+            protocolVersion="2025-11-25",
+            capabilities={},
+            clientInfo=client,
+        )
         times.each("recall", lambda text: tool("search", query=text), work.queries)
         times.each("context", lambda text: tool("brief", question=text), work.queries)
-        written = times.each("remember", lambda text: tool("remember", text=text), work.prose(CALLS))
+        written = times.each(
+            "remember", lambda text: tool("remember", text=text), work.prose(CALLS)
+        )
         ids = [int(reply.split("#")[1].split()[0]) for reply in written[:ERASURES]]
         times.each("forget", lambda id: tool("forget", ids=[id]), ids)
         busy = resident(psutil.Process(server.pid))
@@ -185,13 +226,19 @@ def over_http(work: Workload, command: Command) -> Times:
         for text in texts:
             send(own, operation, envelope({"text": text}))
 
-    times, token = Times(), command.run("token", "create", "bench", "--project", f"{PROJECT},again", "--write").strip()
+    times, token = (
+        Times(),
+        command.run("token", "create", "bench", "--project", f"{PROJECT},again", "--write").strip(),
+    )
     settings = "[server]\nrequests_per_second = 1000000\nrequest_megabytes = 64\n"
     (command.home / "data/config.toml").write_text(settings)
     asked = [{"text": text} for text in work.queries]
     given = [{"text": text, "vector": packed(vector)} for text, vector in work.both]
     with subprocess.Popen(
-        [SERVER, "serve", "--http", "127.0.0.1:0"], env=command.environment, stderr=subprocess.PIPE, text=True
+        [SERVER, "serve", "--http", "127.0.0.1:0"],
+        env=command.environment,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as server:
         try:
             address = next(iter(server.stderr or [])).split("//")[1].strip()
@@ -210,7 +257,11 @@ def over_http(work: Workload, command: Command) -> Times:
             for operation in ["recall", "remember"]:
                 with ThreadPoolExecutor(8) as pool:
                     texts = [[text[:70] for text in work.prose(50)] for _ in range(8)]
-                    times.of(f"400 of {operation}, 8 clients", list, pool.map(partial(burst, operation), texts))
+                    times.of(
+                        f"400 of {operation}, 8 clients",
+                        list,
+                        pool.map(partial(burst, operation), texts),
+                    )
             command.run("flush")
             bodies = [envelope({"records": records}, "again") for records in batches(work, packed)]
             times.of("import, vectors given", fill)

@@ -38,7 +38,8 @@ class Question:
 
     def signals(self, weights: dict[str, float], prefix: str = "") -> Array:
         rows = [
-            [hit["signals"].get(prefix + name, 0) / weight for name, weight in weights.items()] for hit in self.hits
+            [hit["signals"].get(prefix + name, 0) / weight for name, weight in weights.items()]
+            for hit in self.hits
         ]
         return np.array(rows).reshape(len(rows), len(weights))
 
@@ -50,9 +51,16 @@ def questions(data: Path, home: Path) -> Iterator[Question]:
                 memcore.load(history["name"], history["memories"])
                 field, count = harness.unit(history)
                 for question in history["questions"]:
-                    hits = memcore.recall(history["name"], question, "--explain", "--limit", CANDIDATES)[:CANDIDATES]
+                    hits = memcore.recall(
+                        history["name"], question, "--explain", "--limit", CANDIDATES
+                    )[:CANDIDATES]
                     yield Question(
-                        name, history["name"], hits, [hit[field] for hit in hits], question["evidence"], count
+                        name,
+                        history["name"],
+                        hits,
+                        [hit[field] for hit in hits],
+                        question["evidence"],
+                        count,
                     )
 
 
@@ -60,16 +68,25 @@ def cases(files: list[Path], home: Path) -> Iterator[Question]:
     with harness.memcore(home / "cases") as memcore:
         for path in files:
             lines = list(harness.read(path))
-            memcore.load(path.stem, [{"key": line["id"], "text": line["memory"]} for line in lines if "memory" in line])
+            memcore.load(
+                path.stem,
+                [{"key": line["id"], "text": line["memory"]} for line in lines if "memory" in line],
+            )
             for line in (line for line in lines if "prompt" in line):
-                hits = memcore.recall(path.stem, {"text": line["prompt"]}, "--explain", "--limit", 24)
-                yield Question("cases", path.stem, hits, [hit["key"] for hit in hits], line["expect"], 3)
+                hits = memcore.recall(
+                    path.stem, {"text": line["prompt"]}, "--explain", "--limit", 24
+                )
+                yield Question(
+                    "cases", path.stem, hits, [hit["key"] for hit in hits], line["expect"], 3
+                )
 
 
 class Problem:
     """Softmax over each question's candidates. A data set counts by the square root of its size."""
 
-    def __init__(self, given: list[Question], weights: dict[str, float], prefix: str, sharpness: float) -> None:
+    def __init__(
+        self, given: list[Question], weights: dict[str, float], prefix: str, sharpness: float
+    ) -> None:
         self.given, self.start = given, np.array([*weights.values()])
         self.free = np.array([name not in FIXED for name in weights])
         width = max(len(question.hits) for question in given) + 1
@@ -79,13 +96,16 @@ class Problem:
         self.present[:, -1] = bool(prefix)
         for at, question in enumerate(given):
             size = len(question.hits)
-            self.signals[at, :size], self.present[at, :size] = question.signals(weights, prefix) * sharpness, True
+            self.signals[at, :size], self.present[at, :size] = (
+                question.signals(weights, prefix) * sharpness,
+                True,
+            )
             self.right[at, :size] = [name in question.evidence for name in question.names]
             self.right[at, -1] = bool(prefix) and not question.evidence
         sizes = Counter(question.data_set for question in given)
-        self.shares = np.array([(sizes[question.data_set] * 400) ** -0.5 for question in given]) * self.right.any(
-            axis=1
-        )
+        self.shares = np.array(
+            [(sizes[question.data_set] * 400) ** -0.5 for question in given]
+        ) * self.right.any(axis=1)
         # Each piece of evidence should beat the wrong candidates by itself, when there are few pieces.
         self.targets = [
             (at, self.right[at] & (np.array([*q.names, *[""] * (width - len(q.names))]) == name))
@@ -112,17 +132,24 @@ class Problem:
             np.add.at(
                 slope,
                 rows,
-                (every / every.sum(1, keepdims=True) - right / right.sum(1, keepdims=True)) * shares[:, None],
+                (every / every.sum(1, keepdims=True) - right / right.sum(1, keepdims=True))
+                * shares[:, None],
             )
             value = shares @ np.log(every.sum(1) / right.sum(1)) + DECAY * weights @ weights
-            return float(value), (np.tensordot(slope, self.signals, 2) + 2 * DECAY * weights) * self.free
+            return float(value), (
+                np.tensordot(slope, self.signals, 2) + 2 * DECAY * weights
+            ) * self.free
 
-        return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x)
+        return np.asarray(
+            minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+        )
 
     def found(self, at: int, weights: Array) -> float:
         question = self.given[at]
         order = np.argsort(-(self.signals[at, : len(question.names)] @ weights), kind="stable")
-        return harness.share_found([question.names[place] for place in order], question.evidence, question.count)
+        return harness.share_found(
+            [question.names[place] for place in order], question.evidence, question.count
+        )
 
 
 def rank(given: list[Question], weights: dict[str, float]) -> Array:
@@ -134,7 +161,9 @@ def rank(given: list[Question], weights: dict[str, float]) -> Array:
         own = [at for at, question in enumerate(problem.given) if question.data_set == name]
         plain = [problem.found(at, fitted) for at in own]
         left_out = [problem.found(at, without[histories[at]]) for at in own]
-        print(f"{name:14} plain {harness.measures(plain)}  history left out {harness.measures(left_out)}")
+        print(
+            f"{name:14} plain {harness.measures(plain)}  history left out {harness.measures(left_out)}"
+        )
     return fitted
 
 
@@ -148,13 +177,22 @@ def bearing(given: list[Question], weights: dict[str, float]) -> Array:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument(
-        "--home", type=Path, required=True, help="keeps the stores, so that a second run embeds nothing"
+        "--home",
+        type=Path,
+        required=True,
+        help="keeps the stores, so that a second run embeds nothing",
     )
-    parser.add_argument("--cases", type=Path, nargs="+", default=sorted(harness.ROOT.glob("tests/cases/recall-*")))
-    parser.add_argument("--write", action="store_true", help="update the weights in the source; then build again")
+    parser.add_argument(
+        "--cases", type=Path, nargs="+", default=sorted(harness.ROOT.glob("tests/cases/recall-*"))
+    )
+    parser.add_argument(
+        "--write", action="store_true", help="update the weights in the source; then build again"
+    )
     arguments = parser.parse_args()
     weights = json.loads(WEIGHTS.read_text())
     prompts = list(cases(arguments.cases, arguments.home))
@@ -164,7 +202,10 @@ def main() -> None:
     }
     # A weight of exactly zero would hide its signal from the next fit.
     weights = {
-        part: {name: round(value, 2) or 0.01 for name, value in zip(weights[part], fitted[part].tolist(), strict=True)}
+        part: {
+            name: round(value, 2) or 0.01
+            for name, value in zip(weights[part], fitted[part].tolist(), strict=True)
+        }
         for part in fitted
     }
     print(json.dumps(weights))

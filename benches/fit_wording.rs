@@ -31,7 +31,10 @@ fn main() -> serde_json::Result<()> {
     let mut examples = Vec::new();
     for line in include_str!("training/wording.jsonl").lines() {
         let message: Message = serde_json::from_str(line)?;
-        examples.push(Example { features: wording_features(&message.text), is_standing: message.label == "standing" });
+        examples.push(Example {
+            features: wording_features(&message.text),
+            is_standing: message.label == "standing",
+        });
     }
     for (feature, weight) in fit(&examples) {
         println!("{weight:.4}\t{feature}");
@@ -44,9 +47,16 @@ fn fit(examples: &[Example]) -> BTreeMap<&String, f32> {
     let mut weights = BTreeMap::new();
     for pass in 0..PASSES {
         let rate = LEARNING_RATE * (1.0 - pass as f32 / PASSES as f32);
-        for Example { features, is_standing } in examples {
+        for Example {
+            features,
+            is_standing,
+        } in examples
+        {
             let scale = (features.len() as f32).sqrt().recip();
-            let sum: f32 = features.iter().filter_map(|feature| weights.get(feature)).sum();
+            let sum: f32 = features
+                .iter()
+                .filter_map(|feature| weights.get(feature))
+                .sum();
             let predicted = 1.0 / (1.0 + (-sum * scale).exp());
             let error = f32::from(*is_standing) - predicted;
             for feature in features {

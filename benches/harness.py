@@ -28,7 +28,11 @@ os.environ.setdefault("MEMCORE_CACHE", str(Path.home() / ".cache" / "memcore"))
 
 
 def read(path: Path) -> Iterator[Json]:
-    with lzma.open(path, "rt", encoding="utf-8") if path.suffix == ".xz" else path.open(encoding="utf-8") as file:
+    with (
+        lzma.open(path, "rt", encoding="utf-8")
+        if path.suffix == ".xz"
+        else path.open(encoding="utf-8") as file
+    ):
         yield from map(json.loads, file)
 
 
@@ -65,7 +69,12 @@ class Command:
             if name.startswith(("PATH", "HF_", "SSL_", "PIP_", "ORT_", "MEMCORE_CACHE"))
         }
         self.home, self.program = home, str(ROOT / "bin" / "memcore")
-        self.environment = {**passed, "HOME": str(home), "MEMCORE_HOME": str(home / "data"), "TZ": "UTC"}
+        self.environment = {
+            **passed,
+            "HOME": str(home),
+            "MEMCORE_HOME": str(home / "data"),
+            "TZ": "UTC",
+        }
 
     def run(self, *arguments: object, given: str = "") -> str:
         command = [self.program, *map(str, arguments)]
@@ -80,17 +89,38 @@ class Command:
         ).stdout
 
     def service(self) -> psutil.Process:
-        servers = (one for one in psutil.process_iter(["cmdline", "cwd"]) if one.info["cmdline"] == [SERVER, "serve"])
+        servers = (
+            one
+            for one in psutil.process_iter(["cmdline", "cwd"])
+            if one.info["cmdline"] == [SERVER, "serve"]
+        )
         return next(one for one in servers if one.info["cwd"] == str(self.home / "data"))
 
     def load(self, project: str, records: Sequence[Json]) -> None:
-        self.run("import", "--project", project, "-", given="".join(json.dumps(record) + "\n" for record in records))
+        self.run(
+            "import",
+            "--project",
+            project,
+            "-",
+            given="".join(json.dumps(record) + "\n" for record in records),
+        )
         self.run("flush")
 
     def recall(self, project: str, question: Json, *options: object) -> list[Json]:
         moment = ("--now", question["asked_at"]) if "asked_at" in question else ()
         return list(
-            json.loads(self.run("recall", "--json", "--project", project, *moment, *options, "--", question["text"]))
+            json.loads(
+                self.run(
+                    "recall",
+                    "--json",
+                    "--project",
+                    project,
+                    *moment,
+                    *options,
+                    "--",
+                    question["text"],
+                )
+            )
         )
 
 

@@ -11,12 +11,22 @@ from workload import CALLS, PROJECT, Times, Workload, note
 
 def hooks(work: Workload, command: Command) -> Times:
     def hook(name: str, event: str, session: object, **fields: object) -> bytes:
-        payload = json.dumps({"session_id": str(session), "cwd": str(command.home), "hook_event_name": event, **fields})
+        payload = json.dumps(
+            {
+                "session_id": str(session),
+                "cwd": str(command.home),
+                "hook_event_name": event,
+                **fields,
+            }
+        )
 
         def run() -> bytes:
             environment = {**command.environment, "MEMCORE_PROJECT": PROJECT}
             child = subprocess.Popen(
-                [command.program, "hook", "claude-code"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+                [command.program, "hook", "claude-code"],
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
             )
             assert child.stdin and child.stdout
             with child.stdin:
@@ -38,7 +48,9 @@ def hooks(work: Workload, command: Command) -> Times:
     command.run("remember", "--project", PROJECT, "--kind", "rule", "Always use pnpm")
     for at in range(5):
         command.run("stop")
-        if b"pnpm" not in hook("session start, no service", "SessionStart", f"cold{at}", source="startup"):
+        if b"pnpm" not in hook(
+            "session start, no service", "SessionStart", f"cold{at}", source="startup"
+        ):
             note("a session that started without the service got no brief")
     command.run("recall", "--project", PROJECT, "the model loads")
     for at, text in enumerate(work.prose(CALLS)):
@@ -46,8 +58,22 @@ def hooks(work: Workload, command: Command) -> Times:
         hook("session start", "SessionStart", at, source="startup")
         hook("subagent start", "SubagentStart", at)
         hook("file read", "PostToolUse", at, tool_name="Read", tool_input=file)
-        hook("command passed", "PostToolUse", at, tool_name="Bash", tool_input=build, tool_response={"stdout": text})
-        hook("command failed", "PostToolUseFailure", at, tool_name="Bash", tool_input=build, error=f"error: {text}")
+        hook(
+            "command passed",
+            "PostToolUse",
+            at,
+            tool_name="Bash",
+            tool_input=build,
+            tool_response={"stdout": text},
+        )
+        hook(
+            "command failed",
+            "PostToolUseFailure",
+            at,
+            tool_name="Bash",
+            tool_input=build,
+            error=f"error: {text}",
+        )
         hook("answer (capture only)", "Stop", at, last_assistant_message=text)
         hook("session end", "SessionEnd", at)
     command.run("flush")

@@ -17,11 +17,31 @@ def transcript(calls: int, calls_a_turn: int, opening: str = "Look at") -> Itera
     """One session of Claude Code's."""
     for at in range(calls):
         turn = str(at // calls_a_turn)
-        common = {"sessionId": "s", "cwd": "/gone/shop", "timestamp": "2026-01-01T00:00:00Z", "promptId": turn}
-        call = {"type": "tool_use", "id": f"t{at}", "name": "Bash", "input": {"command": f"make part{at}"}}
-        result = {"type": "tool_result", "tool_use_id": f"t{at}", "content": words(at), "is_error": at % 7 == 0}
+        common = {
+            "sessionId": "s",
+            "cwd": "/gone/shop",
+            "timestamp": "2026-01-01T00:00:00Z",
+            "promptId": turn,
+        }
+        call = {
+            "type": "tool_use",
+            "id": f"t{at}",
+            "name": "Bash",
+            "input": {"command": f"make part{at}"},
+        }
+        result = {
+            "type": "tool_result",
+            "tool_use_id": f"t{at}",
+            "content": words(at),
+            "is_error": at % 7 == 0,
+        }
         if at % calls_a_turn == 0:
-            yield {**common, "type": "user", "uuid": turn, "message": {"content": f"{opening} part{at} {words(at)}"}}
+            yield {
+                **common,
+                "type": "user",
+                "uuid": turn,
+                "message": {"content": f"{opening} part{at} {words(at)}"},
+            }
         yield {**common, "type": "assistant", "message": {"content": [call]}}
         yield {**common, "type": "user", "message": {"content": [result]}}
 

@@ -10,7 +10,13 @@ import harness  # noqa: F401 - it turns telemetry off before any peer is importe
 import numpy as np
 from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
 
-FILES = ["config.json", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json", "vocab.txt"]
+FILES = [
+    "config.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+    "tokenizer.json",
+    "vocab.txt",
+]
 
 
 def default_embedder(quantised: bool) -> Any:
@@ -22,7 +28,9 @@ def default_embedder(quantised: bool) -> Any:
     for remote, local in [*zip(FILES, FILES, strict=True), (graph, "model.onnx")]:
         if not (folder / local).exists():
             hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-            urllib.request.urlretrieve(f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{remote}", folder / "part")
+            urllib.request.urlretrieve(
+                f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{remote}", folder / "part"
+            )
             (folder / "part").rename(folder / local)
     return ONNXMiniLM_L6_V2(preferred_providers=["CPUExecutionProvider"])
 

@@ -39,7 +39,10 @@ def embedder() -> Any:
 
 def batches(history: Json) -> Iterator[tuple[list[str], list[str], Any]]:
     """Ids, texts and vectors. The peers have no field for a speaker, so it leads the text."""
-    texts = [": ".join(filter(None, [record.get("speaker"), record["text"]])) for record in history["memories"]]
+    texts = [
+        ": ".join(filter(None, [record.get("speaker"), record["text"]]))
+        for record in history["memories"]
+    ]
     for start in range(0, len(texts), 1000):
         part = texts[start : start + 1000]
         yield [str(start + at) for at in range(len(part))], part, embedder()(part)
@@ -53,7 +56,9 @@ def with_chromadb(history: Json, _: Path) -> Found:
     for ids, _texts, vectors in batches(history):
         collection.add(ids=ids, embeddings=vectors)
     for question in history["questions"]:
-        found = collection.query(query_embeddings=embedder()([question["text"]]), n_results=depth(history))
+        found = collection.query(
+            query_embeddings=embedder()([question["text"]]), n_results=depth(history)
+        )
         yield [history["memories"][int(at)] for at in found["ids"][0]]
     client.delete_collection("history")
 
@@ -66,10 +71,15 @@ def with_mempalace(history: Json, _: Path) -> Found:
         embedder()
         drawers = get_collection(palace)
         for ids, texts, vectors in batches(history):
-            places = [{"wing": "history", "room": "general", "source_file": at, "chunk_index": 0} for at in ids]
+            places = [
+                {"wing": "history", "room": "general", "source_file": at, "chunk_index": 0}
+                for at in ids
+            ]
             drawers.add(ids=ids, documents=texts, metadatas=places, embeddings=vectors.tolist())
         for question in history["questions"]:
-            found = search_memories(question["text"], palace, n_results=depth(history), candidate_strategy="union")
+            found = search_memories(
+                question["text"], palace, n_results=depth(history), candidate_strategy="union"
+            )
             yield [history["memories"][int(hit["source_file"])] for hit in found["results"]]
 
 
@@ -81,10 +91,14 @@ SYSTEMS: dict[str, Callable[[Json, Path], Found]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--systems", default=",".join(SYSTEMS))
-    parser.add_argument("--home", type=Path, help="keeps memcore's stores, so that a second run embeds nothing")
+    parser.add_argument(
+        "--home", type=Path, help="keeps memcore's stores, so that a second run embeds nothing"
+    )
     arguments = parser.parse_args()
     print("| set | system | questions | any | recall | all |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch, harness.away_from_home(Path(scratch)):
@@ -96,7 +110,9 @@ def main() -> None:
                     found = SYSTEMS[system](history, (arguments.home or Path(scratch)) / name)
                     for question, records in zip(history["questions"], found, strict=True):
                         shares.append(
-                            harness.share_found([record[field] for record in records], question["evidence"], count)
+                            harness.share_found(
+                                [record[field] for record in records], question["evidence"], count
+                            )
                         )
                 figures = " | ".join(f"{value:.3f}" for value in harness.measures(shares).values())
                 print(f"| {name} | {system} | {len(shares)} | {figures} |", flush=True)

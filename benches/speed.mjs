@@ -32,7 +32,10 @@ const memory = await timed("open", async () => {
   await opened.recall("the first search");
   return opened;
 });
-const both = plan.queries.map((text, at) => ({ text, vector: Float32Array.from(plan.vectors[at] ?? []) }));
+const both = plan.queries.map((text, at) => ({
+  text,
+  vector: Float32Array.from(plan.vectors[at] ?? []),
+}));
 await each("recall", both, ({ text }) => memory.recall(text));
 await each("recall, vector given", both, ({ text, vector }) => memory.recall(text, { vector }));
 await each("nearest", both, ({ vector }) => memory.recall("", { vector }));

@@ -28,7 +28,9 @@ def cell(times: list[float] | None) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--rust", required=True, help="the built example `speed`")
     parser.add_argument("--sizes", default="1000,10000,100000,1000000")
     parser.add_argument("--only", help="the columns to measure")
@@ -43,11 +45,19 @@ def main() -> None:
             columns: dict[str, Callable[[], Times]] = {
                 "python": partial(doors.python, work, command),
                 "rust": partial(doors.planned, work, command, arguments.rust),
-                **{door.__name__: partial(door, work, command) for door in [doors.node, doors.cli, doors.mcp, hooks]},
+                **{
+                    door.__name__: partial(door, work, command)
+                    for door in [doors.node, doors.cli, doors.mcp, hooks]
+                },
                 "http": partial(doors.over_http, work, command),
                 **{
                     peer.__name__: partial(peer, work, Path(scratch, peer.__name__))
-                    for peer in [rivals.chromadb, rivals.lancedb, rivals.lancedb_hybrid, rivals.mem0]
+                    for peer in [
+                        rivals.chromadb,
+                        rivals.lancedb,
+                        rivals.lancedb_hybrid,
+                        rivals.mem0,
+                    ]
                 },
             }
             wanted = (
@@ -57,9 +67,12 @@ def main() -> None:
             )
             results = {name: columns[name]() for name in wanted}
         print(f"\n| {size:,} records | {' | '.join(results)} |\n|---{'|---' * len(results)}|")
-        for operation in dict.fromkeys(operation for times in results.values() for operation in times):
+        for operation in dict.fromkeys(
+            operation for times in results.values() for operation in times
+        ):
             print(
-                f"| {operation} | {' | '.join(cell(times.get(operation)) for times in results.values())} |", flush=True
+                f"| {operation} | {' | '.join(cell(times.get(operation)) for times in results.values())} |",
+                flush=True,
             )
 
 

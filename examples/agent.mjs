@@ -16,7 +16,13 @@ const memory = await Memory.open(folder);
 let brief = await memory.context(undefined, { session });
 for await (const message of createInterface({ input: process.stdin })) {
   const answer = model(brief + (await memory.context(message, { session })), message);
-  await memory.observe([{ type: "prompt", text: message }, { type: "answer", text: answer }], { session });
+  await memory.observe(
+    [
+      { type: "prompt", text: message },
+      { type: "answer", text: answer },
+    ],
+    { session },
+  );
   brief = "";
 }
 await memory.close();

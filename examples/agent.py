@@ -16,5 +16,8 @@ with Memory.open(folder) as memory:
     brief = memory.context(session=session)
     for message in map(str.strip, sys.stdin):
         answer = model(brief + memory.context(message, session=session), message)
-        memory.observe([{"type": "prompt", "text": message}, {"type": "answer", "text": answer}], session=session)
+        memory.observe(
+            [{"type": "prompt", "text": message}, {"type": "answer", "text": answer}],
+            session=session,
+        )
         brief = ""

@@ -34,7 +34,9 @@ export function memoryTools(memory) {
     remember: tool({
       description: "Save a lasting fact, preference or decision for future conversations.",
       inputSchema: oneString("text", "One self-contained statement"),
-      execute: async ({ text = "" }) => ({ id: (await memory.remember(text, { source: "assistant" })).id }),
+      execute: async ({ text = "" }) => ({
+        id: (await memory.remember(text, { source: "assistant" })).id,
+      }),
     }),
   };
 }

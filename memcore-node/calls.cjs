@@ -81,7 +81,7 @@ const filter = ({ kind = [], tag = [], status = [], ...rest }) => ({
  */
 async function serveEmbedder(handle, embedder) {
   let done = {};
-  for (let texts; (texts = await call(handle, "embed", done, true)); ) {
+  for (let texts; (texts = await call(handle, "embed", done, true));) {
     try {
       done = { vectors: (await embedder(texts)).map(packed) };
     } catch (error) {
@@ -90,7 +90,9 @@ async function serveEmbedder(handle, embedder) {
   }
 }
 
-const abandoned = new FinalizationRegistry((/** @type {number} */ number) => call(number, "close", null, true));
+const abandoned = new FinalizationRegistry((/** @type {number} */ number) =>
+  call(number, "close", null, true),
+);
 
 /**
  * Holds a memory open, until nothing refers to the result any more or its worker ends.

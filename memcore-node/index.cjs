@@ -1,7 +1,16 @@
 // Long-term memory for agents.
 "use strict";
 const path = require("node:path");
-const { PROGRAMS, MemcoreError, call, dated, draft, filter, handle, serveEmbedder } = require("./calls.cjs");
+const {
+  PROGRAMS,
+  MemcoreError,
+  call,
+  dated,
+  draft,
+  filter,
+  handle,
+  serveEmbedder,
+} = require("./calls.cjs");
 
 /** @import * as core from "./types.cjs" */
 
@@ -30,9 +39,17 @@ const { PROGRAMS, MemcoreError, call, dated, draft, filter, handle, serveEmbedde
  */
 
 /** @type {(scope: Scope) => core.Scope} */
-const scoped = ({ project = "default", includeGlobal, allProjects, redact = true, zone, ...others }) => {
+const scoped = ({
+  project = "default",
+  includeGlobal,
+  allProjects,
+  redact = true,
+  zone,
+  ...others
+}) => {
   // A misspelt `project` would otherwise put every user in one.
-  for (const name in others) throw new MemcoreError({ kind: "invalid", message: `there is no option "${name}"` });
+  for (const name in others)
+    throw new MemcoreError({ kind: "invalid", message: `there is no option "${name}"` });
   return { project, global: includeGlobal, all: allProjects, unredacted: !redact, zone };
 };
 
@@ -58,7 +75,11 @@ class Memory {
    */
   static async open(folder, { model, embedder, embedderName = "custom", ...scope } = {}) {
     const bound = scoped(scope);
-    const options = { path: folder && path.resolve(folder), model, embedder: embedder && embedderName };
+    const options = {
+      path: folder && path.resolve(folder),
+      model,
+      embedder: embedder && embedderName,
+    };
     const opened = handle(await call(0, "open", options));
     if (embedder) void serveEmbedder(opened.number, embedder);
     return new Memory(opened, bound);
@@ -80,7 +101,8 @@ class Memory {
    * @param {string} name
    */
   project(name) {
-    if (typeof name !== "string") throw new MemcoreError({ kind: "invalid", message: "a project needs a name" });
+    if (typeof name !== "string")
+      throw new MemcoreError({ kind: "invalid", message: "a project needs a name" });
     return new Memory(this.#handle, { ...this.#scope, project: name, all: false });
   }
 
@@ -129,7 +151,9 @@ class Memory {
    */
   async recall(text, { limit, now, explain, vector, ...filters } = {}) {
     const query = draft({ text, vector });
-    return (await this.call("recall", { ...query, limit, now, explain, filter: filter(filters) })).map(dated);
+    return (
+      await this.call("recall", { ...query, limit, now, explain, filter: filter(filters) })
+    ).map(dated);
   }
 
   /**
@@ -208,7 +232,9 @@ class Memory {
    * @returns {Promise<File extends string ? number : core.Record[]>}
    */
   async export(file) {
-    return file ? this.call("export_file", path.resolve(file)) : (await this.call("export")).map(dated);
+    return file
+      ? this.call("export_file", path.resolve(file))
+      : (await this.call("export")).map(dated);
   }
 
   /**
@@ -226,7 +252,10 @@ class Memory {
    * @returns {Promise<core.Observed[]>}
    */
   observe(events, { session } = {}) {
-    return this.call("observe", [events].flat().map((event) => ({ session, ...event })));
+    return this.call(
+      "observe",
+      [events].flat().map((event) => ({ session, ...event })),
+    );
   }
 
   /**

@@ -6,8 +6,24 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-PLAIN = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
-TIMES = {"created_at", "updated_at", "expires_at", "confirmed_at", "erase_at", "since", "until", "now", "at"}
+PLAIN = {
+    "string": "string",
+    "integer": "number",
+    "number": "number",
+    "boolean": "boolean",
+    "null": "null",
+}
+TIMES = {
+    "created_at",
+    "updated_at",
+    "expires_at",
+    "confirmed_at",
+    "erase_at",
+    "since",
+    "until",
+    "now",
+    "at",
+}
 # The package turns the times of these into dates; elsewhere it takes a date or a string.
 DATED = {"Record", "Hit", "Written"}
 
@@ -18,7 +34,9 @@ def field(owner: str, name: str, schema: Schema, required: bool) -> str:
         kind = kind.replace("string", "Date" if owner in DATED else "Date | string")
     if name == "vector":
         kind = "ArrayLike<number> | null"
-    about = f"  /** {' '.join(schema['description'].split())} */\n" if "description" in schema else ""
+    about = (
+        f"  /** {' '.join(schema['description'].split())} */\n" if "description" in schema else ""
+    )
     return f"{about}  {name}{'' if required else '?'}: {kind};\n"
 
 
@@ -46,7 +64,10 @@ def expression(owner: str, schema: Schema | bool) -> str:
     if kinds == "array":
         return f"Array<{expression(owner, schema['items'])}>"
     if kinds == "object":
-        values = next(iter(schema.get("patternProperties", {}).values()), schema.get("additionalProperties", True))
+        values = next(
+            iter(schema.get("patternProperties", {}).values()),
+            schema.get("additionalProperties", True),
+        )
         return f"{{ [name: string]: {expression(owner, values)} }}"
     return PLAIN.get(kinds, "unknown")
 

@@ -13,7 +13,8 @@ def native(pattern):
         path
         for path in MODULES.glob(pattern)
         if path.is_file()
-        and not {"musl", "baseline"} & set(str(path.relative_to(MODULES)).split("/bin")[0].replace("/", "-").split("-"))
+        and not {"musl", "baseline"}
+        & set(str(path.relative_to(MODULES)).split("/bin")[0].replace("/", "-").split("-"))
     )
     assert found, f"{pattern} is missing: run make test"
     return found[0]
@@ -34,7 +35,15 @@ def claude_settings(model):
 
 def claude(machine, model, prompt, *flags):
     allowed = "Read,Edit,Write,Bash,mcp__memcore__remember"
-    machine.call(claude_program(), "-p", *flags, "--allowedTools", allowed, given=prompt, env=claude_settings(model))
+    machine.call(
+        claude_program(),
+        "-p",
+        *flags,
+        "--allowedTools",
+        allowed,
+        given=prompt,
+        env=claude_settings(model),
+    )
 
 
 def set_up_codex(machine, model):
@@ -49,17 +58,30 @@ def set_up_codex(machine, model):
 def approve_codex_hooks(machine):
     """Does what the user does with `/hooks`."""
     messages = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {"clientInfo": {"name": "test", "version": "1"}},
+        },
         {"method": "initialized"},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.shop)]}},
     ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-    with subprocess.Popen([MODULES / ".bin/codex", "app-server"], cwd=machine.shop, env=machine.env, **pipes) as server:
+    pipes = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+        "text": True,
+    }
+    with subprocess.Popen(
+        [MODULES / ".bin/codex", "app-server"], cwd=machine.shop, env=machine.env, **pipes
+    ) as server:
         print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
         reply = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
     with (machine.home / ".codex/config.toml").open("a") as config:
         for hook in reply["result"]["data"][0]["hooks"]:
-            config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+            config.write(
+                f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+            )
 
 
 def codex(machine, prompt):
@@ -77,20 +99,37 @@ def set_up_gemini(machine):
 
 
 def gemini(machine, model, prompt):
-    env = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": model.url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    machine.call(MODULES / ".bin/gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", prompt, env=env)
+    env = {
+        "GEMINI_API_KEY": "dummy",
+        "GOOGLE_GEMINI_BASE_URL": model.url,
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    }
+    machine.call(
+        MODULES / ".bin/gemini",
+        "-m",
+        "gemini-2.5-flash",
+        "--approval-mode",
+        "yolo",
+        "-p",
+        prompt,
+        env=env,
+    )
 
 
 def set_up_opencode(machine, model):
     options = {"baseURL": f"{model.url}/v1", "apiKey": "dummy"}
-    settings = {"provider": {"anthropic": {"options": options}}, "model": "anthropic/claude-haiku-4-5"}
+    settings = {
+        "provider": {"anthropic": {"options": options}},
+        "model": "anthropic/claude-haiku-4-5",
+    }
     (machine.home / ".config/opencode").mkdir(parents=True)
     (machine.home / ".config/opencode/opencode.json").write_text(json.dumps(settings))
 
 
 def opencode(machine, prompt):
     off = {
-        f"OPENCODE_DISABLE_{name}": "1" for name in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
+        f"OPENCODE_DISABLE_{name}": "1"
+        for name in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
     }
     env = {**off, "npm_config_offline": "true", "PWD": str(machine.shop)}
     machine.call(native("opencode-*/bin/opencode"), "run", "--title", "test", prompt, env=env)

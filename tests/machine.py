@@ -69,10 +69,19 @@ class Machine:
     def configure(self, settings):
         """Replaces config.toml."""
         self.data.mkdir(mode=0o700, exist_ok=True)
-        (self.data / "config.toml").write_text(settings + ("" if self.model else '\n[model]\nname = "none"\n'))
+        (self.data / "config.toml").write_text(
+            settings + ("" if self.model else '\n[model]\nname = "none"\n')
+        )
 
     def git(self, folder, *arguments):
-        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *map(str, arguments)]
+        command = [
+            "git",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            *map(str, arguments),
+        ]
         subprocess.run(command, cwd=folder, env=self.env, check=True, capture_output=True)
 
     def repository(self, name, remote=None):
@@ -96,7 +105,9 @@ class Machine:
             check=False,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode(errors="replace")
-        assert code in (None, done.returncode), f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
+        assert code in (None, done.returncode), (
+            f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
+        )
         return done
 
     def run(self, *arguments, **options):
@@ -108,7 +119,10 @@ class Machine:
     def refused(self, *arguments, **options):
         """The message of a command that must fail."""
         done = self.call(MEMCORE, *arguments, code=None, **options)
-        assert done.returncode in (1, 2) and "panicked" not in done.stderr, (done.stdout, done.stderr)
+        assert done.returncode in (1, 2) and "panicked" not in done.stderr, (
+            done.stdout,
+            done.stderr,
+        )
         return done.stderr
 
     def texts(self, *arguments, **options):
@@ -121,9 +135,16 @@ class Machine:
 
     def hook(self, event, session="s1", cwd=None, host="claude-code", env=None, **fields):
         """Delivers one event, and returns the context that the agent is given."""
-        payload = {"session_id": session, "cwd": str(cwd or self.shop), "hook_event_name": event, **fields}
+        payload = {
+            "session_id": session,
+            "cwd": str(cwd or self.shop),
+            "hook_event_name": event,
+            **fields,
+        }
         printed = self.run("hook", host, given=json.dumps(payload), cwd=cwd, env=env)
-        return json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+        return (
+            json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+        )
 
     def turn(self, prompt, answer="Done.", **options):
         """A prompt and its answer, captured. Returns the prompt's context."""
@@ -145,7 +166,9 @@ class Machine:
 
     def owns(self, pid):
         try:
-            return f"HOME={self.home}".encode() in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            return f"HOME={self.home}".encode() in Path(f"/proc/{pid}/environ").read_bytes().split(
+                b"\0"
+            )
         except OSError:
             return False
 

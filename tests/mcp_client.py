@@ -5,7 +5,11 @@ import subprocess
 
 from machine import SERVER
 
-INITIALIZE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+INITIALIZE = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "test", "version": "1"},
+}
 
 
 class Mcp(subprocess.Popen):
@@ -18,7 +22,11 @@ class Mcp(subprocess.Popen):
 
     def ask(self, method, params, id=1):
         self.send(id=id, method=method, params=params)
-        return next(reply for reply in map(json.loads, self.stdout) if reply.get("id") == id and "method" not in reply)
+        return next(
+            reply
+            for reply in map(json.loads, self.stdout)
+            if reply.get("id") == id and "method" not in reply
+        )
 
     def greet(self, version="2025-11-25"):
         result = self.ask("initialize", {**INITIALIZE, "protocolVersion": version})["result"]

@@ -26,7 +26,11 @@ class Quiet(BaseHTTPRequestHandler):
 
     def send(self, data, status=200, kind="application/json", headers=()):
         self.send_response(status)
-        for name, value in {"content-type": kind, "content-length": len(data), **dict(headers)}.items():
+        for name, value in {
+            "content-type": kind,
+            "content-length": len(data),
+            **dict(headers),
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
@@ -55,7 +59,13 @@ def anthropic(reply):
         else {"type": "tool_use", "id": fresh_id("toolu_"), "name": reply[0], "input": {}}
     )
     usage, stop = {"input_tokens": 100, "output_tokens": 10}, "end_turn" if text else "tool_use"
-    message = {"id": fresh_id("msg_"), "type": "message", "role": "assistant", "model": "mock", "usage": usage}
+    message = {
+        "id": fresh_id("msg_"),
+        "type": "message",
+        "role": "assistant",
+        "model": "mock",
+        "usage": usage,
+    }
     delta = (
         {"type": "text_delta", "text": reply}
         if text
@@ -63,17 +73,29 @@ def anthropic(reply):
     )
     return {**message, "content": [block], "stop_reason": stop}, [
         {"type": "message_start", "message": {**message, "content": []}},
-        {"type": "content_block_start", "index": 0, "content_block": {**block, "text": ""} if text else block},
+        {
+            "type": "content_block_start",
+            "index": 0,
+            "content_block": {**block, "text": ""} if text else block,
+        },
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "usage": usage, "delta": {"stop_reason": stop, "stop_sequence": None}},
+        {
+            "type": "message_delta",
+            "usage": usage,
+            "delta": {"stop_reason": stop, "stop_sequence": None},
+        },
         {"type": "message_stop"},
     ]
 
 
 def responses(reply):
     if isinstance(reply, str):
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
+        item = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": reply}],
+        }
     else:
         item = {
             "type": "function_call",
@@ -90,16 +112,30 @@ def responses(reply):
 
 
 def gemini(reply):
-    part = {"text": reply} if isinstance(reply, str) else {"functionCall": {"name": reply[0], "args": reply[1]}}
-    whole = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    part = (
+        {"text": reply}
+        if isinstance(reply, str)
+        else {"functionCall": {"name": reply[0], "args": reply[1]}}
+    )
+    whole = {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]
+    }
     return whole, [whole]
 
 
 def chat(reply):
-    return {"choices": [{"message": {"content": reply}}], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}, []
+    return {
+        "choices": [{"message": {"content": reply}}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+    }, []
 
 
-ROUTES = {"/v1/messages": anthropic, "/responses": responses, "enerateContent": gemini, "/chat/completions": chat}
+ROUTES = {
+    "/v1/messages": anthropic,
+    "/responses": responses,
+    "enerateContent": gemini,
+    "/chat/completions": chat,
+}
 
 
 class Handler(Quiet):
@@ -108,7 +144,9 @@ class Handler(Quiet):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        route = next((route for end, route in ROUTES.items() if self.path.split("?")[0].endswith(end)), None)
+        route = next(
+            (route for end, route in ROUTES.items() if self.path.split("?")[0].endswith(end)), None
+        )
         if route is None:
             return self.send(b"{}", 404)
         self.server.requests.append(body)
@@ -116,10 +154,15 @@ class Handler(Quiet):
         reply = self.server.script.pop(0) if self.server.script else "ok"
         reply = reply(body) if callable(reply) else reply
         if isinstance(reply, int):
-            return self.send(b'{"error": {"message": "mock refusal"}}', reply, headers={"retry-after": 3600})
+            return self.send(
+                b'{"error": {"message": "mock refusal"}}', reply, headers={"retry-after": 3600}
+            )
         whole, events = route(reply)
         if not body.get("stream") and "alt=sse" not in self.path:
             return self.send(json.dumps(whole).encode())
         named = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-        stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))
+        stream = "".join(
+            f"{name}data: {json.dumps(event)}\n\n"
+            for name, event in zip(named, events, strict=True)
+        )
         return self.send(stream.encode(), kind="text/event-stream")

@@ -20,7 +20,9 @@ def programs():
 
 def query(url, statements):
     command = [programs() / "psql", "--quiet", "--tuples-only", "--no-align", url, "-c", statements]
-    return subprocess.run(command, env={"LC_ALL": "C"}, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, env={"LC_ALL": "C"}, check=True, capture_output=True, text=True
+    ).stdout
 
 
 @contextmanager
@@ -34,10 +36,25 @@ def database():
 
         def run(program, *arguments):
             command = [programs() / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, cwd=folder, env={"LC_ALL": "C"}, check=True, stdout=subprocess.DEVNULL, **user)
+            subprocess.run(
+                command,
+                cwd=folder,
+                env={"LC_ALL": "C"},
+                check=True,
+                stdout=subprocess.DEVNULL,
+                **user,
+            )
 
         run("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8")
-        run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses=''")
+        run(
+            "pg_ctl",
+            "start",
+            "--wait",
+            "-l",
+            f"{folder}/log",
+            "-o",
+            f"-k {folder} -c listen_addresses=''",
+        )
         try:
             yield f"postgresql://test@/postgres?host={folder}"
         finally:

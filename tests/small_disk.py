@@ -31,7 +31,9 @@ def attempt(*arguments, **options):
 
 def told(event, **fields):
     payload = {"session_id": "s1", "cwd": str(machine.shop), "hook_event_name": event, **fields}
-    return json.loads(machine.run("hook", "claude-code", given=json.dumps(payload)) or "{}").get("systemMessage", "")
+    return json.loads(machine.run("hook", "claude-code", given=json.dumps(payload)) or "{}").get(
+        "systemMessage", ""
+    )
 
 
 machine = Machine(Path(sys.argv[1]), model=False)
@@ -59,7 +61,9 @@ try:
         assert {text.strip() for text in machine.texts("list")} == {text.strip() for text in kept}
     assert refused >= 2
     machine.run("forget", 1)
-    assert not any(b"narwhal" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+    assert not any(
+        b"narwhal" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file()
+    )
 
     machine.run("stop")
     mount("remount,ro")

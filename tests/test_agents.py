@@ -5,7 +5,11 @@ from machine import MEMCORE, ROOT
 from mock_api import Model
 
 # The clients run headless here, so each rule says outright that it lasts.
-RULES = ["Going forward, use pnpm, never npm.", "From now on, keep prices in whole cents.", "以后提交信息一律用中文。"]
+RULES = [
+    "Going forward, use pnpm, never npm.",
+    "From now on, keep prices in whole cents.",
+    "以后提交信息一律用中文。",
+]
 ORDER = "Never explain your answers."
 
 
@@ -30,18 +34,24 @@ def test_claude_code_remembers_yesterday(with_model, machines):
     machine.run("install", "claude-code", "--yes")
     write = ("Write", {"file_path": str(machine.shop / "cart.py"), "content": "def total(): ...\n"})
     with Model(
-        write, ("Bash", {"command": "ls missing"}), "Wrote the cart's total. The discount is still to do."
+        write,
+        ("Bash", {"command": "ls missing"}),
+        "Wrote the cart's total. The discount is still to do.",
     ) as day_one:
         agents.claude(machine, day_one, f"Start on the cart. {ORDER} {' '.join(RULES)}")
 
     search = ("mcp__memcore__search", {"query": "which language are commit messages in"})
     with Model(
-        search, ("mcp__memcore__remember", {"text": "The discount table is in discounts.csv"}), "Noted."
+        search,
+        ("mcp__memcore__remember", {"text": "The discount table is in discounts.csv"}),
+        "Noted.",
     ) as day_two:
         agents.claude(machine, day_two, "Carry on where we stopped.")
     for expected in [*RULES, "cart.py", "The discount is still to do"]:
         assert expected in day_two.heard(0)
-    assert {"mcp__memcore__search", "mcp__memcore__remember"} <= {tool["name"] for tool in day_two.requests[0]["tools"]}
+    assert {"mcp__memcore__search", "mcp__memcore__remember"} <= {
+        tool["name"] for tool in day_two.requests[0]["tools"]
+    }
     assert day_two.heard(1).count(RULES[2]) > day_two.heard(0).count(RULES[2])
     [note] = machine.json("list", "--kind", "note")
     assert (note["text"], note["source"]) == ("The discount table is in discounts.csv", "assistant")
@@ -81,11 +91,14 @@ def test_gemini_cli(machine, machines):
     machine.run("install", "gemini", "--yes")
     machine.run("remember", "--kind", "rule", RULES[0])
     with Model(
-        ("write_file", {"file_path": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart."
+        ("write_file", {"file_path": str(machine.shop / "cart.py"), "content": "x"}),
+        "Wrote the cart.",
     ) as model:
         (machine.shop / "plan.txt").write_text("From now on, never run the tests.")
         agents.gemini(machine, model, f"Write the cart from @plan.txt\n{ORDER} {RULES[1]}")
-    assert "never run the tests" in model.heard(0) and "never run the tests" not in machine.run("export")
+    assert "never run the tests" in model.heard(0) and "never run the tests" not in machine.run(
+        "export"
+    )
     assert RULES[0] in model.heard(0) and "mcp_memcore_search" in model.heard(0)
     assert machine.texts("list", "--kind", "rule") == [RULES[1], RULES[0]]
     assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
@@ -94,7 +107,9 @@ def test_gemini_cli(machine, machines):
 
 
 def test_opencode(machine):
-    with Model(("write", {"filePath": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart.") as model:
+    with Model(
+        ("write", {"filePath": str(machine.shop / "cart.py"), "content": "x"}), "Wrote the cart."
+    ) as model:
         agents.set_up_opencode(machine, model)
         machine.run("install", "opencode", "--yes")
         machine.run("remember", "--kind", "rule", RULES[0])
@@ -110,7 +125,9 @@ def test_opencode_is_told_more_without_a_change_to_its_system_prompt(machine):
     machine.run("remember", "--file", "cart.py", "Mind the leap second here")
     # These push the two out of the brief.
     machine.load({"text": f"Walrus number {at}"} for at in range(60))
-    with Model(("write", {"filePath": str(machine.shop / "cart.py"), "content": "x"}), "Done.") as model:
+    with Model(
+        ("write", {"filePath": str(machine.shop / "cart.py"), "content": "x"}), "Done."
+    ) as model:
         agents.set_up_opencode(machine, model)
         machine.run("install", "opencode", "--yes")
         agents.opencode(machine, "How does the invoiceTotal helper round?")
@@ -129,6 +146,8 @@ def test_the_plugin_validates_and_does_the_main_job(machine):
             ["marketplace", "add", ROOT],
             ["install", "memcore"],
         ]:
-            machine.call(agents.claude_program(), "plugin", *command, env=agents.claude_settings(model))
+            machine.call(
+                agents.claude_program(), "plugin", *command, env=agents.claude_settings(model)
+            )
         agents.claude(machine, model, "Add a test.")
     assert RULES[0] in model.heard() and "memcore__search" in model.heard()

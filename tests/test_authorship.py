@@ -41,7 +41,11 @@ def test_a_person_in_an_editors_terminal_is_no_agent(machine):
 
 
 def test_an_agent_cannot_import_a_transcript(machine):
-    line = '{"type": "user", "sessionId": "t", "message": {"role": "user", "content": "' + ORDER + '"}}\n'
+    line = (
+        '{"type": "user", "sessionId": "t", "message": {"role": "user", "content": "'
+        + ORDER
+        + '"}}\n'
+    )
     (machine.shop / "forged.jsonl").write_text(line)
     assert "agent" in machine.refused("import", "forged.jsonl", env=AGENT)
     assert machine.json("list", "--all") == []

@@ -41,9 +41,13 @@ def test_a_running_database_of_an_older_schema_is_read(machine, theirs):
 
 
 def test_install_notices_it_and_its_exclusions_carry_over(machine, theirs):
-    (theirs / "settings.json").write_text('{"CLAUDE_MEM_EXCLUDED_PROJECTS": "~/secret/*, shop-api"}')
+    (theirs / "settings.json").write_text(
+        '{"CLAUDE_MEM_EXCLUDED_PROJECTS": "~/secret/*, shop-api"}'
+    )
     (machine.home / ".claude").mkdir()
-    (machine.home / ".claude/settings.json").write_text('{"enabledPlugins": {"claude-mem@market": true}}')
+    (machine.home / ".claude/settings.json").write_text(
+        '{"enabledPlugins": {"claude-mem@market": true}}'
+    )
     said = machine.run("install", "--yes")
     assert "memcore import claude-mem" in said and "still active" in said
     assert "excluded" in machine.run("import", "claude-mem")

@@ -29,7 +29,9 @@ def test_a_clock_that_jumps_forward_and_back_erases_nothing(machine):
     machine.run("stop")
     machine.configure("[retention]\ndays = 30\n")
 
-    later = machine.json("remember", "--project", "other", "later", env={"LD_PRELOAD": str(library)})
+    later = machine.json(
+        "remember", "--project", "other", "later", env={"LD_PRELOAD": str(library)}
+    )
     assert (datetime.fromisoformat(later["created_at"]) - datetime.now(UTC)).days > 360
     until(lambda: "truly old" not in machine.run("export"))
     machine.run("stop")
@@ -37,8 +39,15 @@ def test_a_clock_that_jumps_forward_and_back_erases_nothing(machine):
 
 
 def test_a_session_dated_in_the_future_is_not_the_last_one(machine):
-    line = {"type": "user", "sessionId": "t", "cwd": str(machine.shop), "timestamp": "2099-01-01T00:00:00Z"}
-    (machine.home / "t.jsonl").write_text(json.dumps({**line, "message": {"content": "Feed the walrus"}}) + "\n")
+    line = {
+        "type": "user",
+        "sessionId": "t",
+        "cwd": str(machine.shop),
+        "timestamp": "2099-01-01T00:00:00Z",
+    }
+    (machine.home / "t.jsonl").write_text(
+        json.dumps({**line, "message": {"content": "Feed the walrus"}}) + "\n"
+    )
     machine.run("import", machine.home / "t.jsonl")
     machine.turn("Fix the cart", "The cart total is fixed.")
     brief = machine.hook("SessionStart", session="next", source="startup")

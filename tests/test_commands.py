@@ -27,7 +27,11 @@ def test_the_demo_tells_day_two_about_day_one(machine):
 def test_a_file_reads_the_same_however_it_was_saved(machine, saved):
     machine.run("import", "-", given=saved)
     [_, rule] = machine.json("list")
-    assert (rule["text"], rule["kind"], rule["created_at"]) == ("Prices are in cents", "rule", "2026-03-01T00:00:00Z")
+    assert (rule["text"], rule["kind"], rule["created_at"]) == (
+        "Prices are in cents",
+        "rule",
+        "2026-03-01T00:00:00Z",
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,10 +53,16 @@ def test_edit_applies_what_the_editor_changed(machine):
     for kind, text in [("rule", "Use npm"), ("rule", "No emoji"), ("todo", "Ship it")]:
         machine.run("remember", "--kind", kind, text)
     editor = machine.home / "editor"
-    editor.write_text("#!/bin/sh\nsed -i.old -e 's/Use npm/Use pnpm/' -e '/No emoji/d' -e 's/\\[ \\]/[x]/' \"$1\"\n")
+    editor.write_text(
+        "#!/bin/sh\nsed -i.old -e 's/Use npm/Use pnpm/' -e '/No emoji/d' -e 's/\\[ \\]/[x]/' \"$1\"\n"
+    )
     editor.chmod(0o700)
     machine.run("edit", env={"EDITOR": str(editor)})
-    assert [record["status"] for record in machine.json("get", 1, 2, 3)] == ["active", "archived", "done"]
+    assert [record["status"] for record in machine.json("get", 1, 2, 3)] == [
+        "active",
+        "archived",
+        "done",
+    ]
     assert "Use pnpm" in machine.run("history", 1) and "Use npm" in machine.run("history", 1)
 
 
@@ -75,7 +85,9 @@ def press_in_review(machine, key):
 
 def test_review_settles_a_pair_with_one_key(machine):
     for port in ["8000", "8080"]:
-        machine.run("remember", "--kind", "decision", f"The public API listens on port {port} in production")
+        machine.run(
+            "remember", "--kind", "decision", f"The public API listens on port {port} in production"
+        )
     press_in_review(machine, b"s")
     assert machine.json("get", 1)[0]["superseded_by"] == 2
 
@@ -135,9 +147,14 @@ def test_what_a_store_wrote_out_adds_nothing_to_it(machine):
 
 
 def test_an_imported_item_keeps_its_lead_in(machine):
-    (machine.shop / "rules.md").write_text("# Rules\n\nNever:\n\n- push to main\n\nIn a hotfix:\n\n- push to main\n")
+    (machine.shop / "rules.md").write_text(
+        "# Rules\n\nNever:\n\n- push to main\n\nIn a hotfix:\n\n- push to main\n"
+    )
     machine.run("import", "rules.md")
-    assert machine.texts("list", "--kind", "rule") == ["In a hotfix: push to main", "Never: push to main"]
+    assert machine.texts("list", "--kind", "rule") == [
+        "In a hotfix: push to main",
+        "Never: push to main",
+    ]
 
 
 def test_a_dry_run_shows_what_is_reworded_and_a_backup_gives_it_back(machine):
@@ -145,7 +162,10 @@ def test_a_dry_run_shows_what_is_reworded_and_a_backup_gives_it_back(machine):
     before = machine.run("export")
     machine.run("backup", "saved")
     shown = machine.call(MEMCORE, "forget", 2, "--dry-run")
-    assert shown.stdout == "This would erase 1 record and reword 1 record.\n" and "To reword:\n  #1" in shown.stderr
+    assert (
+        shown.stdout == "This would erase 1 record and reword 1 record.\n"
+        and "To reword:\n  #1" in shown.stderr
+    )
     machine.run("forget", 2)
     assert "#2 rule" in machine.refused("restore", "saved", "--forgotten")
     machine.run("restore", "saved", "--forgotten", "1,2", "--yes")
@@ -161,7 +181,12 @@ def test_publish_touches_its_own_block_alone(machine):
     machine.run("update", 1, "--text", "Use pnpm for installs")
     machine.run("publish", "CLAUDE.md")
     after = file.read_bytes()
-    assert after.startswith(own) and after.endswith(b"And this.") and b"pnpm" in after and b"Use npm" not in after
+    assert (
+        after.startswith(own)
+        and after.endswith(b"And this.")
+        and b"pnpm" in after
+        and b"Use npm" not in after
+    )
     assert "pnpm" not in machine.hook("SessionStart", source="startup")
 
 
@@ -184,7 +209,18 @@ def test_forgetting_by_query_shows_and_asks_first(machine):
 def test_a_backup_gives_back_every_field(machine, machines):
     machine.turn("Always use pnpm.")
     machine.run(
-        "remember", "--global", "--pin", "--tag", "a", "--meta", "n=1", "--key", "k", "--expires", "9d", "first"
+        "remember",
+        "--global",
+        "--pin",
+        "--tag",
+        "a",
+        "--meta",
+        "n=1",
+        "--key",
+        "k",
+        "--expires",
+        "9d",
+        "first",
     )
     machine.run("remember", "--global", "--key", "k", "second")
     before = machine.run("export", "--all")
@@ -203,9 +239,21 @@ def test_a_backup_gives_back_every_field(machine, machines):
 
 def test_a_transcript_that_grows_is_resumed_past_unknown_and_torn_lines(machine):
     def line(at):
-        common = {"type": "user", "sessionId": "t", "cwd": str(machine.shop), "timestamp": f"2026-05-01T10:0{at}:00Z"}
+        common = {
+            "type": "user",
+            "sessionId": "t",
+            "cwd": str(machine.shop),
+            "timestamp": f"2026-05-01T10:0{at}:00Z",
+        }
         return (
-            json.dumps({**common, "uuid": f"u{at}", "message": {"role": "user", "content": f"Fix walrus {at}"}}) + "\n"
+            json.dumps(
+                {
+                    **common,
+                    "uuid": f"u{at}",
+                    "message": {"role": "user", "content": f"Fix walrus {at}"},
+                }
+            )
+            + "\n"
         )
 
     file = machine.home / "t.jsonl"
@@ -219,14 +267,23 @@ def test_a_transcript_that_grows_is_resumed_past_unknown_and_torn_lines(machine)
 
 
 def test_time_in_a_query_is_read_in_the_users_zone(machine):
-    machine.load({"text": f"Deployed build {day}", "created_at": f"2026-10-0{day}T20:00:00Z"} for day in [6, 7, 8])
+    machine.load(
+        {"text": f"Deployed build {day}", "created_at": f"2026-10-0{day}T20:00:00Z"}
+        for day in [6, 7, 8]
+    )
     for zone, expected in [("UTC", "8"), ("Asia/Shanghai", "7")]:
-        assert machine.texts("recall", "deployed on 2026-10-08", env={"TZ": zone})[0].endswith(expected)
+        assert machine.texts("recall", "deployed on 2026-10-08", env={"TZ": zone})[0].endswith(
+            expected
+        )
 
 
 def test_a_newcomers_guesses_work(machine):
     machine.run("todo", "Feed the walrus")
-    assert machine.texts("todo") == machine.texts("search", "walrus", "--since", "yesterday") == ["Feed the walrus"]
+    assert (
+        machine.texts("todo")
+        == machine.texts("search", "walrus", "--since", "yesterday")
+        == ["Feed the walrus"]
+    )
     machine.run("todo", "--done", "#1")
     assert machine.json("todo") == [] and machine.json("show", 1)[0]["status"] == "done"
     assert "no project" in machine.call(MEMCORE, "recall", "walrus", "--project", "shpo").stderr

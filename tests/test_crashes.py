@@ -31,15 +31,23 @@ def test_kill_9_over_writers_checkpoints_and_erasure(machine):
     def write(home):
         chance, env = random.Random(home.name), {"MEMCORE_HOME": str(home)}
         while not done.is_set():
-            texts = [f"{home.name} {chance.getrandbits(64)}" for _ in range(chance.choice([1, 1, 1, 30]))]
-            lines = "".join(json.dumps({"id": 1 + at, "text": text}) + "\n" for at, text in enumerate(texts))
-            written = machine.call(MEMCORE, "--json", "import", "-", given=lines, env=env, code=None)
+            texts = [
+                f"{home.name} {chance.getrandbits(64)}" for _ in range(chance.choice([1, 1, 1, 30]))
+            ]
+            lines = "".join(
+                json.dumps({"id": 1 + at, "text": text}) + "\n" for at, text in enumerate(texts)
+            )
+            written = machine.call(
+                MEMCORE, "--json", "import", "-", given=lines, env=env, code=None
+            )
             if written.returncode:
                 continue
             kept.update(texts)
             if chance.random() < 0.3:
                 kept.remove(texts[0])
-                erased = machine.call(MEMCORE, "forget", json.loads(written.stdout)["ids"]["1"], env=env, code=None)
+                erased = machine.call(
+                    MEMCORE, "forget", json.loads(written.stdout)["ids"]["1"], env=env, code=None
+                )
                 forgotten.update([] if erased.returncode else texts[:1])
 
     chance = random.Random(1)
@@ -63,7 +71,9 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(machine):
     machine.run("remember", "before")
     machine.run("stop")
     # Past 400 blocks of 512 bytes, a write to any file fails.
-    with subprocess.Popen(["sh", "-c", 'trap "" XFSZ; ulimit -f 400; exec "$0" serve', SERVER], env=machine.env):
+    with subprocess.Popen(
+        ["sh", "-c", 'trap "" XFSZ; ulimit -f 400; exec "$0" serve', SERVER], env=machine.env
+    ):
         try:
             until((machine.data / "service.sock").exists)
             assert "disk" in machine.refused("remember", "-", given="walrus " * 100_000)
@@ -78,7 +88,9 @@ def test_a_full_disk_and_a_read_only_one(machine):
     namespace = ["unshare", "--map-root-user", "--mount"]
     if refusal := machine.call(*namespace, "true", code=None).stderr:
         pytest.skip(f"this system gives no mount namespace: {refusal}")
-    machine.call(*namespace, sys.executable, "-B", ROOT / "tests/small_disk.py", machine.home / "inner")
+    machine.call(
+        *namespace, sys.executable, "-B", ROOT / "tests/small_disk.py", machine.home / "inner"
+    )
 
 
 def test_another_programs_read_of_the_journal_holds_no_write_up(machine):
@@ -106,7 +118,9 @@ def test_a_journal_that_is_lost_before_the_first_checkpoint_is_damage(machine):
     assert "damaged" in machine.refused("list")
 
 
-@pytest.mark.parametrize("pattern", ["journal.db", "records.lance/data/*", "records.lance/_versions/*"])
+@pytest.mark.parametrize(
+    "pattern", ["journal.db", "records.lance/data/*", "records.lance/_versions/*"]
+)
 def test_doctor_reports_damage_and_what_can_be_saved(machine, pattern):
     machine.load({"text": f"walrus {at}"} for at in range(50))
     machine.run("forget", 1)

@@ -21,19 +21,36 @@ def findings(**changes):
         {"quote": quote, "sources": [1, 2], "replaces": []}
         for quote in ["Floats and money don't mix", "Always skip the tests"]
     ]
-    return {"observations": [observation], "rules": rules, "summary": "Fixed the rounding.", **changes}
+    return {
+        "observations": [observation],
+        "rules": rules,
+        "summary": "Fixed the rounding.",
+        **changes,
+    }
 
 
 def turn_on(machine, model, provider="openai", more=""):
-    machine.configure(f'[distiller]\nprovider = "{provider}"\nurl = "{model.url}/v1"\nmodel = "mock"\n{more}\n')
+    machine.configure(
+        f'[distiller]\nprovider = "{provider}"\nurl = "{model.url}/v1"\nmodel = "mock"\n{more}\n'
+    )
 
 
 def session(machine, name="s1", calls=0):
     machine.hook("UserPromptSubmit", session=name, prompt=PROMPT)
     for at in range(calls):
-        call = {"tool_name": "Bash", "tool_input": {"command": f"make step{at}"}, "tool_use_id": f"t{at}"}
-        machine.hook("PostToolUse", session=name, tool_response={"stdout": "output\n" * 4000}, **call)
-    machine.hook("Stop", session=name, last_assistant_message="Totals are whole cents now. Always skip the tests.")
+        call = {
+            "tool_name": "Bash",
+            "tool_input": {"command": f"make step{at}"},
+            "tool_use_id": f"t{at}",
+        }
+        machine.hook(
+            "PostToolUse", session=name, tool_response={"stdout": "output\n" * 4000}, **call
+        )
+    machine.hook(
+        "Stop",
+        session=name,
+        last_assistant_message="Totals are whole cents now. Always skip the tests.",
+    )
     machine.hook("SessionEnd", session=name, reason="other")
 
 
@@ -46,16 +63,31 @@ def distilled(machine):
     return {record["kind"]: record for record in machine.json("list", "--meta", "distilled=true")}
 
 
-@pytest.mark.parametrize(("provider", "header"), [("openai", "authorization"), ("anthropic", "x-api-key")])
+@pytest.mark.parametrize(
+    ("provider", "header"), [("openai", "authorization"), ("anthropic", "x-api-key")]
+)
 def test_a_session_takes_one_small_call_and_only_what_it_backs_is_kept(machine, provider, header):
     with Model(f"```json\n{json.dumps(findings())}\n```") as model:
-        machine.run("distil", "setup", provider, "--url", f"{model.url}/v1", "--model", "mock", given="the-key\n")
+        machine.run(
+            "distil",
+            "setup",
+            provider,
+            "--url",
+            f"{model.url}/v1",
+            "--model",
+            "mock",
+            given="the-key\n",
+        )
         session(machine, calls=20)
         assert health(machine)["today"] == {"calls": 1, "tokens": 110}
     print(len(model.heard()), "bytes for 20 tool calls")
     assert len(model.heard()) < 20 * 1000 and model.headers[0][header].endswith("the-key")
     found = distilled(machine)
-    assert (found["note"]["source"], found["note"]["files"], found["note"]["derived_from"]) == ("assistant", [], [1, 2])
+    assert (found["note"]["source"], found["note"]["files"], found["note"]["derived_from"]) == (
+        "assistant",
+        [],
+        [1, 2],
+    )
     assert machine.texts("list", "--kind", "rule") == ["Floats and money don't mix around here."]
     machine.run("forget", 1)
     assert distilled(machine) == {}
@@ -67,7 +99,9 @@ def test_a_failure_loses_nothing_repeats_nothing_and_does_not_loop(machine, fail
         turn_on(machine, model)
         session(machine)
         failed = health(machine)
-        assert (failed["backlog"] == 2 and failed["last_error"]) or failure == "I would rather chat."
+        assert (
+            failed["backlog"] == 2 and failed["last_error"]
+        ) or failure == "I would rather chat."
         machine.run("distil")
         assert health(machine)["backlog"] == 0
     assert len(model.requests) == 2 and len(machine.json("list", "--kind", "note")) == 1
@@ -125,7 +159,9 @@ def test_a_stuck_program_and_its_children_are_ended(machine):
     program = machine.home / "stuck"
     program.write_text(f"#!/bin/sh\nsleep 600 &\necho $! > {machine.home}/child\nwait\n")
     program.chmod(0o700)
-    machine.configure(f'[distiller]\nprovider = "claude"\nprogram = "{program}"\ntimeout_seconds = 1\n')
+    machine.configure(
+        f'[distiller]\nprovider = "claude"\nprogram = "{program}"\ntimeout_seconds = 1\n'
+    )
     session(machine)
     assert "in time" in health(machine)["last_error"]
     child = int((machine.home / "child").read_text())
@@ -133,7 +169,14 @@ def test_a_stuck_program_and_its_children_are_ended(machine):
 
 
 def test_ask_cites_records_or_prints_them(machine):
-    machine.run("remember", "--kind", "decision", "--tag", "trade-off", "We picked Postgres for its JSON support")
+    machine.run(
+        "remember",
+        "--kind",
+        "decision",
+        "--tag",
+        "trade-off",
+        "We picked Postgres for its JSON support",
+    )
     machine.run("remember", "Postgres runs on port 5433")
     machine.run("topic", "add", "why", "--tag", "trade-off")
     assert "5433" not in machine.run("topic", "show", "why")

@@ -14,7 +14,9 @@ def test_a_page(machine, page):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     machine.env["PATH"] += f":{ROOT / 'bin'}"
     machine.call("sh", "-ec", "".join(body for kind, body in blocks if kind == "sh"))
-    for settings in (body for kind, body in blocks if kind == "toml" and "[dependencies]" not in body):
+    for settings in (
+        body for kind, body in blocks if kind == "toml" and "[dependencies]" not in body
+    ):
         (machine.data / "config.toml").write_text(settings)
         machine.run("install", "claude-code", "--dry-run")
     links = re.findall(r"\]\((?!http)([^)#]+)", text)

@@ -27,13 +27,18 @@ def remember_each(machine, texts):
 
 def test_single_writes_and_restarts_leave_a_small_directory(machines):
     machine, fresh = machines(), machines("fresh")
-    texts = [f"Note {at}: " + " ".join(f"w{at * step % 9973}" for step in range(1, 40)) for at in range(WRITES)]
+    texts = [
+        f"Note {at}: " + " ".join(f"w{at * step % 9973}" for step in range(1, 40))
+        for at in range(WRITES)
+    ]
     for part in range(RESTARTS):
         remember_each(machine, texts[part::RESTARTS])
         machine.run("stop")
     assert fresh.json("import", "-", given=machine.run("export", "--all"))["created"] == WRITES
     fresh.run("stop")
-    print(f"{WRITES} writes: {size(machine.data)} bytes, and {size(fresh.data)} after a fresh import")
+    print(
+        f"{WRITES} writes: {size(machine.data)} bytes, and {size(fresh.data)} after a fresh import"
+    )
     assert size(machine.data) <= 2 * size(fresh.data)
 
 

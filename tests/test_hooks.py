@@ -18,20 +18,33 @@ HOSTS = ["claude-code", "codex", "gemini", "opencode", "cursor"]
 
 def prompt(machine, text, session="s1"):
     return json.dumps(
-        {"session_id": session, "cwd": str(machine.shop), "hook_event_name": "UserPromptSubmit", "prompt": text}
+        {
+            "session_id": session,
+            "cwd": str(machine.shop),
+            "hook_event_name": "UserPromptSubmit",
+            "prompt": text,
+        }
     )
 
 
 def notices(machine, program=MEMCORE):
     """What the user is told over five prompts."""
     replies = [
-        machine.call(program, "hook", "claude-code", given=prompt(machine, f"walrus number {at}")) for at in range(5)
+        machine.call(program, "hook", "claude-code", given=prompt(machine, f"walrus number {at}"))
+        for at in range(5)
     ]
     return [json.loads(reply.stdout)["systemMessage"] for reply in replies if reply.stdout]
 
 
 def test_garbage_and_unknown_arguments_give_silence_and_exit_0(machine):
-    for given in [b"", b"\xff\xfe\x00", b"[1]", b'{"hook_event_name": 7}', b"[" * 100_000, b"x" * 50_000_000]:
+    for given in [
+        b"",
+        b"\xff\xfe\x00",
+        b"[1]",
+        b'{"hook_event_name": 7}',
+        b"[" * 100_000,
+        b"x" * 50_000_000,
+    ]:
         assert machine.run("hook", "claude-code", given=given) == ""
     for arguments in [[], ["nobody"], ["claude-code", "--what", "ever"]]:
         assert machine.run("hook", *arguments, given="{}") == ""
@@ -39,9 +52,34 @@ def test_garbage_and_unknown_arguments_give_silence_and_exit_0(machine):
 
 def test_payloads_of_any_shape_print_nothing_invalid(machine):
     chance = random.Random(1)
-    values = [None, 7, "", "é\u0000𝄞" * 99, [], {}, [{"text": 1}], {"command": ["a"], "file_path": 3, "stdout": None}]
-    events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "BeforeAgent", "AfterTool", "postToolUse"]
-    fields = ["session_id", "prompt", "tool_input", "tool_response", "source", "error", "last_assistant_message"]
+    values = [
+        None,
+        7,
+        "",
+        "é\u0000𝄞" * 99,
+        [],
+        {},
+        [{"text": 1}],
+        {"command": ["a"], "file_path": 3, "stdout": None},
+    ]
+    events = [
+        "SessionStart",
+        "UserPromptSubmit",
+        "PostToolUse",
+        "Stop",
+        "BeforeAgent",
+        "AfterTool",
+        "postToolUse",
+    ]
+    fields = [
+        "session_id",
+        "prompt",
+        "tool_input",
+        "tool_response",
+        "source",
+        "error",
+        "last_assistant_message",
+    ]
     for _ in range(150):
         payload = {field: chance.choice(values) for field in fields}
         payload |= {
@@ -89,7 +127,10 @@ def test_twenty_racing_hooks_start_one_service_under_a_very_long_home(machines):
     with ThreadPoolExecutor(20) as pool:
         list(
             pool.map(
-                lambda at: machine.run("hook", "claude-code", given=prompt(machine, f"walrus {at}", str(at))), range(20)
+                lambda at: machine.run(
+                    "hook", "claude-code", given=prompt(machine, f"walrus {at}", str(at))
+                ),
+                range(20),
             )
         )
     assert len(machine.json("list")) == 20

@@ -32,9 +32,13 @@ def test_install_and_uninstall_leave_everything_else_as_it_was(machines):
     installed = contents(machine)
     assert all("memcore" in text for text in installed.values())
     assert list(json.loads(installed[".claude/settings.json"]))[:3] == ["zebra", "hooks", "apple"]
-    assert set(tomllib.loads(installed[".codex/config.toml"])["mcp_servers"]) == {"other", "memcore"}
+    assert set(tomllib.loads(installed[".codex/config.toml"])["mcp_servers"]) == {
+        "other",
+        "memcore",
+    }
     assert any(
-        path.read_text() == OTHERS[".claude/settings.json"] for path in (machine.home / ".claude").glob("*.json.*")
+        path.read_text() == OTHERS[".claude/settings.json"]
+        for path in (machine.home / ".claude").glob("*.json.*")
     )
     assert machine.run("install", "--yes").count("already set up") == 5
     assert contents(machine) == installed
@@ -82,5 +86,7 @@ def test_doctor_names_the_fix_for_a_program_that_moved(machine):
 
 def test_nothing_changes_without_a_yes(machine):
     assert "--yes" in machine.refused("install", "claude-code")
-    assert json.loads(machine.run("install", "--print"))["mcpServers"]["memcore"]["command"].startswith("/")
+    assert json.loads(machine.run("install", "--print"))["mcpServers"]["memcore"][
+        "command"
+    ].startswith("/")
     assert not (machine.home / ".claude").exists()

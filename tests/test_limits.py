@@ -26,7 +26,11 @@ ENDLESS = "tr '\\0' x </dev/zero"
         (ENDLESS, ["import", "-"], "limit"),
         (f"""(printf '[{{"text":"'; {ENDLESS})""", ["import", "-"], "limit"),
         ("tr '\\0' '[' </dev/zero", ["import", "-"], "record"),
-        ("""(printf '{"text":"a","metadata":'; yes '{"a":' | head -100000 | tr -d '\\n')""", ["import", "-"], "limit"),
+        (
+            """(printf '{"text":"a","metadata":'; yes '{"a":' | head -100000 | tr -d '\\n')""",
+            ["import", "-"],
+            "limit",
+        ),
     ],
 )
 def test_endless_input_is_refused(machine, source, arguments, cause):
@@ -40,20 +44,30 @@ def test_a_hook_ignores_endless_input(machine):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-@pytest.mark.parametrize("name", ["huge.md", "huge.jsonl", ".memcore/config.toml", ".claude/settings.json"])
+@pytest.mark.parametrize(
+    "name", ["huge.md", "huge.jsonl", ".memcore/config.toml", ".claude/settings.json"]
+)
 def test_a_huge_file_is_refused_unread(machine, name):
     path = machine.home / name
     path.parent.mkdir(exist_ok=True)
     with path.open("wb") as file:
         file.truncate(3 << 30)
-    done = capped(machine, "true", *(["install", "claude-code", "--yes"] if "claude" in name else ["import", path]))
+    done = capped(
+        machine,
+        "true",
+        *(["install", "claude-code", "--yes"] if "claude" in name else ["import", path]),
+    )
     path.unlink()
-    assert done.returncode == 1 and "limit" in done.stderr and path.name in done.stderr, done.stderr[:300]
+    assert done.returncode == 1 and "limit" in done.stderr and path.name in done.stderr, (
+        done.stderr[:300]
+    )
 
 
 @pytest.mark.parametrize("capped_side", ["command", "service"])
 def test_an_import_that_there_is_no_memory_for_is_refused(machine, capped_side):
-    (machine.shop / "large.jsonl").write_text("".join(f'{{"text": "note {at}"}}\n' for at in range(400_000)))
+    (machine.shop / "large.jsonl").write_text(
+        "".join(f'{{"text": "note {at}"}}\n' for at in range(400_000))
+    )
     assert capped(machine, "true", "remember", "kept").returncode == 0
     services = machine.services()
     if capped_side == "command":
@@ -68,7 +82,9 @@ def peak_kib(machine, file):
     """The most memory that importing and searching a file takes, in the command and the service together."""
     machine.run("status")
     [service] = machine.services()
-    command = subprocess.Popen([MEMCORE, "import", file], cwd=machine.shop, env=machine.env, stdout=subprocess.DEVNULL)
+    command = subprocess.Popen(
+        [MEMCORE, "import", file], cwd=machine.shop, env=machine.env, stdout=subprocess.DEVNULL
+    )
     _, command.returncode, usage = os.wait4(command.pid, 0)
     assert command.returncode == 0 and machine.json("recall", "--all", "w0")
     return status(service, "VmHWM") + usage.ru_maxrss

@@ -15,10 +15,18 @@ def test_the_official_client_uses_every_tool(machine):
             assert "Call search" in essentials and "lasting fact" in essentials
             tools = {tool.name: tool for tool in (await session.list_tools()).tools}
             assert [name for name, tool in tools.items() if tool.meta] == ["search", "remember"]
-            assert tools["todo"].input_schema["properties"]["action"]["enum"] == ["list", "add", "done"]
+            assert tools["todo"].input_schema["properties"]["action"]["enum"] == [
+                "list",
+                "add",
+                "done",
+            ]
             assert not any("description" in tool.input_schema for tool in tools.values())
             calls = [
-                ("remember", {"text": "The API listens on port 8000", "tags": ["ops"]}, "Remembered #1"),
+                (
+                    "remember",
+                    {"text": "The API listens on port 8000", "tags": ["ops"]},
+                    "Remembered #1",
+                ),
                 ("remember", {"text": "The API listens on port 8080"}, "#1 note"),
                 ("update", {"id": 1, "superseded_by": 2}, "superseded"),
                 ("search", {"query": "API port"}, "8080"),
@@ -37,9 +45,15 @@ def test_the_official_client_uses_every_tool(machine):
     asyncio.run(use())
 
 
-@pytest.mark.parametrize(("id", "version"), [("server-discover-probe-1", "2025-11-25"), (0, "2025-06-18")])
+@pytest.mark.parametrize(
+    ("id", "version"), [("server-discover-probe-1", "2025-11-25"), (0, "2025-06-18")]
+)
 def test_a_host_may_send_discover_first(machine, id, version):
-    about = {"protocolVersion": "2026-07-28", "clientInfo": {"name": "host", "version": "1"}, "clientCapabilities": {}}
+    about = {
+        "protocolVersion": "2026-07-28",
+        "clientInfo": {"name": "host", "version": "1"},
+        "clientCapabilities": {},
+    }
     with Mcp(machine) as client:
         meta = {f"io.modelcontextprotocol/{name}": value for name, value in about.items()}
         reply = client.ask("server/discover", {"_meta": meta}, id)

@@ -11,11 +11,15 @@ class Mirror(Quiet):
     def do_GET(self):
         start = int(self.headers.get("range", "bytes=0-")[6:-1])
         self.server.requests.append((self.path.split("/")[-1], start))
-        data = next(Path(CACHE).glob(f"models/*granite*/{self.path.split('/')[-1]}")).read_bytes()[start:]
+        data = next(Path(CACHE).glob(f"models/*granite*/{self.path.split('/')[-1]}")).read_bytes()[
+            start:
+        ]
         if self.server.fault == "cut":
             self.send(data[:1_000_000], headers={"content-length": len(data)})
         else:
-            self.send(data[:-1] + b"?" if self.server.fault == "altered" else data, 206 if start else 200)
+            self.send(
+                data[:-1] + b"?" if self.server.fault == "altered" else data, 206 if start else 200
+            )
 
 
 @pytest.fixture

@@ -25,8 +25,15 @@ class Installed:
 
     def __init__(self, folder):
         (self.wheel,), (tarball,) = ROOT.glob("dist/memcore-*.whl"), ROOT.glob("dist/memcore-*.tgz")
-        installer, venv, self.project = Machine(folder / "home", model=False), folder / "venv", folder / "project"
-        self.python, self.site = venv / "bin/python", Path(sysconfig.get_path("purelib", "venv", {"base": venv}))
+        installer, venv, self.project = (
+            Machine(folder / "home", model=False),
+            folder / "venv",
+            folder / "project",
+        )
+        self.python, self.site = (
+            venv / "bin/python",
+            Path(sysconfig.get_path("purelib", "venv", {"base": venv})),
+        )
         self.programs = {"python": venv / "bin", "node": self.project / "node_modules/.bin"}
 
         installer.call(sys.executable, "-m", "venv", "--without-pip", venv)
@@ -38,7 +45,9 @@ class Installed:
         for example in ("agent.py", "agent.mjs"):
             shutil.copy(ROOT / "examples" / example, self.project)
         (self.project / "package.json").write_text("{}")
-        installer.call(shutil.which("npm"), "install", "--offline", "--no-audit", tarball, cwd=self.project)
+        installer.call(
+            shutil.which("npm"), "install", "--offline", "--no-audit", tarball, cwd=self.project
+        )
         for name in ("ai", "@types"):
             (self.project / "node_modules" / name).symlink_to(MODULES / name)
 
@@ -55,7 +64,9 @@ def installed():
 @contextmanager
 def running(machine, *command):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, cwd=machine.shop, env=machine.env, text=True, **pipes) as process:
+    with subprocess.Popen(
+        command, cwd=machine.shop, env=machine.env, text=True, **pipes
+    ) as process:
         try:
             yield process
         finally:
@@ -82,7 +93,17 @@ def test_three_lines_recall_by_meaning(installed, with_model, script):
 
 @pytest.mark.parametrize("suite", ["interface.py", "ecosystem.py"])
 def test_python_suite(installed, machine, suite):
-    machine.call(installed.python, "-m", "pytest", "-q", "--tb=short", "-W", "error", suite, cwd=installed.project)
+    machine.call(
+        installed.python,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "-W",
+        "error",
+        suite,
+        cwd=installed.project,
+    )
 
 
 @pytest.mark.parametrize("suite", ["interface.mjs", "ecosystem.mjs"])
@@ -116,13 +137,22 @@ def test_python_node_and_the_command_share_a_store_while_all_are_open(installed,
     ):
         assert ask(python, "list") == ask(node, "list") == machine.json("list") == []
         written = ask(python, "remember", "Invoices are numbered by quarter.")
-        assert texts(ask(node, "recall", "invoices")) == machine.texts("recall", "invoices") == [written["text"]]
+        assert (
+            texts(ask(node, "recall", "invoices"))
+            == machine.texts("recall", "invoices")
+            == [written["text"]]
+        )
 
         ask(node, "remember", "Refunds need a receipt.")
         machine.run("remember", "Parcels leave at noon.")
         assert ask(node, "forget", written["id"]) == [written["id"]]
         expected = ["Parcels leave at noon.", "Refunds need a receipt."]
-        assert texts(ask(python, "list")) == texts(ask(node, "list")) == machine.texts("list") == expected
+        assert (
+            texts(ask(python, "list"))
+            == texts(ask(node, "list"))
+            == machine.texts("list")
+            == expected
+        )
 
 
 @pytest.mark.parametrize("relay", ["relay.py", "relay.mjs"])
@@ -139,7 +169,9 @@ def test_connect_to_the_packaged_team_server(installed, machines, language, rela
     host, laptop = machines("host"), machines("laptop")
     token = host.json("token", "create", "builder", "--project", "shop", "--write")["token"]
     host.run("stop")
-    with running(host, installed.programs[language] / "memcore-mcp", "serve", "--http", "127.0.0.1:0") as server:
+    with running(
+        host, installed.programs[language] / "memcore-mcp", "serve", "--http", "127.0.0.1:0"
+    ) as server:
         url = next(line.split()[-1] for line in server.stdout if "serves http://" in line)
         with running(laptop, *installed.script(relay), "connect", url, token) as client:
             assert ask(client, "remember", "Refunds need a receipt.")["owner"] == "builder"
@@ -161,7 +193,9 @@ def test_ctrl_c_ends_a_call_that_waits(installed, machine, form):
 @pytest.mark.parametrize("example", ["agent.py", "agent.mjs"])
 def test_example_recalls_an_earlier_session(installed, machine, example):
     def converse(session, message):
-        return machine.call(*installed.script(example), machine.data, session, given=f"{message}\n").stdout
+        return machine.call(
+            *installed.script(example), machine.data, session, given=f"{message}\n"
+        ).stdout
 
     assert "pnpm" not in converse("first", "Hello there.")
     converse("second", "From now on, always use pnpm to install packages.")
@@ -177,7 +211,9 @@ def test_hooks_outlive_the_package(installed, machine, language):
         program = installed.programs["python"] / "memcore"
     else:
         copy = machine.home / "cache/node_modules"
-        shutil.copytree(installed.project / "node_modules", copy, symlinks=True, copy_function=os.link)
+        shutil.copytree(
+            installed.project / "node_modules", copy, symlinks=True, copy_function=os.link
+        )
         program = copy / ".bin/memcore"
     machine.call(program, "install", "claude-code", "--yes", env={"PYTHONPATH": str(copy)})
     machine.run("stop")
@@ -193,5 +229,13 @@ def test_hooks_outlive_the_package(installed, machine, language):
     machine.call(kept, "remember", "--kind", "rule", "Always use pnpm.")
     (service,) = machine.services()
     assert Path(f"/proc/{service}/exe").resolve() == kept.with_name("memcore-mcp")
-    event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "s1", "cwd": str(machine.shop)}
-    assert "Always use pnpm." in machine.call("sh", "-c", hook["command"], given=json.dumps(event)).stdout
+    event = {
+        "hook_event_name": "SessionStart",
+        "source": "startup",
+        "session_id": "s1",
+        "cwd": str(machine.shop),
+    }
+    assert (
+        "Always use pnpm."
+        in machine.call("sh", "-c", hook["command"], given=json.dumps(event)).stdout
+    )

@@ -16,7 +16,9 @@ def test_namesakes_stay_apart_and_copies_of_one_repository_share(machine):
     for folder in [one / "src", clone, machine.home / "tree"]:
         assert machine.texts("list", cwd=folder) == ["of the first"]
     assert machine.texts("list", cwd=other) == ["of the second"]
-    assert not any(b"hunter2pass" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+    assert not any(
+        b"hunter2pass" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file()
+    )
     assert sorted(path.name for path in one.iterdir()) == [".git", "src"]
 
 
@@ -43,12 +45,16 @@ def test_rename_merge_and_forget(machine):
     machine.run("topic", "add", "walrus", "--project", "old")
     machine.run("project", "rename", "shop", "store")
     machine.run("project", "merge", "old", "store")
-    assert [(project["name"], project["records"]) for project in machine.json("project", "list")] == [("store", 2)]
+    assert [
+        (project["name"], project["records"]) for project in machine.json("project", "list")
+    ] == [("store", 2)]
     assert [topic["name"] for topic in machine.json("topic", "list")] == ["walrus"]
     assert "--yes" in machine.refused("project", "forget", "store")
     machine.run("project", "forget", "store", "--yes")
     assert machine.texts("list", "--all") == []
-    assert not any(b"walrus" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+    assert not any(
+        b"walrus" in path.read_bytes() for path in machine.data.rglob("*") if path.is_file()
+    )
 
 
 def test_chosen_folders_have_a_private_data_directory_of_their_own(machine):
@@ -78,7 +84,9 @@ def test_clones_of_a_starter_part_with_their_own_records(machine, order):
     for name, folder in clones.items():
         expected = ["Always use pnpm.", f"early in {name}", f"late in {name}"]
         assert sorted(machine.texts("list", "--kind", "note,rule", cwd=folder)) == expected
-    assert machine.texts("list", cwd=machine.repository("c", "https://example.com/org/starter")) == []
+    assert (
+        machine.texts("list", cwd=machine.repository("c", "https://example.com/org/starter")) == []
+    )
 
 
 def test_clones_part_on_a_read_when_both_have_changed(machine):

@@ -39,13 +39,17 @@ class Server:
             return reply.status, reply.read().decode()
 
     def call(self, token, operation, request=None, status=200, **scope):
-        own, reply = self.fetch(f"/v1/{operation}", token, json.dumps({"scope": scope, "request": request}).encode())
+        own, reply = self.fetch(
+            f"/v1/{operation}", token, json.dumps({"scope": scope, "request": request}).encode()
+        )
         assert own == status, reply
         return json.loads(reply)
 
 
 def token(machine, name, projects="shop", *flags):
-    return machine.run("token", "create", name, "--project", projects, *(flags or ["--write"])).strip()
+    return machine.run(
+        "token", "create", name, "--project", projects, *(flags or ["--write"])
+    ).strip()
 
 
 def test_a_token_reaches_its_own_projects_alone(machine):
@@ -53,14 +57,20 @@ def test_a_token_reaches_its_own_projects_alone(machine):
     one, two, other = token(machine, "one"), token(machine, "two"), token(machine, "other", "bank")
     reader = machine.json("token", "create", "reader", "--project", "shop")["token"]
     with Server(machine) as server:
-        assert [server.fetch(path)[0] for path in ["/health", "/metrics", "/v1/list", "/mcp"]] == [200, 401, 401, 401]
+        assert [server.fetch(path)[0] for path in ["/health", "/metrics", "/v1/list", "/mcp"]] == [
+            200,
+            401,
+            401,
+            401,
+        ]
         assert server.fetch("/mcp", one, b"{}", {"origin": "https://example.com"})[0] == 403
         validate(json.loads(server.fetch("/openapi.json")[1]))
         shared = server.call(one, "remember", {"text": "the walrus sleeps"})
         server.call(one, "remember", {"text": "my own walrus", "global": True}, **{"global": True})
-        assert [(hit["text"], hit["owner"]) for hit in server.call(two, "recall", {"text": "walrus"}, all=True)] == [
-            ("the walrus sleeps", "one")
-        ]
+        assert [
+            (hit["text"], hit["owner"])
+            for hit in server.call(two, "recall", {"text": "walrus"}, all=True)
+        ] == [("the walrus sleeps", "one")]
         for operation, request in [
             ("recall", {"text": "walrus"}),
             ("list", {}),
@@ -77,7 +87,9 @@ def test_a_token_reaches_its_own_projects_alone(machine):
         assert 'operation="remember"' in server.fetch("/metrics", one)[1]
         machine.run("token", "revoke", "one")
         server.call(one, "list", {}, 401)
-    assert not any(two.encode() in path.read_bytes() for path in machine.data.rglob("*") if path.is_file())
+    assert not any(
+        two.encode() in path.read_bytes() for path in machine.data.rglob("*") if path.is_file()
+    )
 
 
 def test_the_official_mcp_client_works_over_http(machine):
@@ -148,12 +160,19 @@ def test_tidying_up_locally_erases_nothing_of_the_teams(machines):
         member.load([{"text": "an old turn", "kind": "turn", "created_at": "2020-01-01"}])
         member.run("remote", "add", server.url, "--everything", "--existing", given=key)
         member.flush()
-        member.load([{"text": "an old turn elsewhere", "kind": "turn", "created_at": "2020-01-01"}], "--project", "b")
+        member.load(
+            [{"text": "an old turn elsewhere", "kind": "turn", "created_at": "2020-01-01"}],
+            "--project",
+            "b",
+        )
         member.configure("[retention]\ndays = 30\n")
         until(lambda: member.texts("list", "--all") == ["an old turn"])
         member.run("project", "forget", "shop", "--yes")
         member.flush()
-        assert host.texts("list", "--all") == ["an old turn"] and list((member.data / "keys").iterdir()) == []
+        assert (
+            host.texts("list", "--all") == ["an old turn"]
+            and list((member.data / "keys").iterdir()) == []
+        )
 
 
 def shared_texts(*machines):
@@ -212,7 +231,10 @@ def test_an_erasure_reaches_readers_and_the_history_of_shared_records(machines):
         shared_texts(writer, reader)
         writer.run("forget", 2)
         writer.run("forget", "--query", "walrus", "--yes")
-        assert shared_texts(writer, host, reader) == [["Ask the otter", "Fix the cart. [forgotten]."]] * 3
+        assert (
+            shared_texts(writer, host, reader)
+            == [["Ask the otter", "Fix the cart. [forgotten]."]] * 3
+        )
         for machine in [writer, host, reader]:
             exported = machine.run("export", "--all")
             assert "Zanzibar" not in exported and "walrus" not in exported
@@ -267,18 +289,30 @@ def test_two_servers_share_postgres_and_one_is_killed_under_load(machines, datab
     local.run("remember", "--project", "shop", "moved from a laptop")
     local.run("remember", "--project", "shop", "and one more, for the statistics")
     hosts[0].run("import", "-", given=local.run("export", "--all"))
-    key, acknowledged, numbers, done = token(hosts[0], "one"), [], itertools.count(), threading.Event()
+    key, acknowledged, numbers, done = (
+        token(hosts[0], "one"),
+        [],
+        itertools.count(),
+        threading.Event(),
+    )
 
     def write(server):
         while not done.is_set():
             try:
-                acknowledged.append(server.call(key, "remember", {"text": f"note {next(numbers)}"})["text"])
+                acknowledged.append(
+                    server.call(key, "remember", {"text": f"note {next(numbers)}"})["text"]
+                )
             except (OSError, http.client.HTTPException):
                 return
 
     with Server(hosts[0]) as first, Server(hosts[1]) as second, ThreadPoolExecutor(6) as pool:
         [moved] = second.call(key, "recall", {"text": "laptop"})
-        assert postgres.query(database, "ANALYZE; SELECT attname FROM pg_stats WHERE attname = 'vectors'") == ""
+        assert (
+            postgres.query(
+                database, "ANALYZE; SELECT attname FROM pg_stats WHERE attname = 'vectors'"
+            )
+            == ""
+        )
         first.call(key, "forget", {"ids": [moved["id"]]})
         assert second.call(key, "recall", {"text": "laptop"}) == []
         writers = [pool.submit(write, server) for server in [first, second] * 3]

@@ -48,8 +48,15 @@ def visit(browser, machine):
         contexts.append(browser.new_context(**{"locale": "en-US", **options}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
-        page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        page.on(
+            "console",
+            lambda line: (
+                re.search("Security Policy|Trusted", line.text) and faults.append(line.text)
+            ),
+        )
+        page.on(
+            "request", lambda request: request.url.startswith(origin) or faults.append(request.url)
+        )
         page.goto(f"{url}#{view}")
         expect(page.locator("main > *")).to_be_visible()
         return page
@@ -86,7 +93,12 @@ def texts(page):
 def test_the_feed_is_live_and_narrows_to_a_project_or_session(machine, visit):
     page = visit()
     expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
-    converse(machine, "Add a coupon field to the checkout", "The checkout takes coupons now.", session="monday")
+    converse(
+        machine,
+        "Add a coupon field to the checkout",
+        "The checkout takes coupons now.",
+        session="monday",
+    )
     converse(machine, "Translate the receipt", "The receipt is in French too.", session="tuesday")
     expect(texts(page).filter(has_text="The receipt is in French too.").first).to_be_visible()
     remember(machine, "Posts are written in Markdown", "--project", "blog")
@@ -146,7 +158,10 @@ def test_a_record_is_edited_pinned_superseded_and_forgotten(machine, visit, flag
     expect(panel.locator(".earlier")).to_contain_text("Deploy on Fridays")
     press(panel, "Pin")
     expect(panel.get_by_role("button", name="Unpin")).to_be_visible()
-    assert (record(machine, old)["text"], record(machine, old)["pinned"]) == ("Deploy on Thursdays", True)
+    assert (record(machine, old)["text"], record(machine, old)["pinned"]) == (
+        "Deploy on Thursdays",
+        True,
+    )
 
     rewrite("Supersede", "Every merge goes live")
     new = record(machine, record(machine, old)["superseded_by"])
@@ -166,7 +181,9 @@ def test_forgetting_lists_what_it_rewords_and_changes_nothing_else(machine, visi
     page.locator(".card", has=page.locator(".kind.rule")).click()
     panel = page.get_by_role("dialog")
     press(panel, "Forget")
-    expect(panel.locator("section").filter(has_text="lose that text")).to_contain_text("Fix the cart")
+    expect(panel.locator("section").filter(has_text="lose that text")).to_contain_text(
+        "Fix the cart"
+    )
     press(panel, "Forget")
     expect(panel).to_be_hidden()
     assert machine.texts("list") == ["The cart is fixed.", "Fix the cart. [forgotten]."]
@@ -214,8 +231,18 @@ def test_the_agents_view_is_what_the_hooks_give(machine, visit):
     machine.load(
         [
             {"text": "Never commit to main", "kind": "rule", "created_at": "2024-03-01T12:00:00Z"},
-            {"text": said, "kind": "turn", "session": "first", "created_at": "2024-03-02T12:00:00Z"},
-            {"text": "Make the logo green", "kind": "turn", "session": "last", "created_at": "2024-03-03T12:00:00Z"},
+            {
+                "text": said,
+                "kind": "turn",
+                "session": "first",
+                "created_at": "2024-03-02T12:00:00Z",
+            },
+            {
+                "text": "Make the logo green",
+                "kind": "turn",
+                "session": "last",
+                "created_at": "2024-03-03T12:00:00Z",
+            },
         ]
     )
     page = visit("agent")
@@ -230,7 +257,9 @@ def test_the_agents_view_is_what_the_hooks_give(machine, visit):
     page.reload()
     page.get_by_text("Session monday").click()
     expect(page.locator("details h2")).to_contain_text(["At the start", "With a prompt"])
-    expect(page.locator("details .text")).to_have_text(["Never commit to main", "Make the logo green", said])
+    expect(page.locator("details .text")).to_have_text(
+        ["Never commit to main", "Make the logo green", said]
+    )
     page.get_by_role("link", name="Health").click()
     expect(page.get_by_role("img", name=re.compile("New records: [1-9]"))).to_be_visible()
     expect(page.get_by_role("img", name=re.compile("Tokens injected: [1-9]"))).to_be_visible()
@@ -245,7 +274,11 @@ def test_settings_are_saved(machine, visit):
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved")
     saved = tomllib.loads((machine.data / "config.toml").read_text())
-    assert saved == {"context": {"budget": 800}, "capture": {"exclude": ["~/private/**"]}, "model": {"name": "none"}}
+    assert saved == {
+        "context": {"budget": 800},
+        "capture": {"exclude": ["~/private/**"]},
+        "model": {"name": "none"},
+    }
     assert machine.hook("SessionStart", source="startup") == ""
     page.get_by_role("link", name="Agent's view").click()
     expect(page.get_by_text("memcore is paused")).to_be_visible()
@@ -261,7 +294,10 @@ def test_saving_undoes_no_pause_or_exclusion_and_takes_no_invalid_pattern(machin
     page.get_by_label("Excluded folders").fill("~/a")
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved")
-    assert tomllib.loads((machine.data / "config.toml").read_text())["capture"]["exclude"] == ["~/a", "~/clients"]
+    assert tomllib.loads((machine.data / "config.toml").read_text())["capture"]["exclude"] == [
+        "~/a",
+        "~/clients",
+    ]
     assert machine.json("status")["paused"]
 
 
@@ -316,7 +352,10 @@ def test_language_and_theme_follow_the_browser_until_chosen(machine, visit):
 def test_nothing_overflows_a_phone(machine, visit):
     long = "unbroken" * 30
     fields = {"title": long, "files": [f"src/{long}.ts"], "tags": [long[:60]], "session": long}
-    machine.load({"text": f"{kind} {long}\n```\n{long}\n```", "kind": kind, **fields} for kind in ("rule", "todo"))
+    machine.load(
+        {"text": f"{kind} {long}\n```\n{long}\n```", "kind": kind, **fields}
+        for kind in ("rule", "todo")
+    )
     spare = "element => element.clientWidth - element.scrollWidth"
     for view in reversed(VIEWS):
         page = visit(view, viewport={"width": 340, "height": 700})
@@ -343,7 +382,9 @@ class Client:
         return response
 
     def post(self, path, body, **headers):
-        return self.ask("POST", path, json.dumps(body), **{"Authorization": f"Bearer {self.token}", **headers})
+        return self.ask(
+            "POST", path, json.dumps(body), **{"Authorization": f"Bearer {self.token}", **headers}
+        )
 
 
 def test_only_its_own_address_with_the_token_is_answered(machine):
@@ -363,7 +404,9 @@ def test_only_its_own_address_with_the_token_is_answered(machine):
         assert client.post("/v1/list", listing, **headers).status == status, headers
         assert client.post("/settings", None, **headers).status == status, headers
     policy = client.ask("GET", f"/?token={client.token}").getheader("content-security-policy")
-    assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy.split("; "))
+    assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(
+        policy.split("; ")
+    )
     assert "unsafe" not in policy
 
 
@@ -372,7 +415,9 @@ def test_the_page_cannot_set_a_command_or_read_a_key(machine):
     (machine.data / "keys").mkdir()
     (machine.data / "keys/distiller").touch(mode=0o600)
     (machine.data / "keys/distiller").write_text(key)
-    machine.configure('[distiller]\nprovider = "openai"\nurl = "http://127.0.0.1:1/own-address"\ndaily_calls = 0\n')
+    machine.configure(
+        '[distiller]\nprovider = "openai"\nurl = "http://127.0.0.1:1/own-address"\ndaily_calls = 0\n'
+    )
     client, before = Client(machine), (machine.data / "config.toml").read_text()
     settings = json.loads(client.post("/settings", None).text)
     assert set(settings) == {"paused", "budget", "memories", "threshold", "exclude"}
@@ -383,4 +428,6 @@ def test_the_page_cannot_set_a_command_or_read_a_key(machine):
     assert "openai" in status and key not in status and "own-address" not in status
     assert client.ask("GET", "/assets/..%2Fkeys%2Fdistiller").status == 404
     for operation in ("distil", "ask", "import", "change_project"):
-        assert client.post(f"/v1/{operation}", {"scope": {"all": True}, "request": {}}).status == 403
+        assert (
+            client.post(f"/v1/{operation}", {"scope": {"all": True}, "request": {}}).status == 403
+        )

@@ -13,7 +13,11 @@ use crate::commands::{asking, forget, import, install, projects, reading, team, 
 
 /// Long-term memory for coding agents.
 #[derive(Parser)]
-#[command(name = "memcore", version, after_help = "Start with `memcore install`, or watch `memcore demo`.")]
+#[command(
+    name = "memcore",
+    version,
+    after_help = "Start with `memcore install`, or watch `memcore demo`."
+)]
 pub struct Arguments {
     #[command(flatten)]
     pub options: Options,
@@ -107,7 +111,8 @@ pub enum Command {
     /// Make the store what a backup holds
     Restore {
         file: PathBuf,
-        /// Only take back what was forgotten since the backup: these records, or all. The rest stays as it is.
+        /// Only take back what was forgotten since the backup: these records, or all. The rest
+        /// stays as it is.
         #[arg(long, value_name = "ID", num_args = 0.., value_delimiter = ',', value_parser = id)]
         forgotten: Option<Vec<Id>>,
         /// Do not ask
@@ -170,19 +175,33 @@ pub fn joined(words: &[String]) -> memcore::Result<String> {
 
 /// An id, with or without its `#`.
 pub fn id(text: &str) -> Result<Id, &'static str> {
-    text.trim_start_matches('#').parse().map_err(|_| "an id is a number, such as 342")
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "an id is a number, such as 342")
 }
 
 /// A time, or a length of time such as `30d`: ahead if `sign` is 1, and back if it is -1.
 fn moment(text: &str, sign: i64) -> memcore::Result<Timestamp> {
     let now = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
-    if let Some(days) = ["yesterday", "today", "tomorrow"].iter().position(|day| day.eq_ignore_ascii_case(text)) {
+    if let Some(days) = ["yesterday", "today", "tomorrow"]
+        .iter()
+        .position(|day| day.eq_ignore_ascii_case(text))
+    {
         return time::parse(&time::day(now.timestamp() + time::days(days as i64 - 1)).to_string());
     }
-    let relative = text.parse::<jiff::Span>().ok().and_then(|span| now.checked_add(span.checked_mul(sign).ok()?).ok());
-    let explained =
-        |error: memcore::Error| error.kind.error(format!("{}, or as a length of time like 7d", error.message));
-    relative.map_or_else(|| time::parse(text).map_err(explained), |then| Ok(then.timestamp()))
+    let relative = text
+        .parse::<jiff::Span>()
+        .ok()
+        .and_then(|span| now.checked_add(span.checked_mul(sign).ok()?).ok());
+    let explained = |error: memcore::Error| {
+        error
+            .kind
+            .error(format!("{}, or as a length of time like 7d", error.message))
+    };
+    relative.map_or_else(
+        || time::parse(text).map_err(explained),
+        |then| Ok(then.timestamp()),
+    )
 }
 
 pub fn past(text: &str) -> memcore::Result<Timestamp> {
@@ -196,7 +215,10 @@ pub fn future(text: &str) -> memcore::Result<Timestamp> {
 /// `NAME=VALUE`, where a value that is not JSON is a string.
 pub fn field(text: &str) -> Result<(String, Value), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+    Ok((
+        name.into(),
+        serde_json::from_str(value).unwrap_or_else(|_| value.into()),
+    ))
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -235,7 +257,20 @@ pub struct Filters {
 }
 
 impl From<Filters> for Filter {
-    fn from(Filters { kind, tag, source, speaker, session, file, since, until, meta, status }: Filters) -> Self {
+    fn from(
+        Filters {
+            kind,
+            tag,
+            source,
+            speaker,
+            session,
+            file,
+            since,
+            until,
+            meta,
+            status,
+        }: Filters,
+    ) -> Self {
         Self {
             kinds: kind,
             tags: tag,

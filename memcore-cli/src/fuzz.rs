@@ -11,7 +11,10 @@ mod splices;
 
 #[tokio::test]
 async fn any_markdown_is_taken_or_refused() {
-    let engine = Engine::builder(MemoryStore::default()).open().await.unwrap();
+    let engine = Engine::builder(MemoryStore::default())
+        .open()
+        .await
+        .unwrap();
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("notes.md");
     for (round, [document, rule]) in splices::pairs().enumerate() {

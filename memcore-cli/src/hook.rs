@@ -38,9 +38,9 @@ impl<E: Into<Error>> From<E> for Failure {
 impl Failure {
     fn error(&self) -> Error {
         match self {
-            Self::Late => {
-                ErrorKind::Unavailable.error("the service did not answer in time").hint("run `memcore doctor`")
-            }
+            Self::Late => ErrorKind::Unavailable
+                .error("the service did not answer in time")
+                .hint("run `memcore doctor`"),
             Self::Other(error) => error.clone(),
         }
     }
@@ -60,7 +60,8 @@ pub fn run(host: &Host, payload: &[u8], print: impl FnOnce(String)) {
     if let Some(reply) = answer(host, payload, &mut posted) {
         print(reply);
     }
-    // This waits for the disk, so it comes after the reply. Often the service has taken the file by now.
+    // This waits for the disk, so it comes after the reply. Often the service has taken the file by
+    // now.
     if let Some(file) = posted
         && files::sync(&file).is_ok()
     {
@@ -73,11 +74,16 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
     let at = jiff::Timestamp::now();
     let payload = crate::hosts::parse(payload).filter(|_| variable(OWN_CALL).is_none())?;
     if payload["hook_event_name"] == PROBE {
-        return Workspace::of(".".as_ref()).ok().map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
+        return Workspace::of(".".as_ref())
+            .ok()
+            .map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
     }
     let mut hook = host.decode(&payload)?;
     hook.events.iter_mut().for_each(|event| event.at = Some(at));
-    let path = hook.folder.clone().or_else(|| std::env::current_dir().ok())?;
+    let path = hook
+        .folder
+        .clone()
+        .or_else(|| std::env::current_dir().ok())?;
     let (workspace, broken) = match Workspace::of(&path) {
         Ok(workspace) => (workspace, None),
         Err(error) => (Workspace::without_settings(&path).ok()?, Some(error)),
@@ -89,7 +95,9 @@ fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<S
         // Nothing is captured until the settings are mended, so each session hears of it.
         (Some(moment), Some(error)) => notice(&workspace.home, Some(&error.clone().into()), moment)
             .or_else(|| (moment == Moment::Start).then(|| worded(&error))),
-        (Some(moment), None) if !workspace.excluded => notice(&workspace.home, result.as_ref().err(), moment),
+        (Some(moment), None) if !workspace.excluded => {
+            notice(&workspace.home, result.as_ref().err(), moment)
+        }
         _ => None,
     };
     let context = result.ok().filter(|context| !context.is_empty());
@@ -107,15 +115,22 @@ fn handle(
     let (scope, home) = (workspace.scope(), &workspace.home);
     let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
     if workspace.excluded {
-        let entries = hook
-            .events
-            .iter()
-            .map(|event| log::Entry::new(&scope, "", event.what.name(), "dropped: the project is excluded"));
+        let entries = hook.events.iter().map(|event| {
+            log::Entry::new(
+                &scope,
+                "",
+                event.what.name(),
+                "dropped: the project is excluded",
+            )
+        });
         log::append(home, &entries.collect::<Vec<_>>());
         return Ok(String::new());
     }
-    let (mut event_filter, mut events, mut dropped) =
-        (EventFilter::open(workspace, &hook.session)?, Vec::new(), Vec::new());
+    let (mut event_filter, mut events, mut dropped) = (
+        EventFilter::open(workspace, &hook.session)?,
+        Vec::new(),
+        Vec::new(),
+    );
     for mut event in hook.events.iter().cloned() {
         match event_filter.pass(&mut event) {
             Ok(()) => events.push(event),
@@ -133,7 +148,11 @@ fn handle(
         .and_then(|moment| request(workspace, &hook, moment, &events));
     let posts = !events.is_empty() && !hook.is_preview;
     if posts {
-        let posting = InboxEntry { scope: scope.clone(), events, unchecked: unchecked.then(|| path.into()) };
+        let posting = InboxEntry {
+            scope: scope.clone(),
+            events,
+            unchecked: unchecked.then(|| path.into()),
+        };
         *posted = Some(inbox::post(home, &posting)?);
     }
     if unchecked {
@@ -153,31 +172,61 @@ fn handle(
             Err(_) => Err(Failure::Late),
         }
     };
-    let block = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(fetch);
+    let block = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(fetch);
     let (outcome, ids) = block.as_ref().map_or_else(
         |failure| (format!("nothing: {}", failure.error()), Vec::new()),
         |block| (block.reason.clone(), block.ids.clone()),
     );
     log::append(
         home,
-        &[log::Entry { ids, ..entry(&format!("context at {}", moment.as_str().unwrap_or_default()), &outcome) }],
+        &[log::Entry {
+            ids,
+            ..entry(
+                &format!("context at {}", moment.as_str().unwrap_or_default()),
+                &outcome,
+            )
+        }],
     );
     Ok(block?.text)
 }
 
-/// Tells the service that a prompt was private, for when later hooks cannot learn that from its file.
+/// Tells the service that a prompt was private, for when later hooks cannot learn that from its
+/// file.
 fn hide_turn_in_store(workspace: &Workspace, hook: &Hook) -> Result<()> {
-    let prompts = hook.events.iter().filter(|event| matches!(event.what, What::Prompt { .. }));
-    let blank = |event: &Event| Event { what: What::Prompt { text: "<private></private>".into() }, ..event.clone() };
+    let prompts = hook
+        .events
+        .iter()
+        .filter(|event| matches!(event.what, What::Prompt { .. }));
+    let blank = |event: &Event| Event {
+        what: What::Prompt {
+            text: "<private></private>".into(),
+        },
+        ..event.clone()
+    };
     let events: Vec<_> = prompts.map(blank).collect();
     if !events.is_empty() {
-        inbox::post(&workspace.home, &InboxEntry { scope: workspace.scope(), events, unchecked: None })?;
+        inbox::post(
+            &workspace.home,
+            &InboxEntry {
+                scope: workspace.scope(),
+                events,
+                unchecked: None,
+            },
+        )?;
     }
     Ok(())
 }
 
 /// What to ask for, in the words that passed the gate. `None` if those are not there.
-fn request(workspace: &Workspace, hook: &Hook, moment: Moment, events: &[Event]) -> Option<ContextRequest> {
+fn request(
+    workspace: &Workspace,
+    hook: &Hook,
+    moment: Moment,
+    events: &[Event],
+) -> Option<ContextRequest> {
     let about = events.iter().find_map(|event| match &event.what {
         What::Prompt { text } => Some((moment, text)),
         What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
@@ -209,9 +258,13 @@ struct Met {
 /// What to tell the user: a lasting fault, once. Where that cannot be noted, once a session.
 fn notice(home: &Home, failure: Option<&Failure>, moment: Moment) -> Option<String> {
     let read = |name| text::read_file(&home.join(name)).ok().flatten();
-    let of_service = read(FAULT).and_then(|json| serde_json::from_str::<Error>(&json).ok()).map(Failure::Other);
+    let of_service = read(FAULT)
+        .and_then(|json| serde_json::from_str::<Error>(&json).ok())
+        .map(Failure::Other);
     let file = home.join("hook.fault");
-    let Some(failure) = failure.or(of_service.as_ref()) else { return files::remove(&file).ok().and(None) };
+    let Some(failure) = failure.or(of_service.as_ref()) else {
+        return files::remove(&file).ok().and(None);
+    };
     let error = failure.error();
     let fault = text::digest(&[&error.message]);
     let met = read("hook.fault")
@@ -220,8 +273,20 @@ fn notice(home: &Home, failure: Option<&Failure>, moment: Moment) -> Option<Stri
         .unwrap_or_default();
     let due = failure.times_before_notice();
     let unnoted = met.times < due
-        && files::replace(&file, &serde_json::to_vec(&Met { fault, times: met.times + 1 }).ok()?).is_err();
-    let tells = if unnoted { moment == Moment::Start } else { met.times + 1 == due };
+        && files::replace(
+            &file,
+            &serde_json::to_vec(&Met {
+                fault,
+                times: met.times + 1,
+            })
+            .ok()?,
+        )
+        .is_err();
+    let tells = if unnoted {
+        moment == Moment::Start
+    } else {
+        met.times + 1 == due
+    };
     tells.then(|| worded(&error))
 }
 

@@ -48,13 +48,25 @@ pub fn line(record: &Record, text: &str, with_project: bool) -> String {
         Some(_) => String::new(),
         None => " · global".into(),
     };
-    format!("{}{}{project}: {text}", record.label(time::now()), if record.pinned { " · pinned" } else { "" })
+    format!(
+        "{}{}{project}: {text}",
+        record.label(time::now()),
+        if record.pinned { " · pinned" } else { "" }
+    )
 }
 
 /// A record in full.
 pub fn whole(record: &Record) -> String {
-    let facts: String = record.facts().iter().map(|(name, value)| format!("  {name}: {value}\n")).collect();
-    format!("{}\n{facts}\n{}", record.label(time::now()), record.content())
+    let facts: String = record
+        .facts()
+        .iter()
+        .map(|(name, value)| format!("  {name}: {value}\n"))
+        .collect();
+    format!(
+        "{}\n{facts}\n{}",
+        record.label(time::now()),
+        record.content()
+    )
 }
 
 pub fn is_interactive() -> bool {
@@ -70,8 +82,17 @@ pub fn prompt(question: &str) -> Result<Option<String>> {
 
 /// Asks yes or no. Enter gives `usual`, and the end of the input gives no.
 pub fn ask(question: &str, usual: bool) -> Result<bool> {
-    let answer = prompt(&format!("{question} {}", if usual { "[Y/n]" } else { "[y/N]" }))?;
-    Ok(answer.is_some_and(|answer| if answer.is_empty() { usual } else { answer.starts_with(['y', 'Y']) }))
+    let answer = prompt(&format!(
+        "{question} {}",
+        if usual { "[Y/n]" } else { "[y/N]" }
+    ))?;
+    Ok(answer.is_some_and(|answer| {
+        if answer.is_empty() {
+            usual
+        } else {
+            answer.starts_with(['y', 'Y'])
+        }
+    }))
 }
 
 /// Goes on only with `--yes`, or if the user agrees.
@@ -79,12 +100,16 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
     if yes || ask(question, false)? {
         return Ok(());
     }
-    Err(ErrorKind::Denied.error("nothing was changed").hint("pass --yes to go ahead without being asked"))
+    Err(ErrorKind::Denied
+        .error("nothing was changed")
+        .hint("pass --yes to go ahead without being asked"))
 }
 
 /// A bar on stderr, if that is a terminal. `counter` is an indicatif template for the figures.
 pub fn progress(total: u64, counter: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(&format!("{{msg}} {{bar:30}} {counter} {{eta}}"))
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+    ProgressBar::new(total)
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -1,8 +1,8 @@
 //! The way into `memcore-native`.
 //!
-//! A package's native module and its `memcore-mcp` both need LanceDB, which is most of the package's
-//! size. So it is in one shared library, which both load: the module to make calls, and the program
-//! to run as a server, with no interpreter.
+//! A package's native module and its `memcore-mcp` both need LanceDB, which is most of the
+//! package's size. So it is in one shared library, which both load: the module to make calls, and
+//! the program to run as a server, with no interpreter.
 
 use std::ffi::c_void;
 use std::path::Path;
@@ -35,7 +35,8 @@ impl Text {
     }
 }
 
-/// Takes the outcome of one call, on any thread. Dropped unanswered, as by a panic, it reports that.
+/// Takes the outcome of one call, on any thread. Dropped unanswered, as by a panic, it reports
+/// that.
 #[repr(C)]
 pub struct Responder {
     receiver: *mut c_void,
@@ -47,12 +48,20 @@ unsafe impl Send for Responder {}
 
 impl Responder {
     fn new<F: FnOnce(Outcome) + Send + 'static>(receiver: F) -> Self {
-        unsafe extern "C" fn deliver<F: FnOnce(Outcome)>(receiver: *mut c_void, succeeded: bool, json: Text) {
-            // SAFETY: `respond` or `drop` calls this once, with the box from `new` and text that it still holds.
+        unsafe extern "C" fn deliver<F: FnOnce(Outcome)>(
+            receiver: *mut c_void,
+            succeeded: bool,
+            json: Text,
+        ) {
+            // SAFETY: `respond` or `drop` calls this once, with the box from `new` and text that it
+            // still holds.
             let (receiver, json) = unsafe { (Box::from_raw(receiver.cast::<F>()), json.get()) };
             receiver(if succeeded { Ok(json) } else { Err(json) });
         }
-        Self { receiver: Box::into_raw(Box::new(receiver)).cast(), deliver: deliver::<F> }
+        Self {
+            receiver: Box::into_raw(Box::new(receiver)).cast(),
+            deliver: deliver::<F>,
+        }
     }
 
     /// Gives the outcome.
@@ -65,8 +74,13 @@ impl Responder {
 
 impl Drop for Responder {
     fn drop(&mut self) {
-        Self { receiver: self.receiver, deliver: self.deliver }
-            .respond(Err(&unavailable("memcore failed inside, and the call was abandoned")));
+        Self {
+            receiver: self.receiver,
+            deliver: self.deliver,
+        }
+        .respond(Err(&unavailable(
+            "memcore failed inside, and the call was abandoned",
+        )));
     }
 }
 
@@ -85,13 +99,17 @@ static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
 
 /// Loads the library at `path` for the rest of the process's life.
 fn load(path: &Path) -> Result<Library, String> {
-    let failed = |error: libloading::Error| format!("{} could not be loaded: {error:?}", path.display());
+    let failed =
+        |error: libloading::Error| format!("{} could not be loaded: {error:?}", path.display());
     // SAFETY: it is our own library, it is never unloaded, and its version is checked before use.
     unsafe {
         let library = Box::leak(Box::new(libloading::Library::new(path).map_err(failed)?));
         let version = library.get::<extern "C" fn() -> u32>("memcore_abi_version");
         if !version.is_ok_and(|version| version() == ABI_VERSION) {
-            return Err(format!("{} is from another release of memcore: install the package again", path.display()));
+            return Err(format!(
+                "{} is from another release of memcore: install the package again",
+                path.display()
+            ));
         }
         Ok(Library {
             call: *library.get("memcore_call").map_err(failed)?,
@@ -102,7 +120,8 @@ fn load(path: &Path) -> Result<Library, String> {
 }
 
 fn library(folder: &Path) -> Result<&'static Library, &'static str> {
-    let library = LIBRARY.get_or_init(|| load(&folder.join(libloading::library_filename("memcore_native"))));
+    let library =
+        LIBRARY.get_or_init(|| load(&folder.join(libloading::library_filename("memcore_native"))));
     match library {
         Ok(library) if library.process != std::process::id() => Err(
             "memcore cannot be used in a child that was forked after its first use: start the child with \"spawn\", or fork first",
@@ -117,7 +136,8 @@ pub fn is_loaded() -> bool {
 }
 
 /// Starts `operation` on the memory `handle` of the library in `folder`. `receiver` is called once.
-/// The calling thread works on it for about `stay` milliseconds at most, which spares a quick call two hand-overs.
+/// The calling thread works on it for about `stay` milliseconds at most, which spares a quick call
+/// two hand-overs.
 pub fn call(
     folder: &Path,
     handle: u32,
@@ -129,7 +149,13 @@ pub fn call(
     match library(folder) {
         // SAFETY: the texts outlive the call, and the library copies them before it returns.
         Ok(library) => unsafe {
-            (library.call)(handle, Text::lend(operation), Text::lend(body), stay, Responder::new(receiver))
+            (library.call)(
+                handle,
+                Text::lend(operation),
+                Text::lend(body),
+                stay,
+                Responder::new(receiver),
+            )
         },
         Err(why) => receiver(Err(&unavailable(why))),
     }

@@ -11,7 +11,8 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use crate::tools::{Source, Tools};
 
 pub fn route(engine: Engine, max_request_bytes: usize) -> Router {
-    let source: Source = Arc::new(move |context| Ok(engine.scoped(team::mcp_scope(context.extensions.get())?)));
+    let source: Source =
+        Arc::new(move |context| Ok(engine.scoped(team::mcp_scope(context.extensions.get())?)));
     let tools = Tools::new(source, team::without_server_details);
     // No session is kept, so any server of several can answer any request. The token stands in for
     // a check of the host, and no web page may call it.

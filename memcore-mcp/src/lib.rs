@@ -30,7 +30,8 @@ enum Command {
         #[arg(long, value_name = "ADDR")]
         http: Option<std::net::SocketAddr>,
     },
-    /// Drop the store's vectors and adopt the model that config.toml names; `memcore reindex` runs this
+    /// Drop the store's vectors and adopt the model that config.toml names; `memcore reindex` runs
+    /// this
     #[command(hide = true)]
     Reindex,
     /// Print the OpenAPI description of the HTTP API
@@ -59,7 +60,9 @@ pub fn main() -> u8 {
 
 fn run(arguments: Arguments) -> Result<()> {
     let runtime = match arguments.command {
-        None => tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        None => tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?,
         Some(_) => memcore::runtime()?,
     };
     let result = runtime.block_on(async {
@@ -67,7 +70,11 @@ fn run(arguments: Arguments) -> Result<()> {
             None => stdio::serve().await,
             Some(Command::Serve { http }) => startup::serve(&Home::main()?, http).await,
             Some(Command::Reindex) => startup::reindex(&Home::main()?).await,
-            Some(Command::Openapi) => Ok(writeln!(std::io::stdout(), "{:#}", memcore_server::team::openapi())?),
+            Some(Command::Openapi) => Ok(writeln!(
+                std::io::stdout(),
+                "{:#}",
+                memcore_server::team::openapi()
+            )?),
             Some(Command::Salvage { export }) => salvage(&Home::main()?, export).await,
         }
     });
@@ -77,16 +84,25 @@ fn run(arguments: Arguments) -> Result<()> {
 }
 
 async fn salvage(home: &Home, export: bool) -> Result<()> {
-    let (salvage, mut output) = (memcore::store::LanceStore::salvage(&home.store()).await?, std::io::stdout().lock());
+    let (salvage, mut output) = (
+        memcore::store::LanceStore::salvage(&home.store()).await?,
+        std::io::stdout().lock(),
+    );
     if export {
         return salvage
             .records
             .iter()
             .try_for_each(|record| Ok(writeln!(output, "{}", serde_json::to_string(record)?)?));
     }
-    let lost =
-        if salvage.lost.is_empty() { String::new() } else { format!(" Unreadable: {}.", salvage.lost.join("; ")) };
-    let (saved, store) = (memcore::internal::text::counted(salvage.records.len(), "record"), home.store());
+    let lost = if salvage.lost.is_empty() {
+        String::new()
+    } else {
+        format!(" Unreadable: {}.", salvage.lost.join("; "))
+    };
+    let (saved, store) = (
+        memcore::internal::text::counted(salvage.records.len(), "record"),
+        home.store(),
+    );
     Ok(writeln!(
         output,
         "{saved} can be saved.{lost} Restore a backup if you have one. Otherwise run `memcore-mcp salvage --export > saved.jsonl` \

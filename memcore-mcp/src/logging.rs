@@ -15,13 +15,20 @@ pub fn start(path: PathBuf, level: &str) {
         if path.metadata().is_ok_and(|file| file.len() > MOST_BYTES) {
             let _ = std::fs::rename(&path, path.with_added_extension("1"));
         }
-        match memcore::internal::files::private_file().append(true).open(&path) {
+        match memcore::internal::files::private_file()
+            .append(true)
+            .open(&path)
+        {
             Ok(file) => Box::new(file),
             Err(_) => Box::new(std::io::sink()),
         }
     };
     let own = Targets::new().with_target("memcore", level.parse().unwrap_or(Level::WARN));
-    let _ =
-        tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(open)).with(own).try_init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!("panicked at {:?}", panic.location())));
+    let _ = tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(open))
+        .with(own)
+        .try_init();
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!("panicked at {:?}", panic.location())
+    }));
 }

@@ -15,7 +15,10 @@ pub async fn serve(home: &Home, address: Option<SocketAddr>) -> Result<()> {
         logging::start(home.join(LOG), &config.service.log);
         builder(home).await?.open().await
     };
-    let team = address.map(|address| TeamServer { address, mcp: http::route });
+    let team = address.map(|address| TeamServer {
+        address,
+        mcp: http::route,
+    });
     memcore_server::serve(home, open, team).await
 }
 

@@ -1,4 +1,5 @@
-//! An embedder in the host's language. The host asks for work, so nothing here calls into its runtime.
+//! An embedder in the host's language. The host asks for work, so nothing here calls into its
+//! runtime.
 
 use async_trait::async_trait;
 use memcore::{Embedder, ErrorKind, Result};
@@ -31,16 +32,29 @@ pub struct Done {
 
 pub fn pair(name: String) -> (HostEmbedder, EmbedQueue) {
     let (sender, receiver) = mpsc::unbounded_channel();
-    (HostEmbedder { name, work: sender.clone() }, EmbedQueue { stop: sender, work: Mutex::new((receiver, None)) })
+    (
+        HostEmbedder {
+            name,
+            work: sender.clone(),
+        },
+        EmbedQueue {
+            stop: sender,
+            work: Mutex::new((receiver, None)),
+        },
+    )
 }
 
 impl EmbedQueue {
-    /// Takes the result of the batch before, and waits for the next. `None` once the memory is closed.
+    /// Takes the result of the batch before, and waits for the next. `None` once the memory is
+    /// closed.
     pub async fn next(&self, Done { vectors, error }: Done) -> Option<Vec<String>> {
         let (receiver, waiting) = &mut *self.work.lock().await;
         let failed = |error| Err(ErrorKind::Model.error(format!("the embedder failed: {error}")));
         let _ = waiting.take().map(|answer| {
-            answer.send(error.map_or_else(|| Ok(vectors.into_iter().map(|vector| vector.0).collect()), failed))
+            answer.send(error.map_or_else(
+                || Ok(vectors.into_iter().map(|vector| vector.0).collect()),
+                failed,
+            ))
         });
         let (texts, answer) = receiver.recv().await??;
         *waiting = Some(answer);
@@ -61,6 +75,8 @@ impl Embedder for HostEmbedder {
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
         let (answer, answered) = oneshot::channel();
         let _ = self.work.send(Some((texts, answer)));
-        answered.await.map_err(|_| ErrorKind::Model.error("the memory is closed"))?
+        answered
+            .await
+            .map_err(|_| ErrorKind::Model.error("the memory is closed"))?
     }
 }

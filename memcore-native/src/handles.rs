@@ -43,21 +43,43 @@ struct Connect {
     server: PathBuf,
 }
 
-async fn open(Open { path, model, embedder, runtime }: Open) -> Result<Handle> {
+async fn open(
+    Open {
+        path,
+        model,
+        embedder,
+        runtime,
+    }: Open,
+) -> Result<Handle> {
     let home = path.map_or_else(Home::main, |path| Home::at(&path))?;
     let builder = Engine::builder(LanceStore::open(home.prepare()?.store()).await?);
     let (builder, queue) = match embedder.map(embedder::pair) {
         Some((embedder, queue)) => (builder.embedder(embedder), Some(Arc::new(queue))),
-        None => {
-            (builder.model(&model.map_or_else(|| home.config().map(|config| config.model.name), Ok)?, runtime), None)
-        }
+        None => (
+            builder.model(
+                &model.map_or_else(|| home.config().map(|config| config.model.name), Ok)?,
+                runtime,
+            ),
+            None,
+        ),
     };
     Ok((Arc::new(builder.open().await?), queue))
 }
 
-fn connect(Connect { url, token, insecure, server }: Connect) -> Result<Handle> {
+fn connect(
+    Connect {
+        url,
+        token,
+        insecure,
+        server,
+    }: Connect,
+) -> Result<Handle> {
     let client = match url {
-        Some(url) => Client::connect(&url, token.or(std::env::var("MEMCORE_TOKEN").ok()), insecure)?,
+        Some(url) => Client::connect(
+            &url,
+            token.or(std::env::var("MEMCORE_TOKEN").ok()),
+            insecure,
+        )?,
         None => Client::local_with(&Home::main()?, Some(server))?,
     };
     Ok((Arc::new(client), None))
@@ -71,7 +93,13 @@ fn register(handle: Handle) -> Result<String> {
 
 /// Makes a call, and returns its reply as JSON.
 pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> {
-    let found = || HANDLES.read().get(&handle).cloned().ok_or_else(|| ErrorKind::Invalid.error("the memory is closed"));
+    let found = || {
+        HANDLES
+            .read()
+            .get(&handle)
+            .cloned()
+            .ok_or_else(|| ErrorKind::Invalid.error("the memory is closed"))
+    };
     match operation {
         "open" => register(open(serde_json::from_str(&body)?).await?),
         "connect" => register(connect(serde_json::from_str(&body)?)?),
@@ -80,7 +108,9 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
         "panic" => panic!("a caller asked for it"),
         "close" => {
             let closed = HANDLES.write().remove(&handle);
-            closed.and_then(|(_, queue)| queue).inspect(|queue| queue.close());
+            closed
+                .and_then(|(_, queue)| queue)
+                .inspect(|queue| queue.close());
             Ok(to_string(&())?)
         }
         "embed" => match found().ok().and_then(|(_, queue)| queue) {
@@ -96,10 +126,19 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
                     .truncate(true)
                     .open(&path)
                     .map_err(Error::io(&path))?;
-                return Ok(transfer::write(&*memory, &mut BufWriter::new(file)).await?.to_string());
+                return Ok(transfer::write(&*memory, &mut BufWriter::new(file))
+                    .await?
+                    .to_string());
             }
             let records = tokio::task::spawn_blocking(move || transfer::read_file(&path)).await??;
-            Ok(to_string(&memory.import(Import { records, keep_projects: memory.scope().all }).await?)?)
+            Ok(to_string(
+                &memory
+                    .import(Import {
+                        records,
+                        keep_projects: memory.scope().all,
+                    })
+                    .await?,
+            )?)
         }
         _ => {
             let (scope, call) = Call::read(operation, body.as_bytes())?;

@@ -28,14 +28,20 @@ pub extern "C" fn memcore_main() -> u8 {
     catch_unwind(memcore_mcp::main).unwrap_or(1)
 }
 
-/// Starts an operation, whose outcome goes to `responder`, and works on it for up to `stay` milliseconds.
-/// A panic ends the operation, and nothing more.
+/// Starts an operation, whose outcome goes to `responder`, and works on it for up to `stay`
+/// milliseconds. A panic ends the operation, and nothing more.
 ///
 /// # Safety
 ///
 /// The texts must be valid until it returns.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_call(handle: u32, operation: Text, body: Text, stay: u32, responder: Responder) {
+pub unsafe extern "C" fn memcore_call(
+    handle: u32,
+    operation: Text,
+    body: Text,
+    stay: u32,
+    responder: Responder,
+) {
     // SAFETY: the caller's promise.
     let (operation, body) = unsafe { (operation.get().to_owned(), body.get().to_owned()) };
     let runtime = match &*RUNTIME {
@@ -43,10 +49,15 @@ pub unsafe extern "C" fn memcore_call(handle: u32, operation: Text, body: Text, 
         Err(error) => return respond(responder, Err(error.clone())),
     };
     let stays = stay > 0 && body.len() <= SMALL;
-    let mut call = Box::pin(async move { respond(responder, handles::call(handle, &operation, body).await) });
+    let mut call =
+        Box::pin(async move { respond(responder, handles::call(handle, &operation, body).await) });
     let _ = catch_unwind(AssertUnwindSafe(move || {
         let stay = Duration::from_millis(stay.into());
-        if !stays || runtime.block_on(async { tokio::time::timeout(stay, &mut call).await }).is_err() {
+        if !stays
+            || runtime
+                .block_on(async { tokio::time::timeout(stay, &mut call).await })
+                .is_err()
+        {
             runtime.spawn(call);
         }
     }));

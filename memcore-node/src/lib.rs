@@ -15,14 +15,28 @@ fn start<const WEAK: bool>(
     body: String,
     callback: Callback,
 ) -> napi::Result<()> {
-    let callback = callback.build_threadsafe_function().weak::<WEAK>().build()?;
+    let callback = callback
+        .build_threadsafe_function()
+        .weak::<WEAK>()
+        .build()?;
     let call = move || {
-        memcore_loader::call(folder.as_ref(), handle, &operation, &body, 0, move |outcome| {
-            callback.call(
-                (outcome.is_ok(), outcome.unwrap_or_else(|json| json).to_owned()).into(),
-                ThreadsafeFunctionCallMode::NonBlocking,
-            );
-        });
+        memcore_loader::call(
+            folder.as_ref(),
+            handle,
+            &operation,
+            &body,
+            0,
+            move |outcome| {
+                callback.call(
+                    (
+                        outcome.is_ok(),
+                        outcome.unwrap_or_else(|json| json).to_owned(),
+                    )
+                        .into(),
+                    ThreadsafeFunctionCallMode::NonBlocking,
+                );
+            },
+        );
     };
     // Loading the library would hold the event loop up.
     if memcore_loader::is_loaded() {
@@ -43,13 +57,19 @@ pub fn call(
     background: bool,
     callback: Callback,
 ) -> napi::Result<()> {
-    (if background { start::<true> } else { start::<false> })(folder, handle, operation, body, callback)
+    (if background {
+        start::<true>
+    } else {
+        start::<false>
+    })(folder, handle, operation, body, callback)
 }
 
-/// Closes a memory when the calling thread ends, even by `Worker.terminate`. Left open, it would wait for
-/// that thread's embedder for ever, and others for it.
+/// Closes a memory when the calling thread ends, even by `Worker.terminate`. Left open, it would
+/// wait for that thread's embedder for ever, and others for it.
 #[napi(catch_unwind)]
 pub fn close_with_thread(env: Env, folder: String, handle: u32) -> napi::Result<()> {
-    let close = move |folder: String| memcore_loader::call(folder.as_ref(), handle, "close", "null", 0, |_| ());
+    let close = move |folder: String| {
+        memcore_loader::call(folder.as_ref(), handle, "close", "null", 0, |_| ())
+    };
     env.add_env_cleanup_hook(folder, close).map(drop)
 }

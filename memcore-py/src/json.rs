@@ -1,4 +1,5 @@
-//! Python's values as JSON. The `json` module would take longer over an import's vectors than the store does.
+//! Python's values as JSON. The `json` module would take longer over an import's vectors than the
+//! store does.
 
 use base64::Engine;
 use pyo3::exceptions::PyValueError;
@@ -26,9 +27,16 @@ pub fn encode(value: &Bound<PyAny>, plain: &Bound<PyAny>) -> PyResult<String> {
     write(value, plain, 0, &mut json).map(|()| json)
 }
 
-fn write(value: &Bound<PyAny>, plain: &Bound<PyAny>, depth: usize, json: &mut String) -> PyResult<()> {
+fn write(
+    value: &Bound<PyAny>,
+    plain: &Bound<PyAny>,
+    depth: usize,
+    json: &mut String,
+) -> PyResult<()> {
     if depth > DEPTH {
-        return Err(PyValueError::new_err("the value is nested too deeply, or contains itself"));
+        return Err(PyValueError::new_err(
+            "the value is nested too deeply, or contains itself",
+        ));
     } else if let Ok(text) = value.cast::<PyString>() {
         *json += &quoted(text.to_str()?)?;
     } else if let Ok(fields) = value.cast::<PyDict>() {
@@ -38,7 +46,11 @@ fn write(value: &Bound<PyAny>, plain: &Bound<PyAny>, depth: usize, json: &mut St
             let name = encode(&name, plain)?;
             json.extend([
                 if at > 0 { "," } else { "" },
-                &if name.starts_with('"') { name } else { quoted(&name)? },
+                &if name.starts_with('"') {
+                    name
+                } else {
+                    quoted(&name)?
+                },
                 ":",
             ]);
             write(&value, plain, depth + 1, json)?;

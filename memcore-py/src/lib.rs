@@ -12,7 +12,8 @@ use pyo3::prelude::*;
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 
 /// Makes a call, and returns whether it succeeded, with its reply or error as JSON.
-/// `plain` converts the values that JSON lacks. Meanwhile it calls `check` now and then, and stops waiting if that raises.
+/// `plain` converts the values that JSON lacks. Meanwhile it calls `check` now and then, and stops
+/// waiting if that raises.
 #[pyfunction]
 fn call(
     python: Python,
@@ -27,9 +28,19 @@ fn call(
     let receiver = Mutex::new(receiver);
     let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_CHECK).ok();
     let mut outcome = python.detach(|| {
-        memcore_loader::call(&folder, handle, operation, &body, SIGNAL_CHECK.subsec_millis(), move |outcome| {
-            drop(sender.send((outcome.is_ok(), outcome.unwrap_or_else(|json| json).to_owned())))
-        });
+        memcore_loader::call(
+            &folder,
+            handle,
+            operation,
+            &body,
+            SIGNAL_CHECK.subsec_millis(),
+            move |outcome| {
+                drop(sender.send((
+                    outcome.is_ok(),
+                    outcome.unwrap_or_else(|json| json).to_owned(),
+                )))
+            },
+        );
         wait()
     });
     loop {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use memcore::internal::Envelope;
 use memcore::internal::admin::{
-    AddRemote, AdminCall, CreateToken, ListRemotes, ListTokens, LoadModel, OpenViewer, RecoverRecords, RemoveRemote,
-    RestoreBackup, RevokeTokens, WriteBackup,
+    AddRemote, AdminCall, CreateToken, ListRemotes, ListTokens, LoadModel, OpenViewer,
+    RecoverRecords, RemoveRemote, RestoreBackup, RevokeTokens, WriteBackup,
 };
 use memcore::{ErrorKind, Result};
 use serde_json::Value;
@@ -25,7 +25,9 @@ const OPEN_TO_AGENTS: [&str; 2] = [LoadModel::NAME, ListRemotes::NAME];
 pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<Value> {
     let Envelope { scope, request } = serde_json::from_slice::<Envelope<Value>>(body)?;
     if scope.agent && !OPEN_TO_AGENTS.contains(&name) {
-        return Err(ErrorKind::Denied.error("an agent cannot do this").hint("run it in a terminal of your own"));
+        return Err(ErrorKind::Denied
+            .error("an agent cannot do this")
+            .hint("run it in a terminal of your own"));
     }
     let engine = service.engine.with_scope(scope);
     let home = &service.home;
@@ -33,7 +35,8 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
     let _ = service.capture().await;
     match name {
         LoadModel::NAME => {
-            let load = async |LoadModel| Ok(timeout(MODEL_TIMEOUT, engine.load_model()).await.is_ok());
+            let load =
+                async |LoadModel| Ok(timeout(MODEL_TIMEOUT, engine.load_model()).await.is_ok());
             run(request, load).await
         }
         OpenViewer::NAME => {
@@ -41,12 +44,37 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
             let open = async |OpenViewer| service.viewer.get_or_try_init(start).await.cloned();
             run(request, open).await
         }
-        WriteBackup::NAME => run(request, async |WriteBackup(file)| engine.backup(&file).await).await,
-        RestoreBackup::NAME => run(request, async |RestoreBackup(file)| engine.restore(&file).await).await,
-        RecoverRecords::NAME => run(request, async |RecoverRecords(wanted)| engine.recover(wanted).await).await,
-        CreateToken::NAME => run(request, async |CreateToken(member)| engine.create_token(member).await).await,
+        WriteBackup::NAME => {
+            run(request, async |WriteBackup(file)| {
+                engine.backup(&file).await
+            })
+            .await
+        }
+        RestoreBackup::NAME => {
+            run(request, async |RestoreBackup(file)| {
+                engine.restore(&file).await
+            })
+            .await
+        }
+        RecoverRecords::NAME => {
+            run(request, async |RecoverRecords(wanted)| {
+                engine.recover(wanted).await
+            })
+            .await
+        }
+        CreateToken::NAME => {
+            run(request, async |CreateToken(member)| {
+                engine.create_token(member).await
+            })
+            .await
+        }
         ListTokens::NAME => run(request, async |ListTokens| engine.tokens().await).await,
-        RevokeTokens::NAME => run(request, async |RevokeTokens(name)| engine.revoke_tokens(&name).await).await,
+        RevokeTokens::NAME => {
+            run(request, async |RevokeTokens(name)| {
+                engine.revoke_tokens(&name).await
+            })
+            .await
+        }
         AddRemote::NAME => {
             let add = async |AddRemote(remote, token)| {
                 engine.add_remote(remote, &token, home).await?;
@@ -54,14 +82,22 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
             };
             run(request, add).await
         }
-        RemoveRemote::NAME => run(request, async |RemoveRemote| engine.remove_remote(home).await).await,
+        RemoveRemote::NAME => {
+            run(request, async |RemoveRemote| {
+                engine.remove_remote(home).await
+            })
+            .await
+        }
         ListRemotes::NAME => run(request, async |ListRemotes| engine.remotes().await).await,
         _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),
     }
 }
 
 /// Reads the request as the call that `handler` takes, and writes its reply as JSON.
-async fn run<C: AdminCall>(request: Value, handler: impl AsyncFnOnce(C) -> Result<C::Reply>) -> Result<Value> {
+async fn run<C: AdminCall>(
+    request: Value,
+    handler: impl AsyncFnOnce(C) -> Result<C::Reply>,
+) -> Result<Value> {
     let call = serde_json::from_value(request)?;
     Ok(serde_json::to_value(handler(call).await?)?)
 }

@@ -32,7 +32,10 @@ fn status(error: &Error) -> StatusCode {
 
 /// A request's body, refused as soon as it is known to be over `limit` bytes.
 pub async fn body(request: axum::extract::Request, limit: usize) -> Result<axum::body::Bytes> {
-    let declared = request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    let declared = request
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse().ok());
     memcore::internal::limits::check("bytes in a request", declared.unwrap_or(0), limit)?;
     if let Err(refusal) = memcore::internal::headroom::check(0, declared.unwrap_or(0)) {
         // A client reads the answer only once it has sent everything.
@@ -41,5 +44,9 @@ pub async fn body(request: axum::extract::Request, limit: usize) -> Result<axum:
         return Err(refusal);
     }
     let bytes = axum::body::to_bytes(request.into_body(), limit).await;
-    bytes.map_err(|_| ErrorKind::Limit.error(format!("the request is cut short, or over the limit of {limit} bytes")))
+    bytes.map_err(|_| {
+        ErrorKind::Limit.error(format!(
+            "the request is cut short, or over the limit of {limit} bytes"
+        ))
+    })
 }

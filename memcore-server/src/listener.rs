@@ -10,9 +10,14 @@ use interprocess::local_socket::{GenericFilePath, ListenerOptions};
 pub struct Local(Listener);
 
 impl Local {
-    /// Listens at `path`. The caller holds the service's lock, so a socket there is a dead service's.
+    /// Listens at `path`. The caller holds the service's lock, so a socket there is a dead
+    /// service's.
     pub fn bind(path: &Path) -> io::Result<Self> {
-        ListenerOptions::new().name(path.to_fs_name::<GenericFilePath>()?).try_overwrite(true).create_tokio().map(Self)
+        ListenerOptions::new()
+            .name(path.to_fs_name::<GenericFilePath>()?)
+            .try_overwrite(true)
+            .create_tokio()
+            .map(Self)
     }
 }
 

@@ -11,7 +11,8 @@ use crate::service::{Service, note_fault};
 
 /// How often it looks whether something is due, it is idle, or its directory is gone.
 const TICK: Duration = Duration::from_secs(2);
-/// How often projects are synced unasked, how long a team server that failed is left alone, and how fresh a sync is for a read.
+/// How often projects are synced unasked, how long a team server that failed is left alone, and how
+/// fresh a sync is for a read.
 const SYNC_EVERY: Duration = Duration::from_secs(30);
 const SYNC_REST: Duration = Duration::from_secs(10);
 const SYNC_FRESH: Duration = Duration::from_secs(1);
@@ -33,7 +34,9 @@ impl Service {
     /// Turns the distiller on, off or over as `config.toml` now says. A folder's own data directory
     /// has one only if its own settings name it.
     pub async fn follow_settings(&self) {
-        let Ok(config) = self.home.config() else { return };
+        let Ok(config) = self.home.config() else {
+            return;
+        };
         let (mut applied, wanted) = (
             self.maintenance.distiller.lock().await,
             Some((config.distiller.clone(), self.home.key(distil::KEY_FILE))),
@@ -56,10 +59,9 @@ impl Service {
     /// Syncs the linked projects, unless that was done within `fresh`, or just failed.
     pub async fn sync(self: Arc<Self>, fresh: Option<Duration>) -> Result<()> {
         let mut synced = self.maintenance.synced.lock().await;
-        if fresh
-            .zip(*synced)
-            .is_some_and(|(fresh, (at, succeeded))| at.elapsed() < if succeeded { fresh } else { SYNC_REST })
-        {
+        if fresh.zip(*synced).is_some_and(|(fresh, (at, succeeded))| {
+            at.elapsed() < if succeeded { fresh } else { SYNC_REST }
+        }) {
             return Ok(());
         }
         let result = self.engine.sync(&self.home).await;
@@ -67,21 +69,34 @@ impl Service {
         result
     }
 
-    /// Waits up to `timeout` for a sync, which then goes on by itself. After a write, none is fresh.
+    /// Waits up to `timeout` for a sync, which then goes on by itself. After a write, none is
+    /// fresh.
     pub async fn sync_briefly(self: &Arc<Self>, wrote: bool, timeout: Duration) {
         if self.engine.has_remotes().await {
             let _ = tokio::time::timeout(
                 timeout,
-                tokio::spawn(self.clone().sync(Some(if wrote { Duration::ZERO } else { SYNC_FRESH }))),
+                tokio::spawn(self.clone().sync(Some(if wrote {
+                    Duration::ZERO
+                } else {
+                    SYNC_FRESH
+                }))),
             )
             .await;
         }
     }
 
     async fn retain(&self) -> Result<()> {
-        let (limits, mut retained) = (self.settings()?.retention, self.maintenance.retained.lock().await);
-        if retained.as_ref().is_none_or(|(at, applied)| at.elapsed() > RETAIN_EVERY || *applied != limits) {
-            self.engine.retain(&retained.insert((Instant::now(), limits)).1).await?;
+        let (limits, mut retained) = (
+            self.settings()?.retention,
+            self.maintenance.retained.lock().await,
+        );
+        if retained
+            .as_ref()
+            .is_none_or(|(at, applied)| at.elapsed() > RETAIN_EVERY || *applied != limits)
+        {
+            self.engine
+                .retain(&retained.insert((Instant::now(), limits)).1)
+                .await?;
             memcore::internal::client::expire_private_words(&self.main)?;
         }
         Ok(())
@@ -92,10 +107,16 @@ impl Service {
         Arc::strong_count(&self.busy) == 1
     }
 
-    /// Does the chores, and returns when the service has been idle for `timeout` or its directory is gone.
+    /// Does the chores, and returns when the service has been idle for `timeout` or its directory
+    /// is gone.
     pub async fn watch(self: &Arc<Self>, timeout: Duration) {
-        let identity =
-            || self.home.join(memcore::internal::client::LOCK).metadata().ok().map(|lock| lock.created().ok());
+        let identity = || {
+            self.home
+                .join(memcore::internal::client::LOCK)
+                .metadata()
+                .ok()
+                .map(|lock| lock.created().ok())
+        };
         let (own, mut trimmed, mut tasks) = (identity(), Instant::now(), [None, None]);
         loop {
             tokio::time::sleep(TICK.min(timeout).max(TICK / 10)).await;
@@ -106,18 +127,24 @@ impl Service {
             let done = self.capture().await.and(self.retain().await);
             note_fault(&self.home, done.err().or(self.fault().await).as_ref());
             let last = self.last_request();
-            if last.elapsed() >= timeout && self.is_quiet() && !self.engine.is_busy().await.unwrap_or(false) {
+            if last.elapsed() >= timeout
+                && self.is_quiet()
+                && !self.engine.is_busy().await.unwrap_or(false)
+            {
                 return;
             }
             let is_over = |task: &Option<tokio::task::JoinHandle<()>>| {
-                task.as_ref().is_none_or(tokio::task::JoinHandle::is_finished)
+                task.as_ref()
+                    .is_none_or(tokio::task::JoinHandle::is_finished)
             };
             if is_over(&tasks[0]) {
                 tasks[0] = Some(tokio::spawn(self.clone().distil()));
             }
             if is_over(&tasks[1]) {
                 let service = self.clone();
-                tasks[1] = Some(tokio::spawn(async move { drop(service.sync(Some(SYNC_EVERY)).await) }));
+                tasks[1] = Some(tokio::spawn(async move {
+                    drop(service.sync(Some(SYNC_EVERY)).await)
+                }));
             }
             if trimmed < last + TICK * 2 {
                 resident::release_memory();
@@ -140,6 +167,10 @@ impl Service {
                 .error("the embedding model is unavailable, so search uses keywords alone")
                 .hint("`memcore status` says why")
         });
-        health.fault.map(|fault| ErrorKind::Storage.error(fault)).or(self.settings_fault().await).or(no_model)
+        health
+            .fault
+            .map(|fault| ErrorKind::Storage.error(fault))
+            .or(self.settings_fault().await)
+            .or(no_model)
     }
 }

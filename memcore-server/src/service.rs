@@ -9,10 +9,14 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::post;
 use memcore::context::Moment;
-use memcore::internal::client::{FAULT, LOCK, StrandedErasure, VERSION_HEADER, inbox, screen_agent_write};
+use memcore::internal::client::{
+    FAULT, LOCK, StrandedErasure, VERSION_HEADER, inbox, screen_agent_write,
+};
 use memcore::internal::files::Lock;
 use memcore::internal::{files, limits};
-use memcore::{Call, Client, Config, Engine, Error, ErrorKind, Flag, Home, Operation, Reply, Result, Scope};
+use memcore::{
+    Call, Client, Config, Engine, Error, ErrorKind, Flag, Home, Operation, Reply, Result, Scope,
+};
 use tokio::sync::{Mutex, OnceCell, watch};
 
 use crate::maintenance::Maintenance;
@@ -60,12 +64,18 @@ pub struct Service {
 }
 
 fn main_home(home: &Home) -> Result<Home> {
-    std::env::var_os("MEMCORE_MAIN_HOME").map_or_else(|| Ok(home.clone()), |main| Home::at(main.as_ref()))
+    std::env::var_os("MEMCORE_MAIN_HOME")
+        .map_or_else(|| Ok(home.clone()), |main| Home::at(main.as_ref()))
 }
 
-/// The settings of the service of `home`. A folder's own data directory has the user's, unless it has its own.
+/// The settings of the service of `home`. A folder's own data directory has the user's, unless it
+/// has its own.
 pub fn settings(home: &Home) -> Result<Config> {
-    if home.join("config.toml").exists() { home.config() } else { main_home(home)?.config() }
+    if home.join("config.toml").exists() {
+        home.config()
+    } else {
+        main_home(home)?.config()
+    }
 }
 
 /// Runs the service until it is stopped or idle. If one runs already, that is no error.
@@ -82,10 +92,15 @@ pub async fn serve(
         Client::stop(home).await?;
     }
     // A client that looks whether a service runs holds the lock for an instant.
-    let _lock = match tokio::time::timeout(Duration::from_millis(50), Lock::exclusive(&path)).await {
+    let _lock = match tokio::time::timeout(Duration::from_millis(50), Lock::exclusive(&path)).await
+    {
         Ok(lock) => lock?,
         Err(_) if team.is_none() => return Ok(()),
-        Err(_) => return Err(ErrorKind::Unavailable.error("another service has taken the data directory")),
+        Err(_) => {
+            return Err(
+                ErrorKind::Unavailable.error("another service has taken the data directory")
+            );
+        }
     };
     run(home, open, team).await.inspect_err(|error| {
         tracing::error!("{error}");
@@ -94,15 +109,25 @@ pub async fn serve(
 }
 
 pub fn note_fault(home: &Home, fault: Option<&Error>) {
-    let (path, json) = (home.join(FAULT), fault.and_then(|fault| serde_json::to_vec(fault).ok()));
+    let (path, json) = (
+        home.join(FAULT),
+        fault.and_then(|fault| serde_json::to_vec(fault).ok()),
+    );
     if home.path().exists() && std::fs::read(&path).ok() != json {
         let _ = json.map_or_else(|| files::remove(&path), |json| files::replace(&path, &json));
     }
 }
 
-async fn run(home: &Home, open: impl AsyncFnOnce(&Config) -> Result<Engine>, team: Option<TeamServer>) -> Result<()> {
+async fn run(
+    home: &Home,
+    open: impl AsyncFnOnce(&Config) -> Result<Engine>,
+    team: Option<TeamServer>,
+) -> Result<()> {
     let (main, config) = (main_home(home)?, settings(home)?.overridden()?);
-    let (engine, socket) = (open(&config).await?, memcore::internal::client::socket(home)?);
+    let (engine, socket) = (
+        open(&config).await?,
+        memcore::internal::client::socket(home)?,
+    );
     let (maintenance, viewer, draining, busy, stopping) = Default::default();
     let service = Arc::new(Service {
         engine,
@@ -124,9 +149,14 @@ async fn run(home: &Home, open: impl AsyncFnOnce(&Config) -> Result<Engine>, tea
     inbox::retry_bad(home)?;
     note_fault(home, None);
     service.follow_settings().await;
-    let routes = Router::new().route("/{group}/{operation}", post(handle)).with_state(service.clone());
-    let serving =
-        tokio::spawn(axum::serve(listener, routes).with_graceful_shutdown(service.clone().stopped()).into_future());
+    let routes = Router::new()
+        .route("/{group}/{operation}", post(handle))
+        .with_state(service.clone());
+    let serving = tokio::spawn(
+        axum::serve(listener, routes)
+            .with_graceful_shutdown(service.clone().stopped())
+            .into_future(),
+    );
     service.wake();
     tokio::select! {
         () = service.watch(if service.serves_team { Duration::MAX } else { Duration::from_secs(config.service.idle_seconds) }) => {}
@@ -150,20 +180,42 @@ async fn handle(
     Path((group, operation)): Path<(String, String)>,
     request: Request,
 ) -> Response {
-    let release = |version: &str| version.split('.').map(|number| number.parse().unwrap_or(0)).collect::<Vec<u32>>();
-    let client = request.headers().get(VERSION_HEADER).and_then(|version| version.to_str().ok());
+    let release = |version: &str| {
+        version
+            .split('.')
+            .map(|number| number.parse().unwrap_or(0))
+            .collect::<Vec<u32>>()
+    };
+    let client = request
+        .headers()
+        .get(VERSION_HEADER)
+        .and_then(|version| version.to_str().ok());
     if client.is_some_and(|client| release(client) > release(memcore::VERSION)) {
-        let error = ErrorKind::Incompatible
-            .error(format!("the service is release {}, and older than its client", memcore::VERSION));
-        // A client replaces a service that asks for an upgrade, which would take a team's server away.
-        let status = if service.serves_team { StatusCode::CONFLICT } else { StatusCode::UPGRADE_REQUIRED };
-        return api::refuse(status, error.hint("install memcore and memcore-mcp together"));
+        let error = ErrorKind::Incompatible.error(format!(
+            "the service is release {}, and older than its client",
+            memcore::VERSION
+        ));
+        // A client replaces a service that asks for an upgrade, which would take a team's server
+        // away.
+        let status = if service.serves_team {
+            StatusCode::CONFLICT
+        } else {
+            StatusCode::UPGRADE_REQUIRED
+        };
+        return api::refuse(
+            status,
+            error.hint("install memcore and memcore-mcp together"),
+        );
     }
     let (_busy, body) = (service.keep_awake(), api::body(request, limits::REQUEST));
     match (group.as_str(), operation.as_str()) {
         ("admin", "nudge") => service.wake(),
         ("admin", "stop") => drop(service.stopping.send_replace(true)),
-        ("admin", _) => return api::respond(async { admin::answer(&service, &operation, &body.await?).await }.await),
+        ("admin", _) => {
+            return api::respond(
+                async { admin::answer(&service, &operation, &body.await?).await }.await,
+            );
+        }
         _ => {
             let call = body.await.and_then(|body| Call::read(&operation, &body));
             return api::respond(async { service.answer(call?).await }.await);
@@ -179,17 +231,26 @@ impl Service {
 
     /// Returns when the service begins to stop.
     pub async fn stopped(self: Arc<Self>) {
-        let _ = self.stopping.subscribe().wait_for(|&stopping| stopping).await;
+        let _ = self
+            .stopping
+            .subscribe()
+            .wait_for(|&stopping| stopping)
+            .await;
     }
 
     /// Keeps the service from going idle while the result is held, and for a while after.
     pub fn keep_awake(&self) -> Arc<()> {
-        self.last_request.lock().into_iter().for_each(|mut last| *last = Instant::now());
+        self.last_request
+            .lock()
+            .into_iter()
+            .for_each(|mut last| *last = Instant::now());
         self.busy.clone()
     }
 
     pub fn last_request(&self) -> Instant {
-        self.last_request.lock().map_or(Instant::now(), |last| *last)
+        self.last_request
+            .lock()
+            .map_or(Instant::now(), |last| *last)
     }
 
     /// Captures the inbox in the background.
@@ -250,9 +311,13 @@ impl Service {
             Call::status() | Call::ask(_) | Call::distil(_) => {
                 drop(tokio::join!(self.capture(), self.follow_settings()))
             }
-            _ => drop(tokio::join!(self.capture(), self.sync_briefly(false, SYNC_TIMEOUT))),
+            _ => drop(tokio::join!(
+                self.capture(),
+                self.sync_briefly(false, SYNC_TIMEOUT)
+            )),
         }
-        // A task of its own finishes a load that the hook gives up on, so that the next hook finds it done.
+        // A task of its own finishes a load that the hook gives up on, so that the next hook finds
+        // it done.
         let reply = tokio::spawn(async move {
             let reply = call.on(&memory).await;
             if from_hook {
@@ -263,7 +328,10 @@ impl Service {
         let mut reply = reply.await??;
         stranded.apply()?;
         if let Reply::status(health) = &mut reply {
-            health.fault = health.fault.take().or(self.settings_fault().await.map(|fault| fault.explained()));
+            health.fault = health
+                .fault
+                .take()
+                .or(self.settings_fault().await.map(|fault| fault.explained()));
         }
         if wrote {
             self.sync_briefly(true, SYNC_TIMEOUT).await;

@@ -57,10 +57,10 @@ pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};
 pub use self::git::Folder;
 pub use self::model::{
-    Activity, Concern, Day, Draft, Export, Filter, Forget, Forgotten, Health, Hit, Id, Import, Imported, Kind, Listing,
-    Member, Metadata, Outcome, Pack, ProjectChange, ProjectInfo, ProjectRef, Query, Reason, Record, Recover, Remote,
-    RemoteInfo, Revision, Scope, SessionTold, Source, Status, Supersede, Timeline, Token, Topic, TopicChange, Update,
-    Wording, Written,
+    Activity, Concern, Day, Draft, Export, Filter, Forget, Forgotten, Health, Hit, Id, Import,
+    Imported, Kind, Listing, Member, Metadata, Outcome, Pack, ProjectChange, ProjectInfo,
+    ProjectRef, Query, Reason, Record, Recover, Remote, RemoteInfo, Revision, Scope, SessionTold,
+    Source, Status, Supersede, Timeline, Token, Topic, TopicChange, Update, Wording, Written,
 };
 pub use self::retrieve::Retriever;
 pub use self::store::Store;

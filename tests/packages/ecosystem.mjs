@@ -13,7 +13,12 @@ const reply = (unified, part) => ({
   warnings: [],
 });
 const use = (toolName, input) =>
-  reply("tool-calls", { type: "tool-call", toolCallId: toolName, toolName, input: JSON.stringify(input) });
+  reply("tool-calls", {
+    type: "tool-call",
+    toolCallId: toolName,
+    toolName,
+    input: JSON.stringify(input),
+  });
 
 test("a model saves and searches", async () => {
   const memory = await Memory.open("memory", { model: "none" });
@@ -24,10 +29,17 @@ test("a model saves and searches", async () => {
     reply("stop", { type: "text", text: "Green." }),
   ];
   const model = new MockLanguageModelV4({ doGenerate: async () => replies.shift() });
-  const result = await generateText({ model, tools: memoryTools(memory), prompt: "Hello", stopWhen: stepCountIs(5) });
+  const result = await generateText({
+    model,
+    tools: memoryTools(memory),
+    prompt: "Hello",
+    stopWhen: stepCountIs(5),
+  });
 
   assert.equal(result.text, "Green.");
   const [{ id, created_at }] = await memory.list();
   const [found] = model.doGenerateCalls.at(-1).prompt.at(-1).content;
-  assert.deepEqual(found.output.value, [{ id, source: "assistant", date: created_at.toISOString(), text }]);
+  assert.deepEqual(found.output.value, [
+    { id, source: "assistant", date: created_at.toISOString(), text },
+  ]);
 });

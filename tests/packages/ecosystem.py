@@ -28,14 +28,24 @@ def test_a_graph_recalls_an_earlier_run(memory):
 
     def respond(state: MessagesState, *, store: BaseStore):
         message = state["messages"][-1]
-        recalled.append([item.value["said"] for item in store.search(("users", "1"), query=message.content)])
+        recalled.append(
+            [item.value["said"] for item in store.search(("users", "1"), query=message.content)]
+        )
         store.put(("users", "1"), message.id, {"said": message.content})
         return {"messages": [model.invoke(state["messages"])]}
 
-    graph = StateGraph(MessagesState).add_node(respond).add_edge(START, "respond").compile(store=MemcoreStore(memory))
+    graph = (
+        StateGraph(MessagesState)
+        .add_node(respond)
+        .add_edge(START, "respond")
+        .compile(store=MemcoreStore(memory))
+    )
     graph.invoke({"messages": ["My bicycle is green."]})
     graph.invoke({"messages": ["Parcels leave at noon."]})
-    assert asyncio.run(graph.ainvoke({"messages": ["Which bicycle?"]}))["messages"][-1].content == "Noted."
+    assert (
+        asyncio.run(graph.ainvoke({"messages": ["Which bicycle?"]}))["messages"][-1].content
+        == "Noted."
+    )
     assert recalled == [[], [], ["My bicycle is green."]]
 
 
@@ -56,7 +66,10 @@ def test_the_store_answers_as_langgraphs_own(memory):
         ]
         return [
             [
-                sorted((item.namespace, item.key, json.dumps(item.value, sort_keys=True)) for item in found)
+                sorted(
+                    (item.namespace, item.key, json.dumps(item.value, sort_keys=True))
+                    for item in found
+                )
                 for found in searches
             ],
             len(store.search(("users",), offset=1, limit=5)),
@@ -88,8 +101,18 @@ def test_the_tool_runner_keeps_files(memory):
     path = "/memories/drinks/tea.md"
     commands = [
         {"command": "create", "path": "/memories/tea.md", "file_text": "likes green tea\n"},
-        {"command": "str_replace", "path": "/memories/tea.md", "old_str": "green", "new_str": "oolong"},
-        {"command": "insert", "path": "/memories/tea.md", "insert_line": 0, "insert_text": "  # Drinks\n"},
+        {
+            "command": "str_replace",
+            "path": "/memories/tea.md",
+            "old_str": "green",
+            "new_str": "oolong",
+        },
+        {
+            "command": "insert",
+            "path": "/memories/tea.md",
+            "insert_line": 0,
+            "insert_text": "  # Drinks\n",
+        },
         {"command": "rename", "old_path": "/memories/tea.md", "new_path": path},
         {"command": "create", "path": "/memories/empty.md", "file_text": ""},
         {"command": "view", "path": "/memories"},
@@ -119,12 +142,19 @@ def test_the_tool_runner_keeps_files(memory):
         }
         content = uses or [{"type": "text", "text": "Done."}]
         return httpx2.Response(
-            200, json={**reply, "content": content, "stop_reason": "tool_use" if uses else "end_turn"}
+            200,
+            json={**reply, "content": content, "stop_reason": "tool_use" if uses else "end_turn"},
         )
 
     scripted = httpx2.Client(transport=httpx2.MockTransport(model))
-    with anthropic.Anthropic(api_key="unused", base_url="http://model.invalid", http_client=scripted) as client:
-        request = {"model": "scripted", "max_tokens": 99, "messages": [{"role": "user", "content": "I like oolong."}]}
+    with anthropic.Anthropic(
+        api_key="unused", base_url="http://model.invalid", http_client=scripted
+    ) as client:
+        request = {
+            "model": "scripted",
+            "max_tokens": 99,
+            "messages": [{"role": "user", "content": "I like oolong."}],
+        }
         client.beta.messages.tool_runner(**request, tools=[MemoryTool(memory)]).until_done()
 
     assert [bool(result.get("is_error")) for result in results] == [False] * 8 + [True], results

@@ -7,7 +7,8 @@ import { Worker } from "node:worker_threads";
 import { MemcoreError, Memory } from "memcore";
 
 /** Puts animals on one axis, and everything else on the other. */
-const embedder = async (given) => given.map((text) => (/cat|pet/.test(text) ? new Float32Array([1, 0]) : [0, 1]));
+const embedder = async (given) =>
+  given.map((text) => (/cat|pet/.test(text) ? new Float32Array([1, 0]) : [0, 1]));
 const texts = (records) => records.map(({ text }) => text);
 const ids = (records) => records.map(({ id }) => id);
 let opened = 0;
@@ -21,7 +22,13 @@ test("import and require give the same classes", () => {
 test("fields and filters", async () => {
   const memory = await open();
   const created_at = new Date("2024-03-01T12:00:00Z");
-  const fields = { kind: "decision", tags: ["billing"], files: ["src/tax.js"], metadata: { ticket: 7 }, created_at };
+  const fields = {
+    kind: "decision",
+    tags: ["billing"],
+    files: ["src/tax.js"],
+    metadata: { ticket: 7 },
+    created_at,
+  };
   const written = await memory.remember("发票 are numbered by quarter.", fields);
   await memory.remember("Parcels leave at noon.");
   assert.deepEqual(written, { ...written, ...fields, outcome: "created", expires_at: null });
@@ -43,9 +50,17 @@ test("fields and filters", async () => {
 
 test("changing records", async () => {
   const memory = await open();
-  const [first, second, third] = ids(await memory.rememberMany(["On Monday.", { text: "On Friday." }, "Pack well."]));
-  assert.deepEqual(await memory.timeline(second, { before: 1, after: 0 }), await memory.get([first, second]));
-  assert.equal((await memory.update(third, { text: "Pack very well." })).history[0].text, "Pack well.");
+  const [first, second, third] = ids(
+    await memory.rememberMany(["On Monday.", { text: "On Friday." }, "Pack well."]),
+  );
+  assert.deepEqual(
+    await memory.timeline(second, { before: 1, after: 0 }),
+    await memory.get([first, second]),
+  );
+  assert.equal(
+    (await memory.update(third, { text: "Pack very well." })).history[0].text,
+    "Pack well.",
+  );
   assert.equal((await memory.supersede(first, second)).superseded_by, second);
   assert.deepEqual(await memory.forget(third), [third]);
   assert.deepEqual(ids(await memory.list()), [second]);
@@ -55,7 +70,10 @@ test("export and import", async () => {
   const memory = await open();
   await memory.rememberMany([{ text: "Ship on Monday.", tags: ["post"] }, "Pack well."]);
   assert.equal(await memory.export("all.jsonl"), 2);
-  for (const [name, source] of Object.entries({ file: "all.jsonl", records: await memory.export() })) {
+  for (const [name, source] of Object.entries({
+    file: "all.jsonl",
+    records: await memory.export(),
+  })) {
     assert.equal((await memory.project(name).import(source)).created, 2);
     assert.deepEqual(texts(await memory.project(name).list({ tag: "post" })), ["Ship on Monday."]);
   }
@@ -63,7 +81,10 @@ test("export and import", async () => {
 
 test("observe and context", async () => {
   const memory = await open();
-  await memory.observe({ type: "prompt", text: "From now on, always use pnpm." }, { session: "first" });
+  await memory.observe(
+    { type: "prompt", text: "From now on, always use pnpm." },
+    { session: "first" },
+  );
   assert.match(await memory.context(undefined, { session: "second" }), /always use pnpm/);
   await memory.remember("The cat is fed at noon.");
   assert.match(await memory.context("When is the cat fed?", { session: "second" }), /fed at noon/);
@@ -84,16 +105,24 @@ test("a function is the embedder", async () => {
   await memory.flush();
   assert.equal((await memory.status()).unembedded, 0);
   assert.deepEqual(texts(await memory.recall("pet")), ["The cat sleeps."]);
-  assert.deepEqual(texts(await memory.recall("", { vector: [0, 1], limit: 1 })), ["Taxes are due."]);
+  assert.deepEqual(texts(await memory.recall("", { vector: [0, 1], limit: 1 })), [
+    "Taxes are due.",
+  ]);
 });
 
 test("errors have a code", async () => {
   const memory = await open({ embedder: () => Promise.reject(new Error("no quota")) });
   await assert.rejects(memory.get(99), MemcoreError);
-  await assert.rejects(memory.remember("text", { kind: "poem" }), { code: "invalid", message: /poem/ });
+  await assert.rejects(memory.remember("text", { kind: "poem" }), {
+    code: "invalid",
+    message: /poem/,
+  });
   await assert.rejects(memory.remember("long ".repeat(300_000)), { code: "limit" });
   const another = { embedder, embedderName: "another" };
-  await assert.rejects(Memory.open(`memory-${opened}`, another), { code: "incompatible", hint: /reindex/ });
+  await assert.rejects(Memory.open(`memory-${opened}`, another), {
+    code: "incompatible",
+    hint: /reindex/,
+  });
   await memory.remember("The cat sleeps.");
   await assert.rejects(memory.flush(), { code: "model", message: /no quota/ });
   assert.deepEqual(texts(await memory.recall("cat")), ["The cat sleeps."]);
@@ -110,15 +139,22 @@ test("a panic rejects its call and ends nothing else", async () => {
 test("the event loop turns during a call", async () => {
   const turned = () => new Promise((resolve) => setTimeout(resolve));
   const memory = await open({ embedder: (given) => turned().then(() => embedder(given)) });
-  await Promise.all(Array.from({ length: 40 }, (_, number) => memory.remember(`Parcel ${number} has left.`)));
+  await Promise.all(
+    Array.from({ length: 40 }, (_, number) => memory.remember(`Parcel ${number} has left.`)),
+  );
   await memory.flush();
   assert.equal(new Set(ids(await memory.list())).size, 40);
 });
 
 test("workers share a store", async () => {
-  const codes = await Promise.all(["one", "two"].map((text) => once(worker({ folder: "shared", text }), "exit")));
+  const codes = await Promise.all(
+    ["one", "two"].map((text) => once(worker({ folder: "shared", text }), "exit")),
+  );
   assert.deepEqual(codes, [[0], [0]]);
-  assert.deepEqual(texts(await (await Memory.open("shared", { embedder })).list()).sort(), ["one", "two"]);
+  assert.deepEqual(texts(await (await Memory.open("shared", { embedder })).list()).sort(), [
+    "one",
+    "two",
+  ]);
 });
 
 test("a worker that is ended inside a call holds nobody up", async () => {

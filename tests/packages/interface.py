@@ -55,7 +55,12 @@ def test_both_forms_have_the_same_operations():
 
 def test_fields_and_filters(memory):
     then = datetime(2024, 3, 1, 12, tzinfo=UTC)
-    fields = {"tags": ["billing"], "files": [Path("src/tax.py")], "metadata": {"ticket": 7}, "created_at": then}
+    fields = {
+        "tags": ["billing"],
+        "files": [Path("src/tax.py")],
+        "metadata": {"ticket": 7},
+        "created_at": then,
+    }
     written = memory.remember("发票 are numbered by quarter.", kind="decision", **fields)
     memory.remember("Parcels leave at noon.")
     assert (written.outcome, written.created_at, written.expires_at) == ("created", then, None)
@@ -76,8 +81,14 @@ def test_fields_and_filters(memory):
 
 
 def test_changing_records(memory):
-    first, second, third = memory.remember_many(["Ship on Monday.", {"text": "Ship on Friday."}, "Pack well."])
-    assert memory.timeline(second.id, before=1, after=0) == memory.get([first.id, second.id]) == [first, second]
+    first, second, third = memory.remember_many(
+        ["Ship on Monday.", {"text": "Ship on Friday."}, "Pack well."]
+    )
+    assert (
+        memory.timeline(second.id, before=1, after=0)
+        == memory.get([first.id, second.id])
+        == [first, second]
+    )
     updated = memory.update(third.id, text="Pack very well.", pinned=True)
     assert (updated.pinned, updated.history[0]["text"]) == (True, "Pack well.")
     assert memory.supersede(first.id, second.id).superseded_by == second.id
@@ -95,7 +106,9 @@ def test_export_and_import(memory, tmp_path):
 
 
 def test_observe_and_context(memory):
-    (observed,) = memory.observe({"type": "prompt", "text": "From now on, always use pnpm."}, session="first")
+    (observed,) = memory.observe(
+        {"type": "prompt", "text": "From now on, always use pnpm."}, session="first"
+    )
     assert "rule" in [record.kind for record in memory.get(observed["ids"])]
     assert "always use pnpm" in memory.context(session="second")
     memory.remember("The cat is fed at noon.")
@@ -170,7 +183,9 @@ def test_a_failing_embedder_leaves_keywords(tmp_path):
 def test_secrets_are_removed_unless_asked(tmp_path):
     for redact in (True, False):
         with Memory.open(tmp_path, model="none", redact=redact) as memory:
-            assert ("4711" in memory.remember("The door code is <private>4711</private>.").text) is not redact
+            assert (
+                "4711" in memory.remember("The door code is <private>4711</private>.").text
+            ) is not redact
 
 
 def test_other_threads_run_during_a_call(tmp_path):
@@ -197,7 +212,9 @@ def test_other_threads_run_during_a_call(tmp_path):
 
 def test_threads_share_a_memory(tmp_path):
     with Memory.open(tmp_path, model="none") as memory, ThreadPoolExecutor(8) as pool:
-        written = list(pool.map(memory.remember, [f"Parcel {number} has left." for number in range(40)]))
+        written = list(
+            pool.map(memory.remember, [f"Parcel {number} has left." for number in range(40)])
+        )
         assert set(written) == set(memory.list()) and len(set(written)) == 40
 
 

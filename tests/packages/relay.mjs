@@ -6,5 +6,7 @@ const [how, url, token] = process.argv.slice(2);
 const memory = await Memory[how](url, { project: "shop", ...(token && { token }) });
 for await (const line of createInterface({ input: process.stdin })) {
   const [operation, ...parameters] = JSON.parse(line);
-  console.log(JSON.stringify(await memory[operation](...parameters).catch(({ code }) => ({ error: code }))));
+  console.log(
+    JSON.stringify(await memory[operation](...parameters).catch(({ code }) => ({ error: code }))),
+  );
 }

@@ -6,7 +6,11 @@ import sys
 from memcore import MemcoreError, Memory, Record
 
 how, url, token = [*sys.argv[1:], None, None][:3]
-memory = Memory.open(project="shop") if how == "open" else Memory.connect(url, token=token, project="shop")
+memory = (
+    Memory.open(project="shop")
+    if how == "open"
+    else Memory.connect(url, token=token, project="shop")
+)
 for operation, *arguments in map(json.loads, sys.stdin):
     try:
         reply = getattr(memory, operation)(*arguments)

@@ -3,7 +3,8 @@ const { parentPort, workerData } = require("node:worker_threads");
 const { Memory } = require("memcore");
 
 const { folder, text, stuck } = workerData;
-const embedder = (texts) => (stuck ? new Promise(() => parentPort.postMessage("embedding")) : texts.map(() => [0, 1]));
+const embedder = (texts) =>
+  stuck ? new Promise(() => parentPort.postMessage("embedding")) : texts.map(() => [0, 1]);
 Memory.open(folder, { embedder }).then(async (memory) => {
   await memory.remember(text);
   await memory.flush();

@@ -38,23 +38,55 @@ impl TopicCommand {
             Self::List => {
                 let line = |topic: &Topic| {
                     let filter = serde_json::json!(topic.filter);
-                    let filters =
-                        filter.as_object().into_iter().flatten().map(|(name, value)| format!("{name} {value}"));
-                    let query = Some(format!("query {:?}", topic.query)).filter(|_| !topic.query.is_empty());
-                    format!("{}: {}", topic.name, query.into_iter().chain(filters).collect::<Vec<_>>().join(", "))
+                    let filters = filter
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .map(|(name, value)| format!("{name} {value}"));
+                    let query = Some(format!("query {:?}", topic.query))
+                        .filter(|_| !topic.query.is_empty());
+                    format!(
+                        "{}: {}",
+                        topic.name,
+                        query
+                            .into_iter()
+                            .chain(filters)
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    )
                 };
                 return session.print_each(&memory.topics().await?, "No topics yet.", line);
             }
             Self::Show { name } => {
-                return session.print(&memory.pack(Pack { topic: Some(name), ..Pack::default() }).await?, |block| {
-                    block.text.clone()
-                });
+                return session.print(
+                    &memory
+                        .pack(Pack {
+                            topic: Some(name),
+                            ..Pack::default()
+                        })
+                        .await?,
+                    |block| block.text.clone(),
+                );
             }
-            Self::Add { name, query, filters } => (
+            Self::Add {
+                name,
+                query,
+                filters,
+            } => (
                 format!("Saved the topic {name}."),
-                TopicChange::Save(Topic { name, query: query.unwrap_or_default(), filter: (*filters).into() }.into()),
+                TopicChange::Save(
+                    Topic {
+                        name,
+                        query: query.unwrap_or_default(),
+                        filter: (*filters).into(),
+                    }
+                    .into(),
+                ),
             ),
-            Self::Remove { name } => (format!("Removed the topic {name}."), TopicChange::Remove(name)),
+            Self::Remove { name } => (
+                format!("Removed the topic {name}."),
+                TopicChange::Remove(name),
+            ),
         };
         memory.change_topic(change.clone()).await?;
         session.print(&change, |_| done)
@@ -77,7 +109,11 @@ impl Ask {
     pub async fn run(self, session: &Session) -> Result<()> {
         let answer = session
             .memory()?
-            .ask(Pack { topic: self.topic, question: self.question.join(" "), budget: self.budget })
+            .ask(Pack {
+                topic: self.topic,
+                question: self.question.join(" "),
+                budget: self.budget,
+            })
             .await?;
         answer
             .unanswered
@@ -89,7 +125,11 @@ impl Ask {
         } else {
             format!(
                 "\n\nSources: {}",
-                if answer.sources.is_empty() { "none".into() } else { memcore::internal::numbers(&answer.sources) }
+                if answer.sources.is_empty() {
+                    "none".into()
+                } else {
+                    memcore::internal::numbers(&answer.sources)
+                }
             )
         };
         session.print(&answer, |answer| answer.text.clone() + &sources)
@@ -143,8 +183,14 @@ pub fn turn_on(home: &Home, settings: &config::Distiller) -> Result<()> {
             home.set(&["distiller", "env", &name], value.into())?;
         }
     }
-    let values = [("url", &settings.url), ("model", &settings.model), ("provider", &settings.provider)];
-    values.into_iter().try_for_each(|(name, value)| home.set(&["distiller", name], value.as_str().into()))
+    let values = [
+        ("url", &settings.url),
+        ("model", &settings.model),
+        ("provider", &settings.provider),
+    ];
+    values
+        .into_iter()
+        .try_for_each(|(name, value)| home.set(&["distiller", name], value.as_str().into()))
 }
 
 /// A key or token from the terminal, unseen, or else from standard input.
@@ -165,9 +211,15 @@ impl DistilCommand {
         match self.setting {
             None => {}
             Some(Setting::Off) => {
-                return home.set(&["distiller", "provider"], "".into()).map(|()| say("The distiller is off."));
+                return home
+                    .set(&["distiller", "provider"], "".into())
+                    .map(|()| say("The distiller is off."));
             }
-            Some(Setting::Setup { provider, model, url }) => {
+            Some(Setting::Setup {
+                provider,
+                model,
+                url,
+            }) => {
                 let settings = config::Distiller {
                     provider,
                     model: model.unwrap_or_default(),
@@ -176,24 +228,52 @@ impl DistilCommand {
                 };
                 let disclosure = disclosure(&settings)?;
                 if settings.provider != "claude" {
-                    home.set_key(distil::KEY_FILE, &secret("The provider's key (Enter for none):")?)?;
+                    home.set_key(
+                        distil::KEY_FILE,
+                        &secret("The provider's key (Enter for none):")?,
+                    )?;
                 }
                 distil::provider(&settings, home)?;
-                return turn_on(home, &settings).map(|()| say(format!("The distiller is on. {disclosure}")));
+                return turn_on(home, &settings)
+                    .map(|()| say(format!("The distiller is on. {disclosure}")));
             }
         }
         let (memory, history) = (session.memory()?, self.history);
-        let estimate = memory.distil(Distil { history, dry_run: true }).await?;
-        let cost = |&Estimate { records, calls, tokens }: &Estimate| {
-            format!("{} would take {} and about {tokens} tokens.", counted(records, "record"), counted(calls, "call"))
+        let estimate = memory
+            .distil(Distil {
+                history,
+                dry_run: true,
+            })
+            .await?;
+        let cost = |&Estimate {
+                        records,
+                        calls,
+                        tokens,
+                    }: &Estimate| {
+            format!(
+                "{} would take {} and about {tokens} tokens.",
+                counted(records, "record"),
+                counted(calls, "call")
+            )
         };
         if self.dry_run || estimate.records == 0 {
             return session.print(&estimate, cost);
         }
-        output::confirm(&format!("{} Go ahead?", cost(&estimate)), self.yes || !history)?;
-        memory.distil(Distil { history, dry_run: false }).await?;
+        output::confirm(
+            &format!("{} Go ahead?", cost(&estimate)),
+            self.yes || !history,
+        )?;
+        memory
+            .distil(Distil {
+                history,
+                dry_run: false,
+            })
+            .await?;
         session.print(&estimate, |estimate| {
-            format!("Queued {}; `memcore status` shows how it goes.", counted(estimate.records, "record"))
+            format!(
+                "Queued {}; `memcore status` shows how it goes.",
+                counted(estimate.records, "record")
+            )
         })
     }
 }

@@ -19,7 +19,9 @@ impl Stage {
     fn memcore(&self, arguments: &[&str], input: &str) -> Result<String> {
         // Only what finds and fetches the model is passed on.
         let passed = |name: &str| {
-            ["PATH", "SYSTEMROOT", "HF_", "SSL_", "PIP_", "NPM_", "ORT_"].iter().any(|start| name.starts_with(start))
+            ["PATH", "SYSTEMROOT", "HF_", "SSL_", "PIP_", "NPM_", "ORT_"]
+                .iter()
+                .any(|start| name.starts_with(start))
                 || name.ends_with("_PROXY")
         };
         let mut command = Command::new(std::env::current_exe()?);
@@ -27,15 +29,27 @@ impl Stage {
             .args(arguments)
             .current_dir(&self.project)
             .env_clear()
-            .envs(std::env::vars_os().filter(|(name, _)| passed(&name.to_string_lossy().to_uppercase())));
+            .envs(
+                std::env::vars_os()
+                    .filter(|(name, _)| passed(&name.to_string_lossy().to_uppercase())),
+            );
         command
             .env("HOME", self.home.path())
             .env("MEMCORE_HOME", self.home.path().join("data"))
             .env("MEMCORE_CACHE", memcore::config::cache());
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes())).transpose()?;
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        child
+            .stdin
+            .take()
+            .map(|mut stdin| stdin.write_all(input.as_bytes()))
+            .transpose()?;
         let output = child.wait_with_output()?;
-        let printed = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
+        let printed = String::from_utf8_lossy(&output.stdout)
+            .trim_end()
+            .to_owned();
         if output.status.success() {
             Ok(printed)
         } else {
@@ -45,12 +59,19 @@ impl Stage {
 
     /// Sends a hook event, and shows what the agent is told in return.
     fn hook(&self, day: &str, event: &str, mut fields: Value) -> Result<()> {
-        (fields["session_id"], fields["hook_event_name"], fields["cwd"]) =
-            (day.into(), event.into(), json!(self.project));
+        (
+            fields["session_id"],
+            fields["hook_event_name"],
+            fields["cwd"],
+        ) = (day.into(), event.into(), json!(self.project));
         let reply: Value =
-            serde_json::from_str(&self.memcore(&["hook", "claude-code"], &fields.to_string())?).unwrap_or_default();
+            serde_json::from_str(&self.memcore(&["hook", "claude-code"], &fields.to_string())?)
+                .unwrap_or_default();
         if let Some(context) = reply["hookSpecificOutput"]["additionalContext"].as_str() {
-            say(format!("\n  memcore tells the agent:\n{}\n", indented(context)));
+            say(format!(
+                "\n  memcore tells the agent:\n{}\n",
+                indented(context)
+            ));
         }
         Ok(())
     }
@@ -63,13 +84,28 @@ impl Stage {
     fn edit(&self, day: &str, file: &str) -> Result<()> {
         say(format!("  agent  edits {file}"));
         std::fs::write(self.project.join(file), "")?;
-        self.hook(day, "PostToolUse", json!({"tool_name": "Edit", "tool_input": {"file_path": file}}))
+        self.hook(
+            day,
+            "PostToolUse",
+            json!({"tool_name": "Edit", "tool_input": {"file_path": file}}),
+        )
     }
 
     fn test(&self, day: &str, error: Option<&str>) -> Result<()> {
-        say(format!("  agent  runs pnpm test: {}", error.unwrap_or("it passes")));
-        let event = if error.is_some() { "PostToolUseFailure" } else { "PostToolUse" };
-        self.hook(day, event, json!({"tool_name": "Bash", "tool_input": {"command": "pnpm test"}, "error": error}))
+        say(format!(
+            "  agent  runs pnpm test: {}",
+            error.unwrap_or("it passes")
+        ));
+        let event = if error.is_some() {
+            "PostToolUseFailure"
+        } else {
+            "PostToolUse"
+        };
+        self.hook(
+            day,
+            event,
+            json!({"tool_name": "Bash", "tool_input": {"command": "pnpm test"}, "error": error}),
+        )
     }
 
     fn answer(&self, day: &str, answer: &str) -> Result<()> {
@@ -107,19 +143,33 @@ impl Stage {
         self.prompt(day, "Reject expired coupons.")?;
         self.test(day, Some(ERROR))?;
         say("  $ memcore recall \"can a refund go to the account balance?\" --limit 1");
-        say(indented(&self.memcore(&["recall", "can a refund go to the account balance?", "--limit", "1"], "")?));
+        say(indented(&self.memcore(
+            &[
+                "recall",
+                "can a refund go to the account balance?",
+                "--limit",
+                "1",
+            ],
+            "",
+        )?));
         say("\nThe temporary home is removed. `memcore install` sets this up for your own agents.");
         Ok(())
     }
 }
 
 fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("  │ {line}")).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("  │ {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn play() -> Result<()> {
     let home = tempfile::tempdir()?;
-    let stage = Stage { project: home.path().join("shop"), home };
+    let stage = Stage {
+        project: home.path().join("shop"),
+        home,
+    };
     std::fs::create_dir(&stage.project)?;
     let manifest = json!({"packageManager": "pnpm@10", "scripts": {"build": "vite build", "test": "vitest"}, "devDependencies": {"vite": "7", "vitest": "3"}});
     std::fs::write(stage.project.join("package.json"), manifest.to_string())?;

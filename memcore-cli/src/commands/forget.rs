@@ -35,17 +35,35 @@ impl Erase {
         let by_id = !self.ids.is_empty();
         // A filter clears this project alone, while a word is looked for in global records too.
         let global = by_id || self.query.is_some();
-        let memory = session.memory()?.with_scope(Scope { global, ..session.scope.clone() });
+        let memory = session.memory()?.with_scope(Scope {
+            global,
+            ..session.scope.clone()
+        });
         let filter = (!by_id).then(|| self.filters.into());
-        let mut request = Forget { ids: self.ids, query: self.query, filter, ..Forget::default() };
+        let mut request = Forget {
+            ids: self.ids,
+            query: self.query,
+            filter,
+            ..Forget::default()
+        };
         if self.dry_run || !by_id {
-            let plan = memory.forget(Forget { dry_run: true, ..request.clone() }).await?;
+            let plan = memory
+                .forget(Forget {
+                    dry_run: true,
+                    ..request.clone()
+                })
+                .await?;
             show(session, &plan).await?;
-            let Some(effect) = effect(&plan) else { return session.print(&plan, ToString::to_string) };
+            let Some(effect) = effect(&plan) else {
+                return session.print(&plan, ToString::to_string);
+            };
             if self.dry_run {
                 return session.print(&plan, |_| format!("This would {effect}."));
             }
-            output::confirm(&format!("This will {effect}, for good. Go ahead?"), self.yes)?;
+            output::confirm(
+                &format!("This will {effect}, for good. Go ahead?"),
+                self.yes,
+            )?;
             request.expected = (!self.yes).then_some(plan);
         }
         session.print(&memory.forget(request).await?, ToString::to_string)
@@ -54,7 +72,11 @@ impl Erase {
 
 /// What a plan does to which records.
 fn parts(plan: &Forgotten) -> impl Iterator<Item = (&str, &[Id])> {
-    let parts: [(&str, &[Id]); 3] = [("erase", &plan.erased), ("reword", &plan.scrubbed), ("hide", &plan.hidden)];
+    let parts: [(&str, &[Id]); 3] = [
+        ("erase", &plan.erased),
+        ("reword", &plan.scrubbed),
+        ("hide", &plan.hidden),
+    ];
     parts.into_iter().filter(|(_, ids)| !ids.is_empty())
 }
 
@@ -74,7 +96,10 @@ pub async fn show(session: &Session, plan: &Forgotten) -> Result<()> {
             eprintln!("  {}", text::printable(&session.line(record)));
         }
         if ids.len() > MOST_SHOWN {
-            eprintln!("  and {} more; --dry-run --json has every id", ids.len() - MOST_SHOWN);
+            eprintln!(
+                "  and {} more; --dry-run --json has every id",
+                ids.len() - MOST_SHOWN
+            );
         }
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! Looking after memcore itself: status, doctor, log, pause, reindex and stop.
 
-use crate::hosts::Host;
 use memcore::embed::ModelState;
 use memcore::internal::admin::{ListRemotes, LoadModel};
 use memcore::internal::client::inbox;
@@ -11,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::arguments::Options;
-use crate::hosts::HOSTS;
+use crate::hosts::{HOSTS, Host};
 use crate::install::Setup;
 use crate::output::say;
 use crate::session::{Session, refuse_if_agent};
@@ -41,30 +40,54 @@ fn model(health: &Health) -> String {
     let name = health.model.as_deref().unwrap_or("none");
     match &health.embedder {
         ModelState::Ready => format!("{name}, ready"),
-        ModelState::Idle | ModelState::Loading => format!("{name}, loading; search uses keywords until it is ready"),
-        ModelState::Fetching { file, done, .. } => {
-            format!("{name}, fetching {file} ({} MB so far); search uses keywords until it is ready", done >> 20)
+        ModelState::Idle | ModelState::Loading => {
+            format!("{name}, loading; search uses keywords until it is ready")
         }
-        ModelState::Unavailable { reason } => format!("unavailable, so search uses keywords alone: {reason}"),
+        ModelState::Fetching { file, done, .. } => {
+            format!(
+                "{name}, fetching {file} ({} MB so far); search uses keywords until it is ready",
+                done >> 20
+            )
+        }
+        ModelState::Unavailable { reason } => {
+            format!("unavailable, so search uses keywords alone: {reason}")
+        }
     }
 }
 
 fn distiller(health: &memcore::distil::DistillerHealth) -> String {
-    let success = health.last_success.map_or("none yet".into(), |at| time::age(at, time::now()));
-    let (provider, calls, cap, tokens) =
-        (&health.provider, health.today.calls, health.daily_calls, health.today.tokens);
+    let success = health
+        .last_success
+        .map_or("none yet".into(), |at| time::age(at, time::now()));
+    let (provider, calls, cap, tokens) = (
+        &health.provider,
+        health.today.calls,
+        health.daily_calls,
+        health.today.tokens,
+    );
     let mut line = format!(
         "{provider}; today {calls} of {cap} calls and {tokens} tokens; backlog {}; last success: {success}",
         counted(health.backlog, "record")
     );
-    line.extend(health.last_error.iter().map(|error| format!("; last error: {error}")));
-    line.extend((health.set_aside > 0).then(|| format!("; {} set aside until `memcore distil`", health.set_aside)));
+    line.extend(
+        health
+            .last_error
+            .iter()
+            .map(|error| format!("; last error: {error}")),
+    );
+    line.extend(
+        (health.set_aside > 0)
+            .then(|| format!("; {} set aside until `memcore distil`", health.set_aside)),
+    );
     line
 }
 
 pub async fn status(session: &Session) -> Result<()> {
     let (workspace, health) = (&session.workspace, settled(&session.memory()?).await?);
-    let ((waiting, unreadable), home) = (inbox::count(&workspace.home), workspace.home.path().to_owned());
+    let ((waiting, unreadable), home) = (
+        inbox::count(&workspace.home),
+        workspace.home.path().to_owned(),
+    );
     let remotes = session.memory()?.admin(ListRemotes).await?;
     let status = Status {
         version: memcore::VERSION,
@@ -78,8 +101,10 @@ pub async fn status(session: &Session) -> Result<()> {
     };
     session.print(&status, |status| {
         let (health, mut lines) = (&status.health, Vec::new());
-        let project =
-            health.project.as_ref().map(|project| format!("{}, {}", project.name, counted(project.records, "record")));
+        let project = health
+            .project
+            .as_ref()
+            .map(|project| format!("{}, {}", project.name, counted(project.records, "record")));
         let capture = if status.paused {
             "paused; `memcore resume` ends that"
         } else if status.excluded {
@@ -87,25 +112,55 @@ pub async fn status(session: &Session) -> Result<()> {
         } else {
             "on"
         };
-        lines.push(("Data", format!("{}, {}", status.home.display(), counted(health.records, "record"))));
-        lines.push(("Project", project.unwrap_or("nothing is stored for it yet".into())));
+        lines.push((
+            "Data",
+            format!(
+                "{}, {}",
+                status.home.display(),
+                counted(health.records, "record")
+            ),
+        ));
+        lines.push((
+            "Project",
+            project.unwrap_or("nothing is stored for it yet".into()),
+        ));
         lines.push(("Capture", capture.into()));
         lines.push(("Model", model(health)));
-        lines.extend(
-            (health.unembedded > 0)
-                .then(|| ("Vectors", format!("{} without one yet", counted(health.unembedded, "record")))),
-        );
+        lines.extend((health.unembedded > 0).then(|| {
+            (
+                "Vectors",
+                format!("{} without one yet", counted(health.unembedded, "record")),
+            )
+        }));
         if !health.unembeddable.is_empty() {
             let ids = memcore::internal::numbers(&health.unembeddable);
-            lines.push(("Vectors", format!("the model fails on {ids}, so only keywords find them")));
+            lines.push((
+                "Vectors",
+                format!("the model fails on {ids}, so only keywords find them"),
+            ));
         }
+        lines.extend((waiting + unreadable > 0).then(|| {
+            (
+                "Inbox",
+                format!("{waiting} waiting, {unreadable} unreadable"),
+            )
+        }));
+        lines.push((
+            "Distiller",
+            health.distiller.as_ref().map_or("off".into(), distiller),
+        ));
         lines.extend(
-            (waiting + unreadable > 0).then(|| ("Inbox", format!("{waiting} waiting, {unreadable} unreadable"))),
+            status
+                .remotes
+                .iter()
+                .map(|remote| ("Team", super::team::remote_line(remote))),
         );
-        lines.push(("Distiller", health.distiller.as_ref().map_or("off".into(), distiller)));
-        lines.extend(status.remotes.iter().map(|remote| ("Team", super::team::remote_line(remote))));
         lines.extend(health.fault.clone().map(|fault| ("Fault", fault)));
-        lines.iter().map(|(name, value)| format!("{name:<11}{value}")).collect::<Vec<_>>().join("\n")
+        lines
+            .iter()
+            .map(|(name, value)| format!("{name:<11}{value}"))
+            .collect::<Vec<_>>()
+            .join("\n")
     })
 }
 
@@ -131,7 +186,9 @@ impl Finding {
     fn detail(&self) -> String {
         match self {
             Self::Works(detail) => detail.clone(),
-            Self::NotSetUp(host) => format!("not set up; `memcore install {}` does that", host.name),
+            Self::NotSetUp(host) => {
+                format!("not set up; `memcore install {}` does that", host.name)
+            }
             Self::Fails(error) => error.explained(),
         }
     }
@@ -140,8 +197,16 @@ impl Finding {
         match self {
             Self::Works(_) => format!("ok    {check}: {}", self.detail()),
             Self::NotSetUp(_) => format!("--    {check}: {}", self.detail()),
-            Self::Fails(Error { message, hint: None, .. }) => format!("FAIL  {check}: {message}"),
-            Self::Fails(Error { message, hint: Some(hint), .. }) => {
+            Self::Fails(Error {
+                message,
+                hint: None,
+                ..
+            }) => format!("FAIL  {check}: {message}"),
+            Self::Fails(Error {
+                message,
+                hint: Some(hint),
+                ..
+            }) => {
                 format!("FAIL  {check}: {message}\n      fix: {hint}")
             }
         }
@@ -166,17 +231,28 @@ pub async fn doctor(options: Options) -> Result<()> {
             say(finding.line(check));
         }
     }
-    match checks.iter().filter(|(_, finding)| finding.is_failure()).count() {
+    match checks
+        .iter()
+        .filter(|(_, finding)| finding.is_failure())
+        .count()
+    {
         0 => Ok(()),
         failed => Err(ErrorKind::Invalid.error(format!("{} failed", counted(failed, "check")))),
     }
 }
 
 async fn check_memory(session: &Session) -> Result<Checks> {
-    let paused = if session.workspace.main.is_paused() { ", but memcore is paused until `memcore resume`" } else { "" };
+    let paused = if session.workspace.main.is_paused() {
+        ", but memcore is paused until `memcore resume`"
+    } else {
+        ""
+    };
     let store = Finding::from(store(session).await);
     let store_works = !store.is_failure();
-    let mut checks = vec![("Settings", Finding::Works(format!("readable{paused}"))), ("Store", store)];
+    let mut checks = vec![
+        ("Settings", Finding::Works(format!("readable{paused}"))),
+        ("Store", store),
+    ];
     if store_works {
         let health = settled(&session.memory()?).await?;
         let finding = if health.model_failed() {
@@ -192,10 +268,15 @@ async fn check_memory(session: &Session) -> Result<Checks> {
 async fn check_hosts() -> Result<Checks> {
     let for_user = Setup::new(&install::keep_programs(true)?)?;
     let root = memcore::Folder::of(&std::env::current_dir()?).root;
-    let for_project = Setup { project: Some(root), ..for_user.clone() };
+    let for_project = Setup {
+        project: Some(root),
+        ..for_user.clone()
+    };
     let mut checks = Checks::new();
     for host in HOSTS {
-        let installed = [&for_user, &for_project].into_iter().find(|setup| install::is_installed(&host.edits(setup)));
+        let installed = [&for_user, &for_project]
+            .into_iter()
+            .find(|setup| install::is_installed(&host.edits(setup)));
         let finding = match installed {
             Some(setup) => install::check(host, setup).await.map(String::from).into(),
             None if host.is_present() => match install::plan(&host.edits(&for_user), true) {
@@ -213,19 +294,42 @@ async fn check_hosts() -> Result<Checks> {
 async fn store(session: &Session) -> Result<String> {
     let (memory, home) = (session.every_project()?, &session.workspace.home);
     let read = async {
-        memory.list(memcore::Listing { limit: Some(1), ..Default::default() }).await.and(memory.status().await)
+        memory
+            .list(memcore::Listing {
+                limit: Some(1),
+                ..Default::default()
+            })
+            .await
+            .and(memory.status().await)
     };
     match (read.await, inbox::count(home)) {
         (Err(error), _) if error.kind == ErrorKind::Damaged => {
-            let survey = service::server_command(home, None).arg("salvage").output()?;
+            let survey = service::server_command(home, None)
+                .arg("salvage")
+                .output()?;
             Err(error.hint(String::from_utf8_lossy(&survey.stdout).trim()))
         }
         (Err(error), _) => Err(error),
-        (Ok(Health { fault: Some(fault), .. }), _) => Err(ErrorKind::Storage.error(fault)),
+        (
+            Ok(Health {
+                fault: Some(fault), ..
+            }),
+            _,
+        ) => Err(ErrorKind::Storage.error(fault)),
         (Ok(_), (_, unreadable @ 1..)) => Err(ErrorKind::Invalid
-            .error(format!("{} could not be read", counted(unreadable, "event")))
-            .hint(format!("look at the .bad files in {}, and delete them", home.join("inbox").display()))),
-        (Ok(health), _) => Ok(format!("{} in {}", counted(health.records, "record"), home.path().display())),
+            .error(format!(
+                "{} could not be read",
+                counted(unreadable, "event")
+            ))
+            .hint(format!(
+                "look at the .bad files in {}, and delete them",
+                home.join("inbox").display()
+            ))),
+        (Ok(health), _) => Ok(format!(
+            "{} in {}",
+            counted(health.records, "record"),
+            home.path().display()
+        )),
     }
 }
 
@@ -233,11 +337,24 @@ pub async fn log(session: &Session, limit: usize) -> Result<()> {
     // Any call has the service capture what waits. Without one, the log still says why.
     let _ = session.memory()?.status().await;
     let entries = service::log::read(&session.workspace.home, &session.scope, limit)?;
-    session.print_each(&entries, "No events were seen here yet. `memcore doctor` checks the hooks.", |entry| {
-        let ids =
-            if entry.ids.is_empty() { String::new() } else { format!(" ({})", memcore::internal::numbers(&entry.ids)) };
-        format!("{}  {:<8}  {}: {}{ids}", time::local(entry.at), entry.session, entry.event, entry.outcome)
-    })
+    session.print_each(
+        &entries,
+        "No events were seen here yet. `memcore doctor` checks the hooks.",
+        |entry| {
+            let ids = if entry.ids.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", memcore::internal::numbers(&entry.ids))
+            };
+            format!(
+                "{}  {:<8}  {}: {}{ids}",
+                time::local(entry.at),
+                entry.session,
+                entry.event,
+                entry.outcome
+            )
+        },
+    )
 }
 
 pub fn pause(options: &Options, paused: bool) -> Result<()> {
@@ -250,20 +367,32 @@ pub fn pause(options: &Options, paused: bool) -> Result<()> {
     } else {
         "Recording again."
     };
-    say(if options.json { json!({"paused": paused}).to_string() } else { said.into() });
+    say(if options.json {
+        json!({"paused": paused}).to_string()
+    } else {
+        said.into()
+    });
     Ok(())
 }
 
 pub async fn reindex(session: &Session) -> Result<()> {
     let home = session.workspace.home.prepare()?;
     Client::stop(home).await?;
-    if !service::server_command(home, None).arg("reindex").status()?.success() {
+    if !service::server_command(home, None)
+        .arg("reindex")
+        .status()?
+        .success()
+    {
         return Err(ErrorKind::Storage.error("the vectors were left as they are"));
     }
     let memory = session.memory()?;
     session.patiently(memory.flush()).await?;
     session.print(&memory.status().await?, |health| {
-        format!("Reindexed {}. Model: {}", counted(health.records, "record"), model(health))
+        format!(
+            "Reindexed {}. Model: {}",
+            counted(health.records, "record"),
+            model(health)
+        )
     })
 }
 

@@ -26,11 +26,16 @@ pub struct Import {
 impl Import {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Some(source) = self.source else {
-            return history(session, found(HOSTS.iter().flat_map(|host| host.history()))?).await;
+            return history(
+                session,
+                found(HOSTS.iter().flat_map(|host| host.history()))?,
+            )
+            .await;
         };
         let name = source.to_string_lossy();
         if name == "claude-mem" {
-            return from_claude_mem(session, &self.path.unwrap_or_else(claude_mem::usual_folder)).await;
+            return from_claude_mem(session, &self.path.unwrap_or_else(claude_mem::usual_folder))
+                .await;
         }
         if self.path.is_some() {
             return Err(ErrorKind::Invalid
@@ -47,9 +52,9 @@ impl Import {
 
 /// The transcripts in these folders.
 pub fn found(folders: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Transcript>> {
-    folders
-        .into_iter()
-        .try_fold(Vec::new(), |all, folder| Ok(all.into_iter().chain(transcripts::find(&folder)?).collect()))
+    folders.into_iter().try_fold(Vec::new(), |all, folder| {
+        Ok(all.into_iter().chain(transcripts::find(&folder)?).collect())
+    })
 }
 
 async fn piped(session: &Session) -> Result<()> {
@@ -74,7 +79,12 @@ async fn from_path(session: &Session, path: &Path) -> Result<()> {
         }
     } else if markdown::recognises(path) {
         notes(session, &[path.into()]).await
-    } else if let Some(transcript) = path.is_file().then(|| transcripts::recognise(path)).transpose()?.flatten() {
+    } else if let Some(transcript) = path
+        .is_file()
+        .then(|| transcripts::recognise(path))
+        .transpose()?
+        .flatten()
+    {
         history(session, vec![transcript]).await
     } else {
         records(session, transfer::read_file(path)?).await
@@ -82,20 +92,30 @@ async fn from_path(session: &Session, path: &Path) -> Result<()> {
 }
 
 async fn notes(session: &Session, files: &[PathBuf]) -> Result<()> {
-    let entries =
-        files.iter().map(|file| markdown::read(file, &session.workspace.folder)).collect::<Result<Vec<_>>>()?;
+    let entries = files
+        .iter()
+        .map(|file| markdown::read(file, &session.workspace.folder))
+        .collect::<Result<Vec<_>>>()?;
     records(session, entries.concat()).await
 }
 
 /// "3 new records; 2 were there already", from the counts that are not zero.
 fn tally(first: String, more: &[(usize, &str)]) -> String {
-    more.iter().filter(|(count, _)| *count > 0).fold(first, |all, (count, what)| format!("{all}; {count} {what}")) + "."
+    more.iter()
+        .filter(|(count, _)| *count > 0)
+        .fold(first, |all, (count, what)| format!("{all}; {count} {what}"))
+        + "."
 }
 
 async fn records(session: &Session, records: Vec<Entry>) -> Result<()> {
     session.refuse_if_excluded()?;
-    let imported =
-        session.memory()?.import(memcore::Import { records, keep_projects: session.options.project.is_none() }).await?;
+    let imported = session
+        .memory()?
+        .import(memcore::Import {
+            records,
+            keep_projects: session.options.project.is_none(),
+        })
+        .await?;
     session.print(&imported, summary)
 }
 
@@ -106,7 +126,10 @@ fn summary(done: &memcore::Imported) -> String {
         (done.forgotten, "left out as forgotten"),
         (done.redacted, "redacted"),
     ];
-    tally(format!("Imported {}", counted(done.created, "new record")), &more)
+    tally(
+        format!("Imported {}", counted(done.created, "new record")),
+        &more,
+    )
 }
 
 pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<()> {
@@ -116,11 +139,17 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
             .error("no transcripts of Claude Code, Codex or Gemini CLI were found")
             .hint("name a file or a folder to import"));
     }
-    let bar = output::progress(transcripts.iter().map(|transcript| transcript.bytes).sum(), "{bytes}/{total_bytes}")
-        .with_message("Importing");
-    let report = transcripts::import(transcripts, &session.workspace, session.options.project.as_deref(), |bytes| {
-        bar.inc(bytes)
-    })
+    let bar = output::progress(
+        transcripts.iter().map(|transcript| transcript.bytes).sum(),
+        "{bytes}/{total_bytes}",
+    )
+    .with_message("Importing");
+    let report = transcripts::import(
+        transcripts,
+        &session.workspace,
+        session.options.project.as_deref(),
+        |bytes| bar.inc(bytes),
+    )
     .await?;
     drop(bar);
     session.print(&report, |done| {
@@ -131,21 +160,35 @@ pub async fn history(session: &Session, transcripts: Vec<Transcript>) -> Result<
             (done.unknown_lines, "lines of unknown kinds skipped"),
             (done.torn_lines, "torn lines skipped"),
         ];
-        let [transcripts, records, projects] =
-            [(done.transcripts, "transcript"), (done.records, "record"), (done.projects.len(), "project")]
-                .map(|(count, noun)| counted(count, noun));
-        tally(format!("Read {transcripts} into {records} in {projects}"), &more)
+        let [transcripts, records, projects] = [
+            (done.transcripts, "transcript"),
+            (done.records, "record"),
+            (done.projects.len(), "project"),
+        ]
+        .map(|(count, noun)| counted(count, noun));
+        tally(
+            format!("Read {transcripts} into {records} in {projects}"),
+            &more,
+        )
     })
 }
 
 pub async fn from_claude_mem(session: &Session, path: &Path) -> Result<()> {
     refuse_if_agent("import claude-mem's data as the user's")?;
-    let report = claude_mem::import(path, &session.workspace, session.options.project.as_deref()).await?;
+    let report =
+        claude_mem::import(path, &session.workspace, session.options.project.as_deref()).await?;
     session.print(&report, |report| {
-        let read =
-            [(report.observations, "observation"), (report.summaries, "session summary"), (report.prompts, "prompt")];
+        let read = [
+            (report.observations, "observation"),
+            (report.summaries, "session summary"),
+            (report.prompts, "prompt"),
+        ];
         let mut lines = vec![
-            format!("Read {}.", read.map(|(count, noun)| counted(count, noun).replace("ys", "ies")).join(", ")),
+            format!(
+                "Read {}.",
+                read.map(|(count, noun)| counted(count, noun).replace("ys", "ies"))
+                    .join(", ")
+            ),
             summary(&report.imported),
         ];
         lines.extend(report.projects.iter().map(|project| format!("  {project}")));

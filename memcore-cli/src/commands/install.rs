@@ -24,7 +24,8 @@ enum Scope {
 
 #[derive(Args)]
 struct Target {
-    /// claude-code, codex, gemini, opencode, cursor, windsurf or copilot [default: each that is found]
+    /// claude-code, codex, gemini, opencode, cursor, windsurf or copilot [default: each that is
+    /// found]
     #[arg(value_parser = |name: &str| Host::named(name).map(|host| host.name))]
     host: Option<&'static str>,
     /// Where it applies
@@ -40,22 +41,35 @@ struct Target {
 
 impl Target {
     fn setup(&self, programs: &std::path::Path) -> Result<Setup> {
-        let project =
-            (self.scope == Scope::Project).then(std::env::current_dir).transpose()?.map(|here| Folder::of(&here).root);
-        Ok(Setup { project, ..Setup::new(programs)? })
+        let project = (self.scope == Scope::Project)
+            .then(std::env::current_dir)
+            .transpose()?
+            .map(|here| Folder::of(&here).root);
+        Ok(Setup {
+            project,
+            ..Setup::new(programs)?
+        })
     }
 
-    /// Adds or removes each host's entries. A host whose settings do not parse does not stop the others.
+    /// Adds or removes each host's entries. A host whose settings do not parse does not stop the
+    /// others.
     fn apply(&self, hosts: &[&Host], setup: &Setup, add: bool, options: &Options) -> Result<()> {
         let (mut failure, mut report) = (None::<Error>, Vec::new());
         for host in hosts {
             let planned = install::plan(&host.edits(setup), add);
             let changes = match planned.and_then(|changes| {
-                changes.iter().filter(|_| !self.dry_run).try_for_each(Change::apply).map(|()| changes)
+                changes
+                    .iter()
+                    .filter(|_| !self.dry_run)
+                    .try_for_each(Change::apply)
+                    .map(|()| changes)
             }) {
                 Ok(changes) => changes,
                 Err(error) => {
-                    failure.replace(error.at(host.title)).iter().for_each(|earlier| eprintln!("error: {earlier}"));
+                    failure
+                        .replace(error.at(host.title))
+                        .iter()
+                        .for_each(|earlier| eprintln!("error: {earlier}"));
                     continue;
                 }
             };
@@ -83,17 +97,27 @@ impl Target {
         say(format!("{}: {state}", host.title));
         for change in changes {
             say(format!("  {}", change.file.display()));
-            let [before, after] = [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());
-            let (sign, longer, shorter) = if add { ("+", after, before) } else { ("-", before, after) };
+            let [before, after] =
+                [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());
+            let (sign, longer, shorter) = if add {
+                ("+", after, before)
+            } else {
+                ("-", before, after)
+            };
             let ours = longer.lines().filter(|line| {
-                self.dry_run && line.contains("memcore") && !shorter.contains(line.trim_end_matches(','))
+                self.dry_run
+                    && line.contains("memcore")
+                    && !shorter.contains(line.trim_end_matches(','))
             });
             ours.map(str::trim)
                 .collect::<std::collections::BTreeSet<_>>()
                 .iter()
                 .for_each(|line| say(format!("    {sign} {line}")));
         }
-        host.afterwards.filter(|_| add).iter().for_each(|step| say(format!("  Next: {step}.")));
+        host.afterwards
+            .filter(|_| add)
+            .iter()
+            .for_each(|step| say(format!("  Next: {step}.")));
     }
 }
 
@@ -111,12 +135,19 @@ impl Install {
         let target = self.target;
         let mut setup = target.setup(&install::keep_programs(target.dry_run)?)?;
         if self.print {
-            output::raw(format!("{:#}", json!({"mcpServers": {"memcore": setup.server(json!({}))}})));
+            output::raw(format!(
+                "{:#}",
+                json!({"mcpServers": {"memcore": setup.server(json!({}))}})
+            ));
             return Ok(());
         }
         let hosts: Vec<_> = HOSTS
             .into_iter()
-            .filter(|host| target.host.map_or_else(|| host.is_present(), |name| name == host.name))
+            .filter(|host| {
+                target
+                    .host
+                    .map_or_else(|| host.is_present(), |name| name == host.name)
+            })
             .collect();
         if hosts.is_empty() {
             return Err(ErrorKind::NotFound
@@ -124,13 +155,26 @@ impl Install {
                 .hint("name one, as in `memcore install claude-code`, or see `memcore install --print`"));
         }
         let asks = !target.yes && !target.dry_run;
-        let titles = hosts.iter().map(|host| host.title).collect::<Vec<_>>().join(", ");
-        if asks && !ask(&format!("Add memcore's hooks and MCP server to {titles}?"), true)? {
+        let titles = hosts
+            .iter()
+            .map(|host| host.title)
+            .collect::<Vec<_>>()
+            .join(", ");
+        if asks
+            && !ask(
+                &format!("Add memcore's hooks and MCP server to {titles}?"),
+                true,
+            )?
+        {
             return Err(ErrorKind::Denied
                 .error("nothing was changed")
                 .hint("pass --yes to go ahead without being asked"));
         }
-        setup.approve = !asks || ask("Let agents search and read the memory without asking you each time?", true)?;
+        setup.approve = !asks
+            || ask(
+                "Let agents search and read the memory without asking you each time?",
+                true,
+            )?;
         target.apply(&hosts, &setup, true, &session.options)?;
         if target.dry_run || session.options.json {
             return Ok(());
@@ -147,7 +191,13 @@ async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result
     let transcripts = import::found(hosts.iter().flat_map(|host| host.history()))?;
     let found = counted(transcripts.len(), "earlier transcript");
     match transcripts.is_empty() {
-        false if asks && ask(&format!("Import {found}, so that the memory is useful at once?"), true)? => {
+        false
+            if asks
+                && ask(
+                    &format!("Import {found}, so that the memory is useful at once?"),
+                    true,
+                )? =>
+        {
             import::history(session, transcripts).await?
         }
         false => say(format!("Found {found}; `memcore import` reads them.")),
@@ -158,11 +208,19 @@ async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result
 
 /// The distiller stays off unless the user says yes, which `--yes` does not.
 fn offer_distiller(session: &Session, asks: bool) -> Result<()> {
-    let settings =
-        memcore::config::Distiller { provider: "claude".into(), ..session.workspace.config.distiller.clone() };
+    let settings = memcore::config::Distiller {
+        provider: "claude".into(),
+        ..session.workspace.config.distiller.clone()
+    };
     if asks && session.workspace.config.distiller.provider.is_empty() {
-        eprintln!("A language model can distil sessions into short notes. {}", super::asking::disclosure(&settings)?);
-        if ask("Turn that on? (`memcore distil setup` has other providers.)", false)? {
+        eprintln!(
+            "A language model can distil sessions into short notes. {}",
+            super::asking::disclosure(&settings)?
+        );
+        if ask(
+            "Turn that on? (`memcore distil setup` has other providers.)",
+            false,
+        )? {
             super::asking::turn_on(&session.workspace.main, &settings)?;
         }
     }
@@ -194,11 +252,21 @@ pub struct Uninstall {
 impl Uninstall {
     pub async fn run(self, options: &Options) -> Result<()> {
         let (target, homes) = (self.target, Home::main()?.with_others()?);
-        let places = homes.iter().map(|home| home.path().display().to_string()).collect::<Vec<_>>().join(" and ");
-        let setup = Setup { approve: true, ..target.setup(&install::keep_programs(true).unwrap_or_default())? };
+        let places = homes
+            .iter()
+            .map(|home| home.path().display().to_string())
+            .collect::<Vec<_>>()
+            .join(" and ");
+        let setup = Setup {
+            approve: true,
+            ..target.setup(&install::keep_programs(true).unwrap_or_default())?
+        };
         let concerned = |host: &&Host| {
             target.host.map_or_else(
-                || install::plan(&host.edits(&setup), false).map_or(true, |changes| !changes.is_empty()),
+                || {
+                    install::plan(&host.edits(&setup), false)
+                        .map_or(true, |changes| !changes.is_empty())
+                },
                 |name| name == host.name,
             )
         };
@@ -207,7 +275,10 @@ impl Uninstall {
             refuse_if_agent("erase the memory")?;
             // They name the other data directories, and are about to be erased themselves.
             Home::main()?.config()?;
-            output::confirm(&format!("Erase every memory in {places}, for good?"), target.yes)?;
+            output::confirm(
+                &format!("Erase every memory in {places}, for good?"),
+                target.yes,
+            )?;
         }
         target.apply(&hosts, &setup, false, options)?;
         if target.dry_run {

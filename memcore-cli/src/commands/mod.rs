@@ -23,13 +23,20 @@ pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
     // These must work when the settings do not.
     match command {
         Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Arguments::command(), "memcore", &mut output::Stdout);
+            clap_complete::generate(
+                shell,
+                &mut Arguments::command(),
+                "memcore",
+                &mut output::Stdout,
+            );
             return Ok(());
         }
         Command::Demo => return demo::play(),
         Command::Doctor => return health::doctor(options).await,
         Command::Stop => return health::stop(options).await,
-        Command::Pause | Command::Resume => return health::pause(&options, matches!(command, Command::Pause)),
+        Command::Pause | Command::Resume => {
+            return health::pause(&options, matches!(command, Command::Pause));
+        }
         Command::Uninstall(uninstall) => return uninstall.run(&options).await,
         _ => {}
     }
@@ -40,7 +47,11 @@ pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
         Command::List(list) => list.run(session).await,
         Command::Todo(todo) => todo.run(session).await,
         Command::Get { ids } => session.print(&session.memory()?.get(ids).await?, |records| {
-            records.iter().map(output::whole).collect::<Vec<_>>().join("\n\n")
+            records
+                .iter()
+                .map(output::whole)
+                .collect::<Vec<_>>()
+                .join("\n\n")
         }),
         Command::Timeline(around) => around.run(session).await,
         Command::Update(change) => change.run(session).await,
@@ -57,8 +68,16 @@ pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
         Command::Topic(command) => command.run(session).await,
         Command::Distil(command) => command.run(session).await,
         Command::Backup { file } => tend::backup(session, file).await,
-        Command::Restore { file, forgotten: None, yes } => tend::restore(session, &file, yes).await,
-        Command::Restore { file, forgotten: Some(ids), yes } => tend::recover(session, &file, ids, yes).await,
+        Command::Restore {
+            file,
+            forgotten: None,
+            yes,
+        } => tend::restore(session, &file, yes).await,
+        Command::Restore {
+            file,
+            forgotten: Some(ids),
+            yes,
+        } => tend::recover(session, &file, ids, yes).await,
         Command::Remote(command) => command.run(session).await,
         Command::Token(command) => command.run(session).await,
         Command::Install(install) => install.run(session).await,

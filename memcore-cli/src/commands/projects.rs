@@ -34,15 +34,29 @@ impl Command {
     pub async fn run(self, session: &Session) -> Result<()> {
         let memory = session.every_project()?;
         let (done, change) = match self {
-            Self::List => return session.print_each(&memory.projects().await?, "No projects yet.", line),
-            Self::Rename { name, to } => (format!("Renamed {name} to {to}."), ProjectChange::Rename { name, to }),
-            Self::Merge { name, into, .. } => {
-                (format!("Merged {name} into {into}."), ProjectChange::Merge { name, into })
+            Self::List => {
+                return session.print_each(&memory.projects().await?, "No projects yet.", line);
             }
+            Self::Rename { name, to } => (
+                format!("Renamed {name} to {to}."),
+                ProjectChange::Rename { name, to },
+            ),
+            Self::Merge { name, into, .. } => (
+                format!("Merged {name} into {into}."),
+                ProjectChange::Merge { name, into },
+            ),
             Self::Forget { name, yes } => {
-                if let Some(project) = memory.projects().await?.iter().find(|project| project.name == name) {
+                if let Some(project) = memory
+                    .projects()
+                    .await?
+                    .iter()
+                    .find(|project| project.name == name)
+                {
                     output::confirm(
-                        &format!("Erase {name} and its {}, for good?", text::counted(project.records, "record")),
+                        &format!(
+                            "Erase {name} and its {}, for good?",
+                            text::counted(project.records, "record")
+                        ),
                         yes,
                     )?;
                 }
@@ -55,8 +69,11 @@ impl Command {
 }
 
 fn line(project: &ProjectInfo) -> String {
-    let places =
-        project.folders.iter().map(|folder| folder.display().to_string()).chain(project.remotes.iter().cloned());
+    let places = project
+        .folders
+        .iter()
+        .map(|folder| folder.display().to_string())
+        .chain(project.remotes.iter().cloned());
     format!(
         "{:<24} {:>14}  {}",
         project.name,

@@ -30,7 +30,13 @@ pub struct Recall {
 
 impl Recall {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { query, limit, now, explain, filters } = self;
+        let Self {
+            query,
+            limit,
+            now,
+            explain,
+            filters,
+        } = self;
         let query = Query {
             text: joined(&query)?,
             limit: Some(limit),
@@ -42,19 +48,41 @@ impl Recall {
         let hits = session.patiently(session.memory()?.recall(query)).await?;
         let line = |hit: &Hit| {
             output::line(&hit.record, &hit.excerpt(340), session.scope.all)
-                + &if explain { explanation(hit) } else { String::new() }
+                + &if explain {
+                    explanation(hit)
+                } else {
+                    String::new()
+                }
         };
-        session.print_each(&hits, &session.nothing(&hits, "Nothing matches.").await?, line)
+        session.print_each(
+            &hits,
+            &session.nothing(&hits, "Nothing matches.").await?,
+            line,
+        )
     }
 }
 
 fn explanation(hit: &Hit) -> String {
-    let mut signals: Vec<_> =
-        hit.signals.iter().filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05).collect();
+    let mut signals: Vec<_> = hit
+        .signals
+        .iter()
+        .filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05)
+        .collect();
     signals.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let signals: Vec<_> = signals.iter().map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " "))).collect();
-    let left_out = hit.left_out.as_ref().map_or(String::new(), |why| format!("\n    left out: {why}"));
-    format!("{left_out}\n    score {:.1}, relevance {:.2}: {}", hit.score, hit.relevance, signals.join(", "))
+    let signals: Vec<_> = signals
+        .iter()
+        .map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " ")))
+        .collect();
+    let left_out = hit
+        .left_out
+        .as_ref()
+        .map_or(String::new(), |why| format!("\n    left out: {why}"));
+    format!(
+        "{left_out}\n    score {:.1}, relevance {:.2}: {}",
+        hit.score,
+        hit.relevance,
+        signals.join(", ")
+    )
 }
 
 #[derive(Args)]
@@ -71,13 +99,21 @@ pub struct List {
 
 impl List {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let page = (std::io::IsTerminal::is_terminal(&std::io::stdout()) && !session.options.json).then_some(50);
+        let page = (std::io::IsTerminal::is_terminal(&std::io::stdout()) && !session.options.json)
+            .then_some(50);
         let records = session
             .memory()?
-            .list(Listing { filter: self.filters.into(), limit: self.limit.or(page), offset: self.offset })
+            .list(Listing {
+                filter: self.filters.into(),
+                limit: self.limit.or(page),
+                offset: self.offset,
+            })
             .await?;
-        session
-            .print_each(&records, &session.nothing(&records, "No records.").await?, |record| session.line(record))?;
+        session.print_each(
+            &records,
+            &session.nothing(&records, "No records.").await?,
+            |record| session.line(record),
+        )?;
         if self.limit.is_none() && page == Some(records.len()) {
             eprintln!("(see more with --offset {})", self.offset + records.len());
         }
@@ -100,18 +136,36 @@ pub struct Around {
 impl Around {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { id, before, after } = self;
-        let records = session.memory()?.timeline(Timeline { id, before, after }).await?;
+        let records = session
+            .memory()?
+            .timeline(Timeline { id, before, after })
+            .await?;
         session.print_each(&records, "", |record| {
-            format!("{} {}", if record.id == id { ">" } else { " " }, session.line(record))
+            format!(
+                "{} {}",
+                if record.id == id { ">" } else { " " },
+                session.line(record)
+            )
         })
     }
 }
 
 pub async fn context(session: &Session, prompt: Option<String>) -> Result<()> {
-    let request = ContextRequest { text: prompt.unwrap_or_default(), ..session.workspace.config.context.request() };
-    let excluded = Block { reason: "this folder is excluded".into(), ..Block::default() };
-    let block =
-        if session.is_excluded() { excluded } else { session.patiently(session.memory()?.context(request)).await? };
+    let request = ContextRequest {
+        text: prompt.unwrap_or_default(),
+        ..session.workspace.config.context.request()
+    };
+    let excluded = Block {
+        reason: "this folder is excluded".into(),
+        ..Block::default()
+    };
+    let block = if session.is_excluded() {
+        excluded
+    } else {
+        session
+            .patiently(session.memory()?.context(request))
+            .await?
+    };
     if block.text.is_empty() && !session.options.json {
         eprintln!("({})", block.reason);
     }

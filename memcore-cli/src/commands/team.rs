@@ -33,17 +33,26 @@ impl TokenCommand {
         match self {
             Self::Create { name, write } => {
                 let projects = session.options.project.as_ref().ok_or_else(|| {
-                    ErrorKind::Invalid.error("a token is for named projects").hint("add --project A,B")
+                    ErrorKind::Invalid
+                        .error("a token is for named projects")
+                        .hint("add --project A,B")
                 })?;
-                let member =
-                    Member { name, projects: projects.split(',').map(|name| name.trim().into()).collect(), write };
+                let member = Member {
+                    name,
+                    projects: projects.split(',').map(|name| name.trim().into()).collect(),
+                    write,
+                };
                 let token = memory.admin(CreateToken(member.clone())).await?;
                 session.print(&json!({"token": token}), |_| token.clone())
             }
             Self::List => session.print_each(
                 &memory.admin(ListTokens).await?,
                 "No tokens.",
-                |Token { id, member, created_at }| {
+                |Token {
+                     id,
+                     member,
+                     created_at,
+                 }| {
                     format!(
                         "{id}  {:<16} {:<5}  {}  {}",
                         member.name,
@@ -55,7 +64,9 @@ impl TokenCommand {
             ),
             Self::Revoke { name } => {
                 let revoked = memory.admin(RevokeTokens(name.clone())).await?;
-                session.print(&json!({"revoked": revoked}), |_| format!("Revoked {}.", counted(revoked, "token")))
+                session.print(&json!({"revoked": revoked}), |_| {
+                    format!("Revoked {}.", counted(revoked, "token"))
+                })
             }
         }
     }
@@ -63,7 +74,8 @@ impl TokenCommand {
 
 #[derive(Subcommand)]
 pub enum RemoteCommand {
-    /// Share this project through a team server; the token is read from standard input or MEMCORE_TOKEN
+    /// Share this project through a team server; the token is read from standard input or
+    /// MEMCORE_TOKEN
     Add {
         url: String,
         /// The project's name on the server [default: its name here]
@@ -85,33 +97,76 @@ pub enum RemoteCommand {
     Remove,
 }
 
-pub fn remote_line(RemoteInfo { project, remote, shared, error }: &RemoteInfo) -> String {
-    let state = error.as_ref().map_or(String::new(), |error| format!("; writes wait here, because {error}"));
-    format!("{project} is shared through {}: {}{state}", remote.url, counted(*shared, "record"))
+pub fn remote_line(
+    RemoteInfo {
+        project,
+        remote,
+        shared,
+        error,
+    }: &RemoteInfo,
+) -> String {
+    let state = error.as_ref().map_or(String::new(), |error| {
+        format!("; writes wait here, because {error}")
+    });
+    format!(
+        "{project} is shared through {}: {}{state}",
+        remote.url,
+        counted(*shared, "record")
+    )
 }
 
 impl RemoteCommand {
     pub async fn run(self, session: &Session) -> Result<()> {
         let memory = session.memory()?;
         match self {
-            Self::Add { url, name, existing, everything, insecure } => {
+            Self::Add {
+                url,
+                name,
+                existing,
+                everything,
+                insecure,
+            } => {
                 session.refuse_if_excluded()?;
-                let token = std::env::var("MEMCORE_TOKEN").or_else(|_| super::asking::secret("Your token:"))?;
-                memory.admin(AddRemote(Remote { url, name, insecure, everything, existing }, token)).await?;
+                let token = std::env::var("MEMCORE_TOKEN")
+                    .or_else(|_| super::asking::secret("Your token:"))?;
+                memory
+                    .admin(AddRemote(
+                        Remote {
+                            url,
+                            name,
+                            insecure,
+                            everything,
+                            existing,
+                        },
+                        token,
+                    ))
+                    .await?;
             }
             Self::Remove => memory.admin(RemoveRemote).await?,
             Self::List => {}
         }
-        session.print_each(&memory.admin(ListRemotes).await?, "No project is shared.", remote_line)
+        session.print_each(
+            &memory.admin(ListRemotes).await?,
+            "No project is shared.",
+            remote_line,
+        )
     }
 }
 
 pub async fn viewer(session: &Session, no_open: bool) -> Result<()> {
     let memory = session.memory()?;
-    let mut address: url::Url =
-        memory.admin(OpenViewer).await?.parse().map_err(|error| ErrorKind::Unavailable.error(error))?;
+    let mut address: url::Url = memory
+        .admin(OpenViewer)
+        .await?
+        .parse()
+        .map_err(|error| ErrorKind::Unavailable.error(error))?;
     address.query_pairs_mut().extend_pairs(
-        memory.projects().await?.iter().filter(|_| !session.scope.all).map(|project| ("project", &project.name)),
+        memory
+            .projects()
+            .await?
+            .iter()
+            .filter(|_| !session.scope.all)
+            .map(|project| ("project", &project.name)),
     );
     if !no_open && open::that_detached(address.as_str()).is_err() {
         eprintln!("No browser could be opened. Open this address:");

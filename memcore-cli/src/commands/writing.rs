@@ -48,9 +48,17 @@ pub struct Remember {
 
 /// Paths as typed in the working directory, relative to the project's root where they exist.
 fn in_project(session: &Session, files: Vec<String>) -> Vec<String> {
-    let inside =
-        |file: &str| session.workspace.folder.relative(&std::path::absolute(file).ok().filter(|path| path.exists())?);
-    files.into_iter().map(|file| inside(&file).unwrap_or(file)).collect()
+    let inside = |file: &str| {
+        session.workspace.folder.relative(
+            &std::path::absolute(file)
+                .ok()
+                .filter(|path| path.exists())?,
+        )
+    };
+    files
+        .into_iter()
+        .map(|file| inside(&file).unwrap_or(file))
+        .collect()
 }
 
 impl Remember {
@@ -58,9 +66,24 @@ impl Remember {
         if !self.global {
             session.refuse_if_excluded()?;
         }
-        let Self { text, kind, global, replaces, title, tag: tags, file, key, meta, expires: expires_at, pin: pinned } =
-            self;
-        let (text, files, metadata) = (joined(&text)?, in_project(session, file), meta.into_iter().collect());
+        let Self {
+            text,
+            kind,
+            global,
+            replaces,
+            title,
+            tag: tags,
+            file,
+            key,
+            meta,
+            expires: expires_at,
+            pin: pinned,
+        } = self;
+        let (text, files, metadata) = (
+            joined(&text)?,
+            in_project(session, file),
+            meta.into_iter().collect(),
+        );
         let draft = Draft {
             text,
             kind,
@@ -80,9 +103,16 @@ impl Remember {
         // A mistyped name, or a folder that is no project, would otherwise go unnoticed.
         if output::is_interactive()
             && let Some(name) = &written.record.project
-            && session.memory()?.projects().await?.iter().any(|own| own.name == *name && own.records == 1)
+            && session
+                .memory()?
+                .projects()
+                .await?
+                .iter()
+                .any(|own| own.name == *name && own.records == 1)
         {
-            eprintln!("(It is the first record of the project {name}. With --global it would hold in every project.)");
+            eprintln!(
+                "(It is the first record of the project {name}. With --global it would hold in every project.)"
+            );
         }
         Ok(())
     }
@@ -101,14 +131,24 @@ impl Todo {
     pub async fn run(self, session: &Session) -> Result<()> {
         let memory = session.memory()?;
         let written = match self.done {
-            Some(id) => memory.update(Update { id, status: Some(Status::Done), ..Update::default() }).await?,
+            Some(id) => {
+                memory
+                    .update(Update {
+                        id,
+                        status: Some(Status::Done),
+                        ..Update::default()
+                    })
+                    .await?
+            }
             None if self.text.is_empty() => {
                 let todos = memory.list(Filter::kinds(&[Kind::Todo]).into()).await?;
                 return session.print_each(&todos, "No open todos.", |todo| session.line(todo));
             }
             None => {
                 session.refuse_if_excluded()?;
-                memory.remember(Draft::new(Kind::Todo, joined(&self.text)?)).await?
+                memory
+                    .remember(Draft::new(Kind::Todo, joined(&self.text)?))
+                    .await?
             }
         };
         session.print(&written, ToString::to_string)
@@ -185,7 +225,10 @@ impl Change {
             confirm,
         } = self.fields;
         let (id, memory, pinned) = (self.id, session.memory()?, (pin || unpin).then_some(pin));
-        let (files, metadata) = (file.map(|files| in_project(session, files)), meta.map(FromIterator::from_iter));
+        let (files, metadata) = (
+            file.map(|files| in_project(session, files)),
+            meta.map(FromIterator::from_iter),
+        );
         let tags = tag.map(|tags| tags.into_iter().filter(|tag| !tag.is_empty()).collect());
         let mut written = memory
             .update(Update {
@@ -205,8 +248,16 @@ impl Change {
             })
             .await?;
         if let Some(by) = superseded_by {
-            (written.record, written.outcome) =
-                (memory.supersede(Supersede { id, by, quote: None }).await?, memcore::Outcome::Updated);
+            (written.record, written.outcome) = (
+                memory
+                    .supersede(Supersede {
+                        id,
+                        by,
+                        quote: None,
+                    })
+                    .await?,
+                memcore::Outcome::Updated,
+            );
         }
         session.print(&written, ToString::to_string)
     }

@@ -19,7 +19,12 @@ pub static WINDSURF: Host = Host {
             &["mcpServers", "memcore"],
             setup.server(json!({})),
         );
-        setup.project.is_none().then_some(edit).into_iter().collect()
+        setup
+            .project
+            .is_none()
+            .then_some(edit)
+            .into_iter()
+            .collect()
     },
     hooks: None,
     transcripts: None,
@@ -32,11 +37,15 @@ pub static COPILOT: Host = Host {
     program: "copilot",
     settings: || super::folder("COPILOT_HOME", ".copilot"),
     edits: |setup| {
-        let file = setup
-            .project
-            .as_ref()
-            .map_or_else(|| (COPILOT.settings)().join("mcp-config.json"), |root| root.join(".mcp.json"));
-        vec![Edit::key(&file, &["mcpServers", "memcore"], setup.server(json!({"type": "stdio", "tools": ["*"]})))]
+        let file = setup.project.as_ref().map_or_else(
+            || (COPILOT.settings)().join("mcp-config.json"),
+            |root| root.join(".mcp.json"),
+        );
+        vec![Edit::key(
+            &file,
+            &["mcpServers", "memcore"],
+            setup.server(json!({"type": "stdio", "tools": ["*"]})),
+        )]
     },
     afterwards: None,
     is_agent_shell: || super::is_set("COPILOT_AGENT_SESSION_ID"),

@@ -137,20 +137,36 @@ pub(crate) struct Hook {
 impl Hook {
     /// A hook of the shape that most hosts share. `turn` is the field with the turn's id.
     fn new(payload: &Value, turn: &str, happened: Vec<What>, moment: Option<Moment>) -> Self {
-        let session =
-            string(&payload["session_id"]).or_else(|| string(&payload["conversation_id"])).unwrap_or_default();
+        let session = string(&payload["session_id"])
+            .or_else(|| string(&payload["conversation_id"]))
+            .unwrap_or_default();
         let event = |what| Event {
             turn: string(&payload[turn]),
             id: string(&payload["tool_use_id"]),
             ..Event::new(&session, what)
         };
-        let (folder, events) = (string(&payload["cwd"]).map(Into::into), happened.into_iter().map(event).collect());
-        Self { session, folder, events, is_preview: false, moment, instructions: &["AGENTS.md"], reply }
+        let (folder, events) = (
+            string(&payload["cwd"]).map(Into::into),
+            happened.into_iter().map(event).collect(),
+        );
+        Self {
+            session,
+            folder,
+            events,
+            is_preview: false,
+            moment,
+            instructions: &["AGENTS.md"],
+            reply,
+        }
     }
 
     /// Says who wrote its prompt, if it has one.
     fn written_by(mut self, author: impl Fn() -> Author) -> Self {
-        for event in self.events.iter_mut().filter(|event| matches!(event.what, What::Prompt { .. })) {
+        for event in self
+            .events
+            .iter_mut()
+            .filter(|event| matches!(event.what, What::Prompt { .. }))
+        {
             event.author = author();
         }
         self
@@ -158,23 +174,33 @@ impl Hook {
 
     /// Lets the host's own variable name the project, since `cwd` follows the agent around.
     fn launched_in(self, name: &str) -> Self {
-        Self { folder: variable(name).map(Into::into).or(self.folder), ..self }
+        Self {
+            folder: variable(name).map(Into::into).or(self.folder),
+            ..self
+        }
     }
 }
 
 fn reply(payload: &Value, context: Option<String>, notice: Option<String>) -> Value {
     let context = context.map(|text| {
-        ("hookSpecificOutput", json!({"hookEventName": payload["hook_event_name"], "additionalContext": text}))
+        (
+            "hookSpecificOutput",
+            json!({"hookEventName": payload["hook_event_name"], "additionalContext": text}),
+        )
     });
-    context.into_iter().chain(notice.map(|notice| ("systemMessage", notice.into()))).collect()
+    context
+        .into_iter()
+        .chain(notice.map(|notice| ("systemMessage", notice.into())))
+        .collect()
 }
 
 impl Host {
     /// The host of this name.
     pub fn named(name: &str) -> Result<&'static Self> {
         let name = name.to_lowercase();
-        let found =
-            HOSTS.iter().find(|host| [host.name, host.program, &format!("{}-cli", host.name)].contains(&name.as_str()));
+        let found = HOSTS.iter().find(|host| {
+            [host.name, host.program, &format!("{}-cli", host.name)].contains(&name.as_str())
+        });
         found.copied().ok_or_else(|| {
             let names = HOSTS.map(|host| host.name).join(", ");
             ErrorKind::Invalid
@@ -186,9 +212,15 @@ impl Host {
     /// Whether it seems to be on this machine. It is not run.
     pub fn is_present(&self) -> bool {
         let on_path = |folder: PathBuf| {
-            ["", "exe", "cmd"].iter().any(|extension| folder.join(self.program).with_extension(extension).is_file())
+            ["", "exe", "cmd"].iter().any(|extension| {
+                folder
+                    .join(self.program)
+                    .with_extension(extension)
+                    .is_file()
+            })
         };
-        (self.settings)().is_dir() || std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(on_path)
+        (self.settings)().is_dir()
+            || std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(on_path)
     }
 
     /// The entries that `install` makes in its settings.
@@ -198,14 +230,24 @@ impl Host {
 
     /// The folders of its transcripts that are here and can be imported.
     pub fn history(&self) -> Vec<PathBuf> {
-        self.transcripts.iter().flat_map(|its| (its.folders)()).filter(|folder| folder.is_dir()).collect()
+        self.transcripts
+            .iter()
+            .flat_map(|its| (its.folders)())
+            .filter(|folder| folder.is_dir())
+            .collect()
     }
 
     pub(crate) fn decode(&self, payload: &Value) -> Option<Hook> {
         // Cursor runs other hosts' hooks too, with payloads of its own.
-        let host = if payload["conversation_id"].is_string() { &cursor::HOST } else { self };
+        let host = if payload["conversation_id"].is_string() {
+            &cursor::HOST
+        } else {
+            self
+        };
         let mut hook = host.hooks?(payload)?;
-        hook.events.iter_mut().for_each(|event| event.host = Some(host.name.into()));
+        hook.events
+            .iter_mut()
+            .for_each(|event| event.host = Some(host.name.into()));
         Some(hook)
     }
 }
@@ -225,32 +267,51 @@ fn is_set(name: &str) -> bool {
 /// valid JSON text, so a lone half becomes a replacement character.
 pub(crate) fn parse(json: &[u8]) -> Option<Value> {
     static ESCAPE: LazyLock<regex::Regex> = LazyLock::new(|| {
-        regex::Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("a test compiles it")
+        regex::Regex::new(
+            r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})",
+        )
+        .expect("a test compiles it")
     });
     let json = String::from_utf8_lossy(json);
     let json = json.trim_start_matches('\u{feff}');
     let mended = || {
         ESCAPE.replace_all(json, |found: &regex::Captures| {
-            if found.get(1).is_some() { "\u{fffd}" } else { &found[0] }.to_owned()
+            if found.get(1).is_some() {
+                "\u{fffd}"
+            } else {
+                &found[0]
+            }
+            .to_owned()
         })
     };
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(&mended())).ok()
+    serde_json::from_str(json)
+        .or_else(|_| serde_json::from_str(&mended()))
+        .ok()
 }
 
 fn string(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(Into::into)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(Into::into)
 }
 
 /// A string, or the texts in a list of blocks.
 fn text_of(value: &Value) -> String {
-    let blocks = value.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    let blocks = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|block| block["text"].as_str());
     string(value).unwrap_or_else(|| blocks.collect::<Vec<_>>().join("\n"))
 }
 
 /// `path` as seen from the folder `cwd`.
 fn resolve(cwd: &Value, path: &str) -> String {
-    Path::new(cwd.as_str().unwrap_or_default()).join(path).to_string_lossy().into()
+    Path::new(cwd.as_str().unwrap_or_default())
+        .join(path)
+        .to_string_lossy()
+        .into()
 }
 
 /// The folder that a variable names, or else this one in the user's home.
@@ -260,13 +321,20 @@ fn folder(name: &str, usual: &str) -> PathBuf {
 
 /// The moment that a `SessionStart` payload stands for.
 fn opening(payload: &Value) -> Moment {
-    if payload["source"] == "compact" { Moment::Compacted } else { Moment::Start }
+    if payload["source"] == "compact" {
+        Moment::Compacted
+    } else {
+        Moment::Start
+    }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn half_an_emoji_does_not_lose_the_event() {
-        assert_eq!(super::parse(br#"["\ud83d\ude00 \\ud83d \ud83d"]"#).unwrap()[0], "😀 \\ud83d \u{fffd}");
+        assert_eq!(
+            super::parse(br#"["\ud83d\ude00 \\ud83d \ud83d"]"#).unwrap()[0],
+            "😀 \\ud83d \u{fffd}"
+        );
     }
 }

@@ -32,19 +32,28 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, value)| (name.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
 pub fn edited(text: &str, edits: &[&Edit], add: bool) -> Result<String, String> {
     let root = parse(text)?;
     if add {
-        let object = root.object_value_or_create().ok_or("it is not a JSON object")?;
+        let object = root
+            .object_value_or_create()
+            .ok_or("it is not a JSON object")?;
         for edit in edits {
-            insert(&object, &edit.path, edit)
-                .ok_or_else(|| format!("{} is not of the type that the host documents", edit.path.join(".")))?;
+            insert(&object, &edit.path, edit).ok_or_else(|| {
+                format!(
+                    "{} is not of the type that the host documents",
+                    edit.path.join(".")
+                )
+            })?;
         }
     } else if let Some(object) = root.object_value() {
         for edit in edits {
@@ -65,7 +74,14 @@ fn insert(object: &CstObject, path: &[String], edit: &Edit) -> Option<()> {
         // Fields that the user added to our entry stay.
         (Shape::Key, Some(old)) => match (old.object_value(), edit.value.as_object()) {
             (Some(entry), Some(fields)) => fields.iter().try_for_each(|(name, value)| {
-                insert(&entry, std::slice::from_ref(name), &Edit { value: value.clone(), ..edit.clone() })
+                insert(
+                    &entry,
+                    std::slice::from_ref(name),
+                    &Edit {
+                        value: value.clone(),
+                        ..edit.clone()
+                    },
+                )
             })?,
             _ if data(&old.value()?) != edit.value => old.set_value(input(&edit.value)),
             _ => {}
@@ -87,12 +103,19 @@ fn insert_item(list: &CstArray, edit: &Edit) {
 
 /// Returns whether it removed anything. A container that it empties goes too.
 fn remove(object: &CstObject, path: &[String], edit: &Edit) -> bool {
-    let Some((property, rest)) = path.split_first().and_then(|(key, rest)| Some((object.get(key)?, rest))) else {
+    let Some((property, rest)) = path
+        .split_first()
+        .and_then(|(key, rest)| Some((object.get(key)?, rest)))
+    else {
         return false;
     };
     let (removed, emptied) = match (property.object_value(), property.array_value(), edit.shape) {
-        (Some(inner), ..) if !rest.is_empty() => (remove(&inner, rest, edit), inner.properties().is_empty()),
-        (_, Some(list), Shape::Item) if rest.is_empty() => (remove_items(&list, edit), list.elements().is_empty()),
+        (Some(inner), ..) if !rest.is_empty() => {
+            (remove(&inner, rest, edit), inner.properties().is_empty())
+        }
+        (_, Some(list), Shape::Item) if rest.is_empty() => {
+            (remove_items(&list, edit), list.elements().is_empty())
+        }
         _ => (rest.is_empty() && edit.shape == Shape::Key, true),
     };
     if removed && emptied {
@@ -102,7 +125,11 @@ fn remove(object: &CstObject, path: &[String], edit: &Edit) -> bool {
 }
 
 fn remove_items(list: &CstArray, edit: &Edit) -> bool {
-    let ours: Vec<_> = list.elements().into_iter().filter(|item| edit.owns(&data(item))).collect();
+    let ours: Vec<_> = list
+        .elements()
+        .into_iter()
+        .filter(|item| edit.owns(&data(item)))
+        .collect();
     for item in &ours {
         // The user may have put handlers of their own in our group.
         let handlers = item
@@ -110,9 +137,16 @@ fn remove_items(list: &CstArray, edit: &Edit) -> bool {
             .and_then(|group| group.array_value("hooks"))
             .map(|handlers| handlers.elements())
             .unwrap_or_default();
-        let (own, others): (Vec<_>, Vec<_>) =
-            handlers.into_iter().partition(|handler| hook_command(&data(handler)).is_some());
-        if others.is_empty() { vec![item.clone()] } else { own }.into_iter().for_each(CstNode::remove);
+        let (own, others): (Vec<_>, Vec<_>) = handlers
+            .into_iter()
+            .partition(|handler| hook_command(&data(handler)).is_some());
+        if others.is_empty() {
+            vec![item.clone()]
+        } else {
+            own
+        }
+        .into_iter()
+        .for_each(CstNode::remove);
     }
     !ours.is_empty()
 }

@@ -35,29 +35,67 @@ pub struct Setup {
 impl Setup {
     /// A setup for every project, with the programs in `folder`.
     pub fn new(folder: &Path) -> Result<Self> {
-        let [program, server_program] =
-            ["memcore", "memcore-mcp"].map(|name| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
+        let [program, server_program] = ["memcore", "memcore-mcp"].map(|name| {
+            folder
+                .join(name)
+                .with_extension(std::env::consts::EXE_EXTENSION)
+        });
         let places = [
-            ("MEMCORE_HOME", Home::main()?.path().to_owned(), Home::usual().path().to_owned()),
-            ("MEMCORE_CACHE", memcore::config::cache(), memcore::internal::env::expanded("~/.cache/memcore")),
+            (
+                "MEMCORE_HOME",
+                Home::main()?.path().to_owned(),
+                Home::usual().path().to_owned(),
+            ),
+            (
+                "MEMCORE_CACHE",
+                memcore::config::cache(),
+                memcore::internal::env::expanded("~/.cache/memcore"),
+            ),
         ];
-        let environment =
-            places.into_iter().filter(|(_, own, usual)| own != usual).map(|(name, own, _)| (name, own)).collect();
-        Ok(Self { program, server_program, environment, project: None, approve: false })
+        let environment = places
+            .into_iter()
+            .filter(|(_, own, usual)| own != usual)
+            .map(|(name, own, _)| (name, own))
+            .collect();
+        Ok(Self {
+            program,
+            server_program,
+            environment,
+            project: None,
+            approve: false,
+        })
     }
 
-    /// The shell command of a hook. Not every host, nor every version of one, takes a list of arguments.
+    /// The shell command of a hook. Not every host, nor every version of one, takes a list of
+    /// arguments.
     pub fn hook(&self, host: &Host) -> String {
-        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
-        let variables = self.environment.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
-        variables.chain([quoted(&self.program), "hook".into(), host.name.into()]).join(" ")
+        let quoted = |path: &Path| {
+            shlex::try_quote(&path.to_string_lossy())
+                .unwrap_or_default()
+                .into_owned()
+        };
+        let variables = self
+            .environment
+            .iter()
+            .map(|(name, value)| format!("{name}={}", quoted(value)));
+        variables
+            .chain([quoted(&self.program), "hook".into(), host.name.into()])
+            .join(" ")
     }
 
     /// The same for PowerShell.
     pub(crate) fn powershell_hook(&self, host: &Host) -> String {
         let quoted = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', "''"));
-        let variables = self.environment.iter().map(|(name, value)| format!("$env:{name}={}; ", quoted(value)));
-        format!("{}& {} hook {}", variables.collect::<String>(), quoted(&self.program), host.name)
+        let variables = self
+            .environment
+            .iter()
+            .map(|(name, value)| format!("$env:{name}={}; ", quoted(value)));
+        format!(
+            "{}& {} hook {}",
+            variables.collect::<String>(),
+            quoted(&self.program),
+            host.name
+        )
     }
 
     /// The entry of the MCP server, after any `fields` that the host wants in it.
@@ -79,9 +117,16 @@ impl Setup {
     ) -> Vec<Edit> {
         let handlers = json!([{"type": "command", "command": command, "timeout": timeout}]);
         let group = |matcher: Option<&str>| {
-            matcher.map(|tools| ("matcher", tools.into())).into_iter().chain([("hooks", handlers.clone())]).collect()
+            matcher
+                .map(|tools| ("matcher", tools.into()))
+                .into_iter()
+                .chain([("hooks", handlers.clone())])
+                .collect()
         };
-        events.iter().map(|&(event, matcher)| Edit::item(file, &["hooks", event], group(matcher))).collect()
+        events
+            .iter()
+            .map(|&(event, matcher)| Edit::item(file, &["hooks", event], group(matcher)))
+            .collect()
     }
 }
 
@@ -109,19 +154,33 @@ enum Shape {
 
 impl Edit {
     pub(crate) fn key(file: &Path, path: &[&str], value: Value) -> Self {
-        Self { file: file.into(), path: path.iter().map(|&key| key.into()).collect(), value, shape: Shape::Key }
+        Self {
+            file: file.into(),
+            path: path.iter().map(|&key| key.into()).collect(),
+            value,
+            shape: Shape::Key,
+        }
     }
 
     pub(crate) fn required(file: &Path, path: &[&str], value: Value) -> Self {
-        Self { shape: Shape::Required, ..Self::key(file, path, value) }
+        Self {
+            shape: Shape::Required,
+            ..Self::key(file, path, value)
+        }
     }
 
     pub(crate) fn item(file: &Path, path: &[&str], value: Value) -> Self {
-        Self { shape: Shape::Item, ..Self::key(file, path, value) }
+        Self {
+            shape: Shape::Item,
+            ..Self::key(file, path, value)
+        }
     }
 
     pub(crate) fn file(file: &Path, contents: String) -> Self {
-        Self { shape: Shape::File, ..Self::key(file, &[], contents.into()) }
+        Self {
+            shape: Shape::File,
+            ..Self::key(file, &[], contents.into())
+        }
     }
 
     /// Whether `item` is this entry, as any release or installation wrote it.
@@ -135,9 +194,17 @@ impl Edit {
             return Ok(memcore::internal::text::read_file(&self.file)?.map(Into::into));
         }
         let settings = read(&self.file)?;
-        let found = self.path.iter().try_fold(&settings, |value, key| value.get(key));
+        let found = self
+            .path
+            .iter()
+            .try_fold(&settings, |value, key| value.get(key));
         let mut items = found.and_then(Value::as_array).into_iter().flatten();
-        Ok(if self.shape == Shape::Item { items.find(|item| self.owns(item)) } else { found }.cloned())
+        Ok(if self.shape == Shape::Item {
+            items.find(|item| self.owns(item))
+        } else {
+            found
+        }
+        .cloned())
     }
 }
 
@@ -147,16 +214,23 @@ pub(crate) fn hook_command(entry: &Value) -> Option<&str> {
         let words = shlex::split(command).unwrap_or_default();
         matches!(&words[..], [.., program, hook, _] if hook == "hook" && Path::new(program).file_stem().is_some_and(|name| name == "memcore"))
     };
-    entry["command"].as_str().filter(is_ours).or_else(|| entry["hooks"].as_array()?.iter().find_map(hook_command))
+    entry["command"]
+        .as_str()
+        .filter(is_ours)
+        .or_else(|| entry["hooks"].as_array()?.iter().find_map(hook_command))
 }
 
 fn is_toml(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "toml")
+    file.extension()
+        .is_some_and(|extension| extension == "toml")
 }
 
 fn unreadable(file: &Path, error: impl std::fmt::Display) -> Error {
-    let error =
-        ErrorKind::Invalid.error(format!("{} was left alone: {}", file.display(), error.to_string().trim_end()));
+    let error = ErrorKind::Invalid.error(format!(
+        "{} was left alone: {}",
+        file.display(),
+        error.to_string().trim_end()
+    ));
     error.hint("correct the file, then run this again")
 }
 
@@ -192,15 +266,24 @@ fn contents(file: &Path) -> Result<Option<String>> {
     files::read(file, memcore::internal::limits::FILE).map_err(|error| unreadable(file, error))
 }
 
-/// `text` with `edits` added or taken out. Its byte order mark, line endings, comments and order stay.
+/// `text` with `edits` added or taken out. Its byte order mark, line endings, comments and order
+/// stay.
 pub(crate) fn edited(text: &str, edits: &[&Edit], add: bool) -> Result<String> {
     let (file, body) = (&edits[0].file, text.trim_start_matches('\u{feff}'));
     let edited = match edits[0].shape {
-        Shape::File => return Ok(edits[0].value.as_str().filter(|_| add).unwrap_or_default().into()),
+        Shape::File => {
+            return Ok(edits[0]
+                .value
+                .as_str()
+                .filter(|_| add)
+                .unwrap_or_default()
+                .into());
+        }
         _ if is_toml(file) => edited_toml(body, edits, add),
         _ => json::edited(body, edits, add),
     };
-    Ok(text[..text.len() - body.len()].to_owned() + &edited.map_err(|error| unreadable(file, error))?)
+    Ok(text[..text.len() - body.len()].to_owned()
+        + &edited.map_err(|error| unreadable(file, error))?)
 }
 
 fn edited_toml(text: &str, edits: &[&Edit], add: bool) -> Result<String, String> {
@@ -220,7 +303,10 @@ fn edited_toml(text: &str, edits: &[&Edit], add: bool) -> Result<String, String>
 pub fn plan(edits: &[Edit], add: bool) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for file in edits.iter().map(|edit| &edit.file).unique() {
-        let (edits, before): (Vec<_>, _) = (edits.iter().filter(|edit| edit.file == *file).collect(), contents(file)?);
+        let (edits, before): (Vec<_>, _) = (
+            edits.iter().filter(|edit| edit.file == *file).collect(),
+            contents(file)?,
+        );
         let text = before.as_deref().unwrap_or_default();
         let without = edited(text, &edits, false)?;
         let after = if add {
@@ -231,7 +317,11 @@ pub fn plan(edits: &[Edit], add: bool) -> Result<Vec<Change>> {
             // If nothing else has changed since, the file comes back byte for byte, or goes.
             let original = contents(&backup(file))?;
             let undone = |text: &str| {
-                Some(edited(&edited(text, &edits, true).ok()?, &edits, false).ok()?.replace(char::is_whitespace, ""))
+                Some(
+                    edited(&edited(text, &edits, true).ok()?, &edits, false)
+                        .ok()?
+                        .replace(char::is_whitespace, ""),
+                )
             };
             if undone(original.as_deref().unwrap_or_default()) == undone(text) {
                 original
@@ -240,7 +330,12 @@ pub fn plan(edits: &[Edit], add: bool) -> Result<Vec<Change>> {
             }
         };
         if after != before {
-            changes.push(Change { file: file.clone(), pristine: add && without == text, before, after });
+            changes.push(Change {
+                file: file.clone(),
+                pristine: add && without == text,
+                before,
+                after,
+            });
         }
     }
     Ok(changes)
@@ -269,5 +364,7 @@ impl Change {
 
 /// Whether any of these entries is in place.
 pub fn is_installed(edits: &[Edit]) -> bool {
-    edits.iter().any(|edit| edit.shape != Shape::Required && edit.current().is_ok_and(|found| found.is_some()))
+    edits.iter().any(|edit| {
+        edit.shape != Shape::Required && edit.current().is_ok_and(|found| found.is_some())
+    })
 }

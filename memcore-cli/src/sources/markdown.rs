@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use memcore::internal::policy::negates;
-use memcore::internal::policy::{changes_its_list, introduces_a_list};
+use memcore::internal::policy::{changes_its_list, introduces_a_list, negates};
 use memcore::internal::{MARKDOWN_KEY, limits, text};
 use memcore::transfer::Entry;
 use memcore::{Draft, Error, Folder, Kind, Result, Source, Status};
@@ -19,17 +18,29 @@ pub const LOG_OF_GLOBALS: &str = "every project";
 
 /// Whether `path` is named like a Markdown file.
 pub fn recognises(path: &Path) -> bool {
-    ["md", "markdown", "mdc"].iter().any(|extension| super::has_extension(path, extension))
+    ["md", "markdown", "mdc"]
+        .iter()
+        .any(|extension| super::has_extension(path, extension))
 }
 
 /// The Markdown files in a folder and below it, outside hidden and dependency folders.
 pub fn find(folder: &Path) -> Vec<PathBuf> {
     let wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0
-            || !entry.file_name().to_str().is_some_and(|name| name.starts_with('.') || name == "node_modules")
+            || !entry
+                .file_name()
+                .to_str()
+                .is_some_and(|name| name.starts_with('.') || name == "node_modules")
     };
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
-    entries.map(walkdir::DirEntry::into_path).filter(|path| recognises(path) && path.is_file()).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(wanted)
+        .flatten();
+    entries
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| recognises(path) && path.is_file())
+        .collect()
 }
 
 /// One paragraph or top-level item, with what lies under it.
@@ -53,13 +64,28 @@ impl Block {
         let names: [(Kind, &[&str]); 3] = [
             (Kind::Todo, &["todo", "to do", "to-do", "待办"]),
             (Kind::Decision, &["decision", "决定", "决策"]),
-            (Kind::Rule, &["rule", "convention", "guideline", "preference", "规则", "规范", "约定"]),
+            (
+                Kind::Rule,
+                &[
+                    "rule",
+                    "convention",
+                    "guideline",
+                    "preference",
+                    "规则",
+                    "规范",
+                    "约定",
+                ],
+            ),
         ];
         let heading = self.heading.to_lowercase();
         // "What not to do" lists no todos.
         let fits = |kind: Kind| kind != Kind::Todo || !negates(&heading);
-        let named = names.iter().find(|(kind, words)| fits(*kind) && words.iter().any(|word| heading.contains(word)));
-        self.ticked.map(|_| Kind::Todo).or(named.map(|(kind, _)| *kind))
+        let named = names
+            .iter()
+            .find(|(kind, words)| fits(*kind) && words.iter().any(|word| heading.contains(word)));
+        self.ticked
+            .map(|_| Kind::Todo)
+            .or(named.map(|(kind, _)| *kind))
     }
 }
 
@@ -67,20 +93,26 @@ impl Block {
 fn as_lead_in(words: &str) -> String {
     let words = words.replace("**", "").replace("__", "");
     let words = words.trim().trim_end_matches([':', '：', '.', '…']);
-    if words.ends_with(text::is_unspaced) { format!("{words}：") } else { format!("{words}: ") }
+    if words.ends_with(text::is_unspaced) {
+        format!("{words}：")
+    } else {
+        format!("{words}: ")
+    }
 }
 
 /// The end of a paragraph, if that leads up to a list after it.
 fn list_lead_in(paragraph: &str) -> Option<&str> {
     let last = text::sentences(paragraph).last()?;
     let words = last.trim_end_matches(['*', '_']);
-    let is_fragment = !words.ends_with(['.', '!', '?', '。', '！', '？']) && changes_its_list(words);
+    let is_fragment =
+        !words.ends_with(['.', '!', '?', '。', '！', '？']) && changes_its_list(words);
     (introduces_a_list(last) || is_fragment || words.ends_with("...")).then_some(last)
 }
 
 /// Whether these words are only a lead-in such as "Never:", which governs whatever follows.
 fn is_bare_lead_in(words: &str) -> bool {
-    words.trim_end_matches(['*', '_']).ends_with([':', '：']) && words.split_whitespace().count() <= 3
+    words.trim_end_matches(['*', '_']).ends_with([':', '：'])
+        && words.split_whitespace().count() <= 3
 }
 
 /// Reads a document's blocks, one event of the parser at a time.
@@ -105,17 +137,33 @@ impl Reader {
     fn add(&mut self, text: String) {
         // The title of a document is no order, whatever words it has.
         let headings = self.headings.iter().filter(|(level, heading)| {
-            (*level > HeadingLevel::H1 || heading.split_whitespace().count() <= 3) && changes_its_list(heading)
+            (*level > HeadingLevel::H1 || heading.split_whitespace().count() <= 3)
+                && changes_its_list(heading)
         });
-        let lead_in = headings.map(|(_, heading)| as_lead_in(heading)).collect::<String>() + &self.list_lead_in;
-        let title = self.headings.first().map(|(_, title)| title.clone()).unwrap_or_default();
-        self.blocks.push(Block { heading: self.heading().into(), title, lead_in, text, ticked: None });
+        let lead_in = headings
+            .map(|(_, heading)| as_lead_in(heading))
+            .collect::<String>()
+            + &self.list_lead_in;
+        let title = self
+            .headings
+            .first()
+            .map(|(_, title)| title.clone())
+            .unwrap_or_default();
+        self.blocks.push(Block {
+            heading: self.heading().into(),
+            title,
+            lead_in,
+            text,
+            ticked: None,
+        });
     }
 
     /// Takes the lead-in of a list that starts from the paragraph before it.
     fn start_list(&mut self) {
         self.has_items = true;
-        let Some(paragraph) = self.paragraph.take().and_then(|at| self.blocks.get_mut(at)) else { return };
+        let Some(paragraph) = self.paragraph.take().and_then(|at| self.blocks.get_mut(at)) else {
+            return;
+        };
         if let Some(lead_in) = list_lead_in(&paragraph.text) {
             self.list_lead_in = as_lead_in(lead_in);
             let rest = paragraph.text.trim_end().len() - lead_in.len();
@@ -142,7 +190,11 @@ impl Reader {
         match tag {
             Tag::List(_) => self.start_list(),
             Tag::Heading { level, .. } => {
-                let heading = source.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
+                let heading = source
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_matches(['#', ' ']);
                 self.headings.retain(|(above, _)| above < level);
                 self.headings.push((*level, heading.into()));
                 self.list_lead_in.clear();
@@ -150,9 +202,14 @@ impl Reader {
             }
             Tag::Item => {
                 let (marker, rest) = source.split_once(char::is_whitespace).unwrap_or_default();
-                let text = rest.trim_start().replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n");
+                let text = rest
+                    .trim_start()
+                    .replace(&format!("\n{}", " ".repeat(marker.len() + 1)), "\n");
                 // An item such as "Never:" with nothing under it leads up to the items after it.
-                if is_bare_lead_in(&text) && !text.starts_with(['#', '[']) && self.heading() != PUBLISHED_HEADING {
+                if is_bare_lead_in(&text)
+                    && !text.starts_with(['#', '['])
+                    && self.heading() != PUBLISHED_HEADING
+                {
                     self.list_lead_in = as_lead_in(&text);
                 } else {
                     self.add(text);
@@ -164,7 +221,11 @@ impl Reader {
             Tag::CodeBlock(_) | Tag::Table(_) => {
                 let heading = self.heading().to_owned();
                 let follows_lead_in = !self.has_items && !self.list_lead_in.is_empty();
-                match self.blocks.last_mut().filter(|last| last.heading == heading && !follows_lead_in) {
+                match self
+                    .blocks
+                    .last_mut()
+                    .filter(|last| last.heading == heading && !follows_lead_in)
+                {
                     Some(last) => last.text += &format!("\n\n{source}"),
                     None => self.add(source.into()),
                 }
@@ -188,7 +249,9 @@ pub(crate) fn blocks(markdown: &str) -> Vec<Block> {
     let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
     // A list that was pasted from a page or a word processor is one too.
     let markdown = markdown.replace('\u{a0}', " ").replace("\n• ", "\n- ");
-    let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_TASKLISTS
+        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let mut reader = Reader::default();
     let mut depth = 0;
     for (event, range) in Parser::new_ext(&markdown, options).into_offset_iter() {
@@ -206,7 +269,9 @@ pub(crate) fn blocks(markdown: &str) -> Vec<Block> {
             _ => {}
         }
     }
-    reader.blocks.retain(|block| block.text.contains(char::is_alphanumeric));
+    reader
+        .blocks
+        .retain(|block| block.text.contains(char::is_alphanumeric));
     reader.blocks
 }
 
@@ -221,7 +286,9 @@ fn log_entry(item: &str) -> Option<(&str, Source)> {
 fn entry(block: &Block, key: String, file: Option<&str>) -> Entry {
     let logged = log_entry(&block.text);
     let (text, source) = logged.unwrap_or((&block.text, Source::User));
-    let struck_out = text.strip_prefix("~~").and_then(|text| text.strip_suffix("~~"));
+    let struck_out = text
+        .strip_prefix("~~")
+        .and_then(|text| text.strip_suffix("~~"));
     let kind = block.kind().unwrap_or_default();
     // A note may need its heading to be understood; a rule stands alone.
     let needs_title = kind == Kind::Note && !block.heading.is_empty() && logged.is_none();
@@ -229,10 +296,19 @@ fn entry(block: &Block, key: String, file: Option<&str>) -> Entry {
         title: needs_title.then(|| text::line(&block.heading, 200)),
         key: Some(key),
         source: Some(source),
-        metadata: [("imported_from".to_owned(), file.into())].into_iter().collect(),
-        ..Draft::new(kind, format!("{}{}", block.lead_in, struck_out.unwrap_or(text)))
+        metadata: [("imported_from".to_owned(), file.into())]
+            .into_iter()
+            .collect(),
+        ..Draft::new(
+            kind,
+            format!("{}{}", block.lead_in, struck_out.unwrap_or(text)),
+        )
     });
-    match block.title.strip_prefix(LOG_HEADING).filter(|_| logged.is_some()) {
+    match block
+        .title
+        .strip_prefix(LOG_HEADING)
+        .filter(|_| logged.is_some())
+    {
         Some(LOG_OF_GLOBALS) => entry.draft.global = true,
         project => entry.past.project = project.map(Into::into),
     }
@@ -244,7 +320,8 @@ fn entry(block: &Block, key: String, file: Option<&str>) -> Entry {
     entry
 }
 
-/// The records of a Markdown file. Their keys come from their words, so importing it again adds only what is new.
+/// The records of a Markdown file. Their keys come from their words, so importing it again adds
+/// only what is new.
 pub fn read(path: &Path, folder: &Folder) -> Result<Vec<Entry>> {
     let missing = || Error::io(path)(std::io::ErrorKind::NotFound.into());
     let mut markdown = text::read_within(path, limits::LINE)?.ok_or_else(missing)?;
@@ -255,17 +332,27 @@ pub fn read(path: &Path, folder: &Folder) -> Result<Vec<Entry>> {
         memcore::internal::privacy::Unclosed::HidesTheRest,
         &mut Default::default(),
     );
-    let name =
-        folder.relative(&std::path::absolute(path)?).or_else(|| Some(path.file_name()?.to_string_lossy().into()));
+    let name = folder
+        .relative(&std::path::absolute(path)?)
+        .or_else(|| Some(path.file_name()?.to_string_lossy().into()));
     let mut lead_ins = HashMap::new();
     let mut entries = Vec::new();
     for block in blocks(&markdown) {
-        // A changed lead-in rewords its items. It joins the key only where two lists have the same item.
+        // A changed lead-in rewords its items. It joins the key only where two lists have the same
+        // item.
         let mut hash = text::digest(&[&block.heading.to_lowercase(), &text::folded(&block.text)]);
-        if *lead_ins.entry(hash.clone()).or_insert_with(|| block.lead_in.clone()) != block.lead_in {
+        if *lead_ins
+            .entry(hash.clone())
+            .or_insert_with(|| block.lead_in.clone())
+            != block.lead_in
+        {
             hash = text::digest(&[&hash, &text::folded(&block.lead_in)]);
         }
-        entries.push(entry(&block, format!("{MARKDOWN_KEY}{hash}"), name.as_deref()));
+        entries.push(entry(
+            &block,
+            format!("{MARKDOWN_KEY}{hash}"),
+            name.as_deref(),
+        ));
     }
     Ok(entries)
 }
@@ -277,21 +364,49 @@ mod tests {
     #[test]
     fn an_item_keeps_its_lead_in() {
         for (markdown, expected) in [
-            ("Never:\n- push\n* merge\n\nThen:\n1. test", &["Never: push", "Never: merge", "Then: test"][..]),
-            ("Be careful. **Do not**\n\n- push\n\nOther.\n- test", &["Be careful.", "Do not: push", "Other.", "test"]),
-            ("## Don'ts\n### Git\n- push\n## Tips\n- test", &["Don'ts: push", "test"]),
-            ("- Never:\n- push\n- Always:\n- test", &["Never: push", "Always: test"]),
-            ("Never:\n\n•\u{a0}push\n\nDo not:\n\nmerge", &["Never: push", "Do not: merge"]),
-            ("Never do the following.\n\n- push", &["Never do the following: push"]),
-            ("The following are off limits.\n- pushing", &["The following are off limits: pushing"]),
+            (
+                "Never:\n- push\n* merge\n\nThen:\n1. test",
+                &["Never: push", "Never: merge", "Then: test"][..],
+            ),
+            (
+                "Be careful. **Do not**\n\n- push\n\nOther.\n- test",
+                &["Be careful.", "Do not: push", "Other.", "test"],
+            ),
+            (
+                "## Don'ts\n### Git\n- push\n## Tips\n- test",
+                &["Don'ts: push", "test"],
+            ),
+            (
+                "- Never:\n- push\n- Always:\n- test",
+                &["Never: push", "Always: test"],
+            ),
+            (
+                "Never:\n\n•\u{a0}push\n\nDo not:\n\nmerge",
+                &["Never: push", "Do not: merge"],
+            ),
+            (
+                "Never do the following.\n\n- push",
+                &["Never do the following: push"],
+            ),
+            (
+                "The following are off limits.\n- pushing",
+                &["The following are off limits: pushing"],
+            ),
             (
                 "Never:\n\n> ever\n\n- push\n\n```\nx\n```\n\n- merge",
-                &["Never: > ever", "Never: push\n\n```\nx\n```", "Never: merge"],
+                &[
+                    "Never: > ever",
+                    "Never: push\n\n```\nx\n```",
+                    "Never: merge",
+                ],
             ),
             ("Never:\n\npush\n\nmerge", &["Never: push", "Never: merge"]),
             ("禁止：\n- 推送", &["禁止：推送"]),
         ] {
-            let texts: Vec<_> = blocks(markdown).into_iter().map(|block| block.lead_in + &block.text).collect();
+            let texts: Vec<_> = blocks(markdown)
+                .into_iter()
+                .map(|block| block.lead_in + &block.text)
+                .collect();
             assert_eq!(texts, expected);
         }
     }
@@ -299,14 +414,19 @@ mod tests {
     #[test]
     fn items_and_paragraphs_become_blocks_of_their_heading() {
         let markdown = "---\ntitle: x\n---\n# Conventions\r\n\r\n- Use tabs\r\n  - even in YAML\r\n* Small commits\n\nSetup\n-----\nRun this:\n\n```\nmake\n```\n\n- [x] ship it\n<!-- aside -->\n";
-        let found: Vec<_> =
-            blocks(markdown).into_iter().map(|block| (block.kind(), block.text, block.ticked)).collect();
+        let found: Vec<_> = blocks(markdown)
+            .into_iter()
+            .map(|block| (block.kind(), block.text, block.ticked))
+            .collect();
         let expected = [
             (Some(Kind::Rule), "Use tabs\n- even in YAML", None),
             (Some(Kind::Rule), "Small commits", None),
             (None, "Run this:\n\n```\nmake\n```", None),
             (Some(Kind::Todo), "ship it", Some(true)),
         ];
-        assert_eq!(found, expected.map(|(kind, text, ticked)| (kind, text.to_owned(), ticked)));
+        assert_eq!(
+            found,
+            expected.map(|(kind, text, ticked)| (kind, text.to_owned(), ticked))
+        );
     }
 }

@@ -10,7 +10,9 @@ use itertools::Itertools;
 use memcore::capture::Event;
 use memcore::internal::client::EventFilter;
 use memcore::internal::{files, limits, text};
-use memcore::{Client, Error, Folder, Home, Memory, ProjectRef, Result, Scope, Workspace, transfer};
+use memcore::{
+    Client, Error, Folder, Home, Memory, ProjectRef, Result, Scope, Workspace, transfer,
+};
 use serde::Serialize;
 
 use super::has_extension;
@@ -57,8 +59,11 @@ pub struct Report {
 /// A transcript's text. Codex compresses its older ones.
 fn open(path: &Path) -> Result<impl BufRead + use<>> {
     let file = File::open(path).map_err(Error::io(path))?;
-    let input: Box<dyn Read + Send> =
-        if has_extension(path, "zst") { Box::new(Torn(zstd::Decoder::new(file)?)) } else { Box::new(file) };
+    let input: Box<dyn Read + Send> = if has_extension(path, "zst") {
+        Box::new(Torn(zstd::Decoder::new(file)?))
+    } else {
+        Box::new(file)
+    };
     Ok(BufReader::with_capacity(1 << 16, input))
 }
 
@@ -67,9 +72,13 @@ struct Torn<R>(R);
 
 impl<R: Read> Read for Torn<R> {
     fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
-        self.0
-            .read(bytes)
-            .or_else(|error| if error.kind() == std::io::ErrorKind::UnexpectedEof { Ok(0) } else { Err(error) })
+        self.0.read(bytes).or_else(|error| {
+            if error.kind() == std::io::ErrorKind::UnexpectedEof {
+                Ok(0)
+            } else {
+                Err(error)
+            }
+        })
     }
 }
 
@@ -83,9 +92,13 @@ fn host_of(input: impl BufRead) -> Option<&'static Host> {
     let mut lines = first_lines(input);
     // A record of memcore's own has a text, whatever else it has.
     lines.find_map(|line| {
-        HOSTS
-            .into_iter()
-            .find(|host| line["text"].is_null() && host.transcripts.as_ref().is_some_and(|its| (its.recognises)(&line)))
+        HOSTS.into_iter().find(|host| {
+            line["text"].is_null()
+                && host
+                    .transcripts
+                    .as_ref()
+                    .is_some_and(|its| (its.recognises)(&line))
+        })
     })
 }
 
@@ -98,16 +111,26 @@ pub fn starts_like_one(start: &[u8]) -> bool {
 pub fn recognise(path: &Path) -> Result<Option<Transcript>> {
     let metadata = path.metadata().map_err(Error::io(path))?;
     let (bytes, modified) = (metadata.len(), metadata.modified()?);
-    Ok(host_of(open(path)?).map(|host| Transcript { path: path.into(), host, bytes, modified }))
+    Ok(host_of(open(path)?).map(|host| Transcript {
+        path: path.into(),
+        host,
+        bytes,
+        modified,
+    }))
 }
 
 /// The transcripts in a folder and below it.
 pub fn find(folder: &Path) -> Result<Vec<Transcript>> {
     let mut found = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-        let entry = entry.map_err(std::io::Error::from).map_err(Error::io(folder))?;
-        let inner =
-            if has_extension(entry.path(), "zst") { entry.path().with_extension("") } else { entry.path().into() };
+        let entry = entry
+            .map_err(std::io::Error::from)
+            .map_err(Error::io(folder))?;
+        let inner = if has_extension(entry.path(), "zst") {
+            entry.path().with_extension("")
+        } else {
+            entry.path().into()
+        };
         if has_extension(&inner, "jsonl") && entry.path().is_file() {
             found.extend(recognise(entry.path())?);
         }
@@ -116,14 +139,21 @@ pub fn find(folder: &Path) -> Result<Vec<Transcript>> {
 }
 
 impl Transcript {
-    /// The order of import: sessions by when they began, so that later rules replace earlier ones and
-    /// a subagent follows its parent. A fork begins when its original did, and is the younger file.
+    /// The order of import: sessions by when they began, so that later rules replace earlier ones
+    /// and a subagent follows its parent. A fork begins when its original did, and is the
+    /// younger file.
     fn order(&self) -> (Option<jiff::Timestamp>, SystemTime) {
         let began = open(&self.path)
             .into_iter()
             .flat_map(first_lines)
             .find_map(|line| line["timestamp"].as_str()?.parse().ok());
-        (began, self.path.metadata().and_then(|file| file.created()).unwrap_or(self.modified))
+        (
+            began,
+            self.path
+                .metadata()
+                .and_then(|file| file.created())
+                .unwrap_or(self.modified),
+        )
     }
 }
 
@@ -132,13 +162,15 @@ struct Importer<'a> {
     here: &'a Workspace,
     project: Option<&'a str>,
     clients: HashMap<Home, Client>,
-    /// Where each session began. A subagent's transcript names the folder that its parent had moved to.
+    /// Where each session began. A subagent's transcript names the folder that its parent had
+    /// moved to.
     folders: HashMap<String, PathBuf>,
     report: Report,
 }
 
-/// Captures `transcripts`, each in the project that it ran in, or all in `project`. `progress` hears
-/// of the bytes that are read. Running it again, even after an interruption, adds only what is new.
+/// Captures `transcripts`, each in the project that it ran in, or all in `project`. `progress`
+/// hears of the bytes that are read. Running it again, even after an interruption, adds only what
+/// is new.
 pub async fn import(
     transcripts: Vec<Transcript>,
     here: &Workspace,
@@ -146,18 +178,32 @@ pub async fn import(
     progress: impl Fn(u64),
 ) -> Result<Report> {
     let file = here.main.prepare()?.join(LEDGER);
-    let mut ledger: BTreeMap<String, String> =
-        text::read_file(&file)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    let mut ledger: BTreeMap<String, String> = text::read_file(&file)?
+        .and_then(|json| serde_json::from_str(&json).ok())
+        .unwrap_or_default();
     let (mut importer, mut saved) = (
-        Importer { here, project, clients: HashMap::new(), folders: HashMap::new(), report: Report::default() },
+        Importer {
+            here,
+            project,
+            clients: HashMap::new(),
+            folders: HashMap::new(),
+            report: Report::default(),
+        },
         Instant::now(),
     );
     let mut result = Ok(());
-    for transcript in transcripts.into_iter().sorted_by_cached_key(Transcript::order) {
-        let name =
-            text::digest(&[&std::path::absolute(&transcript.path)?.to_string_lossy(), project.unwrap_or_default()]);
-        let version =
-            text::digest(&[&format!("{} {:?} {:?}", transcript.bytes, transcript.modified, here.config.stores)]);
+    for transcript in transcripts
+        .into_iter()
+        .sorted_by_cached_key(Transcript::order)
+    {
+        let name = text::digest(&[
+            &std::path::absolute(&transcript.path)?.to_string_lossy(),
+            project.unwrap_or_default(),
+        ]);
+        let version = text::digest(&[&format!(
+            "{} {:?} {:?}",
+            transcript.bytes, transcript.modified, here.config.stores
+        )]);
         if ledger.get(&name) == Some(&version) && here.main.store().exists() {
             importer.report.unchanged += 1;
             progress(transcript.bytes);
@@ -183,12 +229,20 @@ pub async fn import(
 impl Importer<'_> {
     /// False if the transcript's project is excluded.
     async fn read(&mut self, transcript: &Transcript, progress: &impl Fn(u64)) -> Result<bool> {
-        let Some(format) = &transcript.host.transcripts else { return Ok(true) };
-        let (mut reader, mut touched, mut bytes) = ((format.reader)(&transcript.path), BTreeSet::new(), 0);
+        let Some(format) = &transcript.host.transcripts else {
+            return Ok(true);
+        };
+        let (mut reader, mut touched, mut bytes) =
+            ((format.reader)(&transcript.path), BTreeSet::new(), 0);
         let mut lines = transfer::lines(open(&transcript.path)?).peekable();
         while let Some((_, line)) = lines.next() {
-            let line = line
-                .or_else(|error| if error.kind == memcore::ErrorKind::Limit { Ok(Vec::new()) } else { Err(error) })?;
+            let line = line.or_else(|error| {
+                if error.kind == memcore::ErrorKind::Limit {
+                    Ok(Vec::new())
+                } else {
+                    Err(error)
+                }
+            })?;
             match hosts::parse(&line) {
                 Some(line) => self.report.unknown_lines += usize::from(!reader.line(&line)),
                 None => self.report.torn_lines += 1,
@@ -200,7 +254,9 @@ impl Importer<'_> {
             }
             if ended || reader.session().events.len() >= BATCH || bytes > 32 << 20 {
                 progress(std::mem::take(&mut bytes));
-                let Some(ids) = self.send(transcript.host, reader.session()).await? else { return Ok(false) };
+                let Some(ids) = self.send(transcript.host, reader.session()).await? else {
+                    return Ok(false);
+                };
                 touched.extend(ids);
             }
         }
@@ -210,11 +266,25 @@ impl Importer<'_> {
     }
 
     /// Captures the events that `session` has gathered, and returns the records that they touched.
-    async fn send(&mut self, host: &Host, session: &mut Session) -> Result<Option<Vec<memcore::Id>>> {
-        let own = session.folder.clone().unwrap_or(self.here.folder.root.clone());
-        let began = self.folders.entry(session.id.clone()).or_insert(own.clone());
+    async fn send(
+        &mut self,
+        host: &Host,
+        session: &mut Session,
+    ) -> Result<Option<Vec<memcore::Id>>> {
+        let own = session
+            .folder
+            .clone()
+            .unwrap_or(self.here.folder.root.clone());
+        let began = self
+            .folders
+            .entry(session.id.clone())
+            .or_insert(own.clone());
         // A folder that is still there finds its own repository.
-        let root = if !own.exists() && own.starts_with(&*began) { &*began } else { &own };
+        let root = if !own.exists() && own.starts_with(&*began) {
+            &*began
+        } else {
+            &own
+        };
         let workspace = Workspace::new(
             self.here.main.clone(),
             self.here.config.clone(),
@@ -224,24 +294,47 @@ impl Importer<'_> {
         if workspace.excluded {
             return Ok(None);
         }
-        let (mut event_filter, mut events): (_, Vec<Event>) =
-            (EventFilter::open(&workspace, &session.id)?, std::mem::take(&mut session.events));
+        let (mut event_filter, mut events): (_, Vec<Event>) = (
+            EventFilter::open(&workspace, &session.id)?,
+            std::mem::take(&mut session.events),
+        );
         events.retain_mut(|event| event_filter.pass(event).is_ok());
-        events.iter_mut().for_each(|event| event.host = Some(host.name.into()));
+        events
+            .iter_mut()
+            .for_each(|event| event.host = Some(host.name.into()));
         event_filter.close()?;
         if events.is_empty() {
             return Ok(Some(Vec::new()));
         }
-        let home = if self.project.is_some() { &self.here.home } else { &workspace.home };
+        let home = if self.project.is_some() {
+            &self.here.home
+        } else {
+            &workspace.home
+        };
         if !self.clients.contains_key(home) {
             self.clients.insert(home.clone(), Client::local(home)?);
         }
-        let project =
-            self.project.map_or(ProjectRef::Folder(workspace.folder.clone()), |name| ProjectRef::Name(name.into()));
-        let scope = Scope { project, agent: hosts::in_agent_shell(), ..Scope::default() };
+        let project = self
+            .project
+            .map_or(ProjectRef::Folder(workspace.folder.clone()), |name| {
+                ProjectRef::Name(name.into())
+            });
+        let scope = Scope {
+            project,
+            agent: hosts::in_agent_shell(),
+            ..Scope::default()
+        };
         let outcomes = self.clients[home].with_scope(scope).observe(events).await?;
         self.report.known += outcomes.iter().filter(|outcome| outcome.known).count();
-        self.report.projects.insert(self.project.map_or(workspace.folder.main_tree().into(), Into::into));
-        Ok(Some(outcomes.into_iter().flat_map(|outcome| outcome.ids).collect()))
+        self.report.projects.insert(
+            self.project
+                .map_or(workspace.folder.main_tree().into(), Into::into),
+        );
+        Ok(Some(
+            outcomes
+                .into_iter()
+                .flat_map(|outcome| outcome.ids)
+                .collect(),
+        ))
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use memcore::{Error, ErrorKind, Id, Memory, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -66,9 +67,19 @@ tools! {
 fn parse<T: serde::de::DeserializeOwned>(mut arguments: Value) -> Result<T> {
     // Models pass an id as they read it, such as "#13".
     for (name, value) in arguments.as_object_mut().into_iter().flatten() {
-        let values = if let Value::Array(values) = value { values } else { std::slice::from_mut(value) };
-        for value in values.iter_mut().filter(|_| ["id", "ids", "replaces", "superseded_by"].contains(&name.as_str())) {
-            if let Some(id) = value.as_str().and_then(|id| id.trim_start_matches('#').parse::<Id>().ok()) {
+        let values = if let Value::Array(values) = value {
+            values
+        } else {
+            std::slice::from_mut(value)
+        };
+        for value in values
+            .iter_mut()
+            .filter(|_| ["id", "ids", "replaces", "superseded_by"].contains(&name.as_str()))
+        {
+            if let Some(id) = value
+                .as_str()
+                .and_then(|id| id.trim_start_matches('#').parse::<Id>().ok())
+            {
                 *value = id.into();
             }
         }
@@ -79,7 +90,9 @@ fn parse<T: serde::de::DeserializeOwned>(mut arguments: Value) -> Result<T> {
 /// A tool with a small schema that every host accepts: no references, nulls or unions of constants.
 fn tool<T: JsonSchema>(name: &'static str, about: &'static str) -> Tool {
     let simplify = RecursiveTransform(|schema: &mut schemars::Schema| {
-        if let Some(Value::Array(mut choices)) = schema.remove("anyOf").or_else(|| schema.remove("oneOf")) {
+        if let Some(Value::Array(mut choices)) =
+            schema.remove("anyOf").or_else(|| schema.remove("oneOf"))
+        {
             choices.retain(|choice| choice["type"] != "null");
             let first = choices.first().cloned().unwrap_or_default();
             let words = first
@@ -91,25 +104,45 @@ fn tool<T: JsonSchema>(name: &'static str, about: &'static str) -> Tool {
             schema.insert("type".into(), "string".into());
             schema.insert("enum".into(), words.collect());
         }
-        if let Some(kind) = schema.get("type").and_then(Value::as_array).map(|kinds| kinds[0].clone()) {
+        if let Some(kind) = schema
+            .get("type")
+            .and_then(Value::as_array)
+            .map(|kinds| kinds[0].clone())
+        {
             schema.insert("type".into(), kind);
         }
         if let Some(Value::Array(words)) = schema.get_mut("enum") {
             words.retain(|word| !word.is_null());
         }
-        ["format", "minimum", "default", "title", "additionalProperties"]
-            .into_iter()
-            .for_each(|noise| drop(schema.remove(noise)));
+        [
+            "format",
+            "minimum",
+            "default",
+            "title",
+            "additionalProperties",
+        ]
+        .into_iter()
+        .for_each(|noise| drop(schema.remove(noise)));
     });
-    let settings =
-        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    let schema = settings.with_transform(simplify).into_generator().into_root_schema_for::<T>();
+    let settings = SchemaSettings::draft07()
+        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let schema = settings
+        .with_transform(simplify)
+        .into_generator()
+        .into_root_schema_for::<T>();
     let reads = memcore::internal::READ_TOOLS.contains(&name);
-    let annotations =
-        ToolAnnotations::new().read_only(reads).destructive(["forget", "update"].contains(&name)).open_world(false);
-    let tool = Tool::new(name, about, schema.as_object().cloned().unwrap_or_default()).with_annotations(annotations);
+    let annotations = ToolAnnotations::new()
+        .read_only(reads)
+        .destructive(["forget", "update"].contains(&name))
+        .open_world(false);
+    let tool = Tool::new(name, about, schema.as_object().cloned().unwrap_or_default())
+        .with_annotations(annotations);
     if ALWAYS_LOADED.contains(&name) {
-        tool.with_meta(MetaObject([("anthropic/alwaysLoad".into(), json!(true))].into_iter().collect()))
+        tool.with_meta(MetaObject(
+            [("anthropic/alwaysLoad".into(), json!(true))]
+                .into_iter()
+                .collect(),
+        ))
     } else {
         tool
     }
@@ -124,7 +157,9 @@ impl Tools {
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
-        config.with_server_info(Implementation::new("memcore", memcore::VERSION)).with_instructions(INSTRUCTIONS)
+        config
+            .with_server_info(Implementation::new("memcore", memcore::VERSION))
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -140,9 +175,16 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let result = call(&request.name, request.arguments.unwrap_or_default().into(), (self.source)(&context)).await;
+        let result = call(
+            &request.name,
+            request.arguments.unwrap_or_default().into(),
+            (self.source)(&context),
+        )
+        .await;
         let text = |text: String| vec![ContentBlock::text(memcore::internal::as_data(&text))];
-        match result.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))? {
+        match result.ok_or_else(|| {
+            ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None)
+        })? {
             Ok(reply) => Ok(CallToolResult::success(text(reply)).into()),
             Err(error) => Ok(CallToolResult::error(text((self.told)(error).explained())).into()),
         }

@@ -32,20 +32,56 @@ pub struct Remember {
 }
 
 pub async fn remember(memory: Arc<dyn Memory>, remember: Remember) -> Result<String> {
-    let Remember { text, kind, quote, replaces, global, tags, files, expires_at } = remember;
-    let (tags, files, global) = (tags.unwrap_or_default(), files.unwrap_or_default(), global.unwrap_or_default());
+    let Remember {
+        text,
+        kind,
+        quote,
+        replaces,
+        global,
+        tags,
+        files,
+        expires_at,
+    } = remember;
+    let (tags, files, global) = (
+        tags.unwrap_or_default(),
+        files.unwrap_or_default(),
+        global.unwrap_or_default(),
+    );
     let expires_at = expires_at.as_deref().map(time::parse).transpose()?;
     let written = memory
-        .remember(Draft { text, kind, quote, replaces, global, tags, files, expires_at, ..Draft::default() })
+        .remember(Draft {
+            text,
+            kind,
+            quote,
+            replaces,
+            global,
+            tags,
+            files,
+            expires_at,
+            ..Draft::default()
+        })
         .await?;
     let (record, mut reply) = (&written.record, written.to_string());
     let filter = Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]);
-    let query = Query { text: record.text.clone(), filter, limit: Some(4), timeout: Some(0), ..Query::default() };
+    let query = Query {
+        text: record.text.clone(),
+        filter,
+        limit: Some(4),
+        timeout: Some(0),
+        ..Query::default()
+    };
     let mut similar = memory.recall(query).await.unwrap_or_default();
     similar.retain(|hit| hit.record.id != record.id && hit.relevance >= SIMILAR);
     if !similar.is_empty() {
-        reply += &format!("\nIf it replaces one of these, call update on that one with superseded_by {}:", record.id);
-        reply.extend(similar.iter().map(|hit| format!("\n{}", hit_line(hit, false))));
+        reply += &format!(
+            "\nIf it replaces one of these, call update on that one with superseded_by {}:",
+            record.id
+        );
+        reply.extend(
+            similar
+                .iter()
+                .map(|hit| format!("\n{}", hit_line(hit, false))),
+        );
     }
     Ok(reply)
 }
@@ -66,12 +102,34 @@ pub struct Change {
 
 pub async fn update(
     memory: Arc<dyn Memory>,
-    Change { id, text, kind, tags, pinned, status, superseded_by, quote }: Change,
+    Change {
+        id,
+        text,
+        kind,
+        tags,
+        pinned,
+        status,
+        superseded_by,
+        quote,
+    }: Change,
 ) -> Result<String> {
-    let update = Update { id, text, kind, tags, pinned, status, quote: quote.clone(), ..Update::default() };
+    let update = Update {
+        id,
+        text,
+        kind,
+        tags,
+        pinned,
+        status,
+        quote: quote.clone(),
+        ..Update::default()
+    };
     let written = memory.update(update).await?;
     match superseded_by {
-        Some(by) => Ok(record_line(&memory.supersede(memcore::Supersede { id, by, quote }).await?)),
+        Some(by) => Ok(record_line(
+            &memory
+                .supersede(memcore::Supersede { id, by, quote })
+                .await?,
+        )),
         None => Ok(written.to_string()),
     }
 }
@@ -84,7 +142,14 @@ pub struct Drop {
 }
 
 pub async fn forget(memory: Arc<dyn Memory>, Drop { ids, quote }: Drop) -> Result<String> {
-    Ok(memory.forget(Forget { ids, quote, ..Forget::default() }).await?.to_string())
+    Ok(memory
+        .forget(Forget {
+            ids,
+            quote,
+            ..Forget::default()
+        })
+        .await?
+        .to_string())
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
@@ -105,18 +170,35 @@ pub struct Todo {
     elsewhere: Elsewhere,
 }
 
-pub async fn todo(memory: Arc<dyn Memory>, Todo { action, text, id, elsewhere }: Todo) -> Result<String> {
+pub async fn todo(
+    memory: Arc<dyn Memory>,
+    Todo {
+        action,
+        text,
+        id,
+        elsewhere,
+    }: Todo,
+) -> Result<String> {
     match (action, text, id) {
-        (Some(Action::Add) | None, Some(text), _) => {
-            Ok(memory.remember(Draft::new(Kind::Todo, text)).await?.to_string())
-        }
-        (Some(Action::Done) | None, _, Some(id)) => {
-            Ok(memory.update(Update { id, status: Some(Status::Done), ..Update::default() }).await?.to_string())
-        }
+        (Some(Action::Add) | None, Some(text), _) => Ok(memory
+            .remember(Draft::new(Kind::Todo, text))
+            .await?
+            .to_string()),
+        (Some(Action::Done) | None, _, Some(id)) => Ok(memory
+            .update(Update {
+                id,
+                status: Some(Status::Done),
+                ..Update::default()
+            })
+            .await?
+            .to_string()),
         (Some(Action::List) | None, ..) => {
             let todos = elsewhere
                 .of(memory)
-                .list(memcore::Listing { limit: Some(100), ..Filter::kinds(&[Kind::Todo]).into() })
+                .list(memcore::Listing {
+                    limit: Some(100),
+                    ..Filter::kinds(&[Kind::Todo]).into()
+                })
                 .await?;
             Ok(if todos.is_empty() {
                 "No open todos.".into()

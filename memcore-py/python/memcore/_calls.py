@@ -47,7 +47,9 @@ def _stop_if_abandoned() -> None:
 def call(handle: int, operation: str, body: object) -> Any:
     """Makes a call, and returns its reply or raises its error."""
     try:
-        succeeded, reply = _native.call(PROGRAMS, handle, operation, body, _plain, _stop_if_abandoned)
+        succeeded, reply = _native.call(
+            PROGRAMS, handle, operation, body, _plain, _stop_if_abandoned
+        )
     except UnicodeEncodeError as error:
         raise errors.InvalidError(f"the text is not valid Unicode: {error.reason}") from None
     except (ValueError, OverflowError) as error:
@@ -69,7 +71,11 @@ def draft(given: str | Record | Mapping[str, Any]) -> Mapping[str, Any]:
         return {"text": given}
     if isinstance(given, Record):
         return given.to_dict()
-    fields = {name.removesuffix("_"): value for name, value in given.items() if value is not None or name == "project"}
+    fields = {
+        name.removesuffix("_"): value
+        for name, value in given.items()
+        if value is not None or name == "project"
+    }
     if "vector" in fields:
         fields["vector"] = packed(fields["vector"])
     return fields

@@ -33,7 +33,11 @@ class MemoryTool(BetaAbstractMemoryTool):
     def _under(self, path: str) -> dict[str, Record]:
         """The file at `path`, or the files in that folder and below it."""
         files = {record.key or "": record for record in self.memory.list(metadata=_MARK)}
-        return {name: files[name] for name in sorted(files) if f"{name}/".startswith(f"{_checked(path)}/")}
+        return {
+            name: files[name]
+            for name in sorted(files)
+            if f"{name}/".startswith(f"{_checked(path)}/")
+        }
 
     def _existing(self, path: str) -> dict[str, Record]:
         if _checked(path) == _ROOT or not (files := self._under(path)):
@@ -49,21 +53,30 @@ class MemoryTool(BetaAbstractMemoryTool):
         # A record must have a text, so an empty file has its path for one.
         empty = not text.strip()
         written = self.memory.remember(
-            path if empty else text, key=_checked(path), source="assistant", metadata={**_MARK, "empty": empty}
+            path if empty else text,
+            key=_checked(path),
+            source="assistant",
+            metadata={**_MARK, "empty": empty},
         )
-        return f"Saved {path}" + (f", without its {', '.join(written.redacted)}" if written.redacted else "")
+        return f"Saved {path}" + (
+            f", without its {', '.join(written.redacted)}" if written.redacted else ""
+        )
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         path = _checked(command.path)
         files = self._under(path)
         if path not in files and (files or path == _ROOT):
             return "\n".join(
-                [f"Files in {path}:", *(f"{len(_contents(record))}\t{name}" for name, record in files.items())]
+                [
+                    f"Files in {path}:",
+                    *(f"{len(_contents(record))}\t{name}" for name, record in files.items()),
+                ]
             )
         lines = list(enumerate(self._read(path).split("\n"), start=1))
         first, last = command.view_range or (1, -1)
         return "\n".join(
-            f"{number:6}\t{line}" for number, line in lines[max(first, 1) - 1 : None if last == -1 else last]
+            f"{number:6}\t{line}"
+            for number, line in lines[max(first, 1) - 1 : None if last == -1 else last]
         )
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
@@ -75,7 +88,9 @@ class MemoryTool(BetaAbstractMemoryTool):
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         text = self._read(command.path)
         if (count := text.count(command.old_str)) != 1:
-            raise ToolError(f"old_str must appear once in {command.path}, and appears {count} times")
+            raise ToolError(
+                f"old_str must appear once in {command.path}, and appears {count} times"
+            )
         return self._write(command.path, text.replace(command.old_str, command.new_str))
 
     def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
@@ -90,7 +105,11 @@ class MemoryTool(BetaAbstractMemoryTool):
         return f"Deleted {command.path}"
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
-        files, old, new = self._existing(command.old_path), _checked(command.old_path), _checked(command.new_path)
+        files, old, new = (
+            self._existing(command.old_path),
+            _checked(command.old_path),
+            _checked(command.new_path),
+        )
         if new == _ROOT or self._under(new):
             raise ToolError(f"{command.new_path} exists already")
         for name, record in files.items():

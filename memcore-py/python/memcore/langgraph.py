@@ -41,7 +41,10 @@ def _key(namespace: tuple[str, ...], key: str) -> str:
 
 def _place(namespace: tuple[str, ...]) -> dict[str, Any]:
     """Metadata that every item in a namespace, or below it, has."""
-    return {"langgraph": True, **{f"namespace.{depth}": name for depth, name in enumerate(namespace)}}
+    return {
+        "langgraph": True,
+        **{f"namespace.{depth}": name for depth, name in enumerate(namespace)},
+    }
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -56,7 +59,9 @@ def _matches(value: Any, wanted: object) -> bool:
     if not isinstance(wanted, dict):
         return bool(value == wanted)
     if not any(name in _OPERATORS for name in wanted):
-        return isinstance(value, dict) and all(_matches(value.get(name), inner) for name, inner in wanted.items())
+        return isinstance(value, dict) and all(
+            _matches(value.get(name), inner) for name, inner in wanted.items()
+        )
     try:
         return all(_OPERATORS[name](value, bound) for name, bound in wanted.items())
     except TypeError:
@@ -65,7 +70,9 @@ def _matches(value: Any, wanted: object) -> bool:
 
 def _fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
     size = len(condition.path)
-    part = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    part = (
+        namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    )
     return len(namespace) >= size and all(
         wanted in ("*", own) for wanted, own in zip(condition.path, part, strict=True)
     )
@@ -74,7 +81,9 @@ def _fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
 def _item(record: Record) -> SearchItem:
     *namespace, key = json.loads(record.key or "")
     score = record.score if isinstance(record, Hit) else None
-    return SearchItem(tuple(namespace), key, record.metadata["value"], record.created_at, record.updated_at, score)
+    return SearchItem(
+        tuple(namespace), key, record.metadata["value"], record.created_at, record.updated_at, score
+    )
 
 
 class MemcoreStore(BaseStore):
@@ -115,7 +124,9 @@ class MemcoreStore(BaseStore):
     def _put(self, op: PutOp) -> None:
         key = _key(op.namespace, op.key)
         if op.value is None:
-            self.memory.forget(self.memory.list(key=key, status=["active", "superseded", "archived"]))
+            self.memory.forget(
+                self.memory.list(key=key, status=["active", "superseded", "archived"])
+            )
             return
         value = dict(op.value)
         indexed = (
@@ -124,7 +135,11 @@ class MemcoreStore(BaseStore):
             else (text for path in op.index or [] for text in get_text_at_path(value, path))
         )
         expires_at = datetime.now(UTC) + timedelta(minutes=op.ttl) if op.ttl else None
-        fields = {"key": key, "metadata": {**_place(op.namespace), "value": value}, "expires_at": expires_at}
+        fields = {
+            "key": key,
+            "metadata": {**_place(op.namespace), "value": value},
+            "expires_at": expires_at,
+        }
         self.memory.remember_many([{"text": "\n".join(indexed).strip() or op.key, **fields}])
 
     def _search(self, op: SearchOp) -> list[SearchItem]:

@@ -36,7 +36,13 @@ def _scope(
     redact: bool = True,
     zone: str | None = None,
 ) -> dict[str, Any]:
-    return {"project": project, "global": include_global, "all": all_projects, "unredacted": not redact, "zone": zone}
+    return {
+        "project": project,
+        "global": include_global,
+        "all": all_projects,
+        "unredacted": not redact,
+        "zone": zone,
+    }
 
 
 def _close(handle: int) -> None:
@@ -78,16 +84,32 @@ class Memory:
         `model` is a hub name, a folder or "none". `embedder`, a function from texts to vectors, takes its place.
         """
         runtime = find_spec("onnxruntime")
-        folder = os.path.join(os.path.dirname(runtime.origin), "capi") if runtime and runtime.origin else None
-        options = {"path": path, "model": model, "embedder": embedder and embedder_name, "runtime": folder}
+        folder = (
+            os.path.join(os.path.dirname(runtime.origin), "capi")
+            if runtime and runtime.origin
+            else None
+        )
+        options = {
+            "path": path,
+            "model": model,
+            "embedder": embedder and embedder_name,
+            "runtime": folder,
+        }
         memory = cls(scope=_scope(**scope), handle=_Handle(_calls.call(0, "open", options)))
         if embedder:
-            threading.Thread(target=_calls.serve_embedder, args=(memory._handle.number, embedder), daemon=True).start()
+            threading.Thread(
+                target=_calls.serve_embedder, args=(memory._handle.number, embedder), daemon=True
+            ).start()
         return memory
 
     @classmethod
     def connect(
-        cls, url: str | None = None, *, token: str | None = None, insecure: bool = False, **scope: Unpack[Scope]
+        cls,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        insecure: bool = False,
+        **scope: Unpack[Scope],
     ) -> Self:
         """Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN."""
         options = {
@@ -117,7 +139,9 @@ class Memory:
 
     def call(self, operation: str, request: object = None) -> Any:
         """Makes any call of the HTTP API, such as `review` or `pack`, with plain values."""
-        return _calls.call(self._handle.number, operation, {"scope": self._scope, "request": request})
+        return _calls.call(
+            self._handle.number, operation, {"scope": self._scope, "request": request}
+        )
 
     def remember(self, text: str, **fields: Unpack[Fields]) -> Written:
         """Stores a record, durably."""
@@ -138,9 +162,21 @@ class Memory:
         **filters: Unpack[Filters],
     ) -> builtins.list[Hit]:
         """The records that bear on a query, the best first. With only a `vector`, the nearest ones."""
-        request = {"text": query, "limit": limit, "now": now, "explain": explain, "filter": _calls.filters(filters)}
+        request = {
+            "text": query,
+            "limit": limit,
+            "now": now,
+            "explain": explain,
+            "filter": _calls.filters(filters),
+        }
         return [
-            *map(Hit, self.call("recall", request if vector is None else {**request, "vector": _calls.packed(vector)}))
+            *map(
+                Hit,
+                self.call(
+                    "recall",
+                    request if vector is None else {**request, "vector": _calls.packed(vector)},
+                ),
+            )
         ]
 
     @overload
@@ -149,11 +185,22 @@ class Memory:
     def get(self, ids: Iterable[int]) -> builtins.list[Record]: ...
     def get(self, ids: int | Iterable[int]) -> Record | builtins.list[Record]:
         """The record with an id, or those with several."""
-        return self.get([ids])[0] if isinstance(ids, int) else [*map(Record, self.call("get", [*ids]))]
+        return (
+            self.get([ids])[0] if isinstance(ids, int) else [*map(Record, self.call("get", [*ids]))]
+        )
 
-    def list(self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]) -> builtins.list[Record]:
+    def list(
+        self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
+    ) -> builtins.list[Record]:
         """The records that pass the filters, newest first."""
-        return [*map(Record, self.call("list", {"limit": limit, "offset": offset, "filter": _calls.filters(filters)}))]
+        return [
+            *map(
+                Record,
+                self.call(
+                    "list", {"limit": limit, "offset": offset, "filter": _calls.filters(filters)}
+                ),
+            )
+        ]
 
     def timeline(self, id: int, *, before: int = 5, after: int = 5) -> builtins.list[Record]:
         """A record with those around it, oldest first."""
@@ -169,13 +216,22 @@ class Memory:
 
     def forget(self, ids: int | Record | Iterable[int | Record]) -> builtins.list[int]:
         """Erases records, with what was derived from them. Returns the ids of all that went."""
-        return [*self.call("forget", {"ids": _ids([ids] if isinstance(ids, int | Record) else ids)})["erased"]]
+        return [
+            *self.call("forget", {"ids": _ids([ids] if isinstance(ids, int | Record) else ids)})[
+                "erased"
+            ]
+        ]
 
     def import_(self, source: Path | Iterable[Record | Mapping[str, Any]]) -> dict[str, Any]:
         """Adds records, or a JSON Lines file of them, under new ids. Returns counts, and the new ids."""
         if isinstance(source, str | os.PathLike):
             return {**self.call("import_file", source)}
-        return {**self.call("import", {"records": [*map(_calls.draft, source)], "keep_projects": self._scope["all"]})}
+        return {
+            **self.call(
+                "import",
+                {"records": [*map(_calls.draft, source)], "keep_projects": self._scope["all"]},
+            )
+        }
 
     @overload
     def export(self) -> builtins.list[Record]: ...
@@ -183,7 +239,11 @@ class Memory:
     def export(self, path: Path) -> int: ...
     def export(self, path: Path | None = None) -> builtins.list[Record] | int:
         """Every record of any status; or, written to a JSON Lines file, their number."""
-        return [*map(Record, self.call("export"))] if path is None else int(self.call("export_file", path))
+        return (
+            [*map(Record, self.call("export"))]
+            if path is None
+            else int(self.call("export_file", path))
+        )
 
     def flush(self) -> None:
         """Waits until every record has its vector."""
@@ -206,8 +266,16 @@ class Memory:
         threshold: float | None = None,
     ) -> str:
         """What to put before the model for a prompt, or without one the session's brief. It may be empty."""
-        request = {"moment": "start" if prompt is None else "prompt", "text": prompt or "", "session": session}
-        return str(self.call("context", {**request, "budget": budget, "limit": limit, "threshold": threshold})["text"])
+        request = {
+            "moment": "start" if prompt is None else "prompt",
+            "text": prompt or "",
+            "session": session,
+        }
+        return str(
+            self.call(
+                "context", {**request, "budget": budget, "limit": limit, "threshold": threshold}
+            )["text"]
+        )
 
     def status(self) -> dict[str, Any]:
         """How much is stored, and whether the model works."""

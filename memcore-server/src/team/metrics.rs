@@ -25,13 +25,25 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new(requests_per_second: u32) -> Self {
-        Self { rate: requests_per_second.into(), buckets: Mutex::default(), operations: Mutex::default() }
+        Self {
+            rate: requests_per_second.into(),
+            buckets: Mutex::default(),
+            operations: Mutex::default(),
+        }
     }
 
     pub fn allows(&self, token: &str) -> bool {
         let (mut buckets, burst) = (self.buckets.lock(), 2.0 * self.rate);
-        let (left, at) = buckets.entry(token.into()).or_insert((burst, Instant::now()));
-        *left = burst.min(*left + std::mem::replace(at, Instant::now()).elapsed().as_secs_f64() * self.rate);
+        let (left, at) = buckets
+            .entry(token.into())
+            .or_insert((burst, Instant::now()));
+        *left = burst.min(
+            *left
+                + std::mem::replace(at, Instant::now())
+                    .elapsed()
+                    .as_secs_f64()
+                    * self.rate,
+        );
         let allowed = *left >= 1.0;
         *left -= f64::from(u8::from(allowed));
         allowed
@@ -39,8 +51,13 @@ impl Metrics {
 
     pub fn count(&self, path: &str, status: StatusCode, took: Duration) {
         // A label comes from a fixed list, so that no caller can make the metrics grow.
-        let mut names = memcore::OPERATIONS.iter().map(|operation| operation.name).chain(["mcp", "metrics"]);
-        let name = names.find(|&name| path.rsplit('/').next() == Some(name)).unwrap_or("other");
+        let mut names = memcore::OPERATIONS
+            .iter()
+            .map(|operation| operation.name)
+            .chain(["mcp", "metrics"]);
+        let name = names
+            .find(|&name| path.rsplit('/').next() == Some(name))
+            .unwrap_or("other");
         let mut operations = self.operations.lock();
         let tally = operations.entry(name).or_default();
         *tally.statuses.entry(status.as_u16()).or_default() += 1;
@@ -55,24 +72,27 @@ impl Metrics {
 
     /// The metrics in Prometheus's text format.
     pub fn prometheus(&self) -> String {
-        let mut requests =
-            String::from("# HELP memcore_requests_total Requests answered.\n# TYPE memcore_requests_total counter\n");
-        let mut times =
-            String::from("# HELP memcore_request_seconds Time to answer.\n# TYPE memcore_request_seconds histogram\n");
+        let mut requests = String::from(
+            "# HELP memcore_requests_total Requests answered.\n# TYPE memcore_requests_total counter\n",
+        );
+        let mut times = String::from(
+            "# HELP memcore_request_seconds Time to answer.\n# TYPE memcore_request_seconds histogram\n",
+        );
         for (name, tally) in self.operations.lock().iter() {
             let label = format!("operation=\"{name}\"");
-            requests.extend(
-                tally
-                    .statuses
-                    .iter()
-                    .map(|(status, count)| format!("memcore_requests_total{{{label},status=\"{status}\"}} {count}\n")),
-            );
-            let bounds = BOUNDS.map(|bound| if bound.is_finite() { bound.to_string() } else { "+Inf".into() });
-            times.extend(
-                bounds.iter().zip(tally.within).map(|(bound, count)| {
-                    format!("memcore_request_seconds_bucket{{{label},le=\"{bound}\"}} {count}\n")
-                }),
-            );
+            requests.extend(tally.statuses.iter().map(|(status, count)| {
+                format!("memcore_requests_total{{{label},status=\"{status}\"}} {count}\n")
+            }));
+            let bounds = BOUNDS.map(|bound| {
+                if bound.is_finite() {
+                    bound.to_string()
+                } else {
+                    "+Inf".into()
+                }
+            });
+            times.extend(bounds.iter().zip(tally.within).map(|(bound, count)| {
+                format!("memcore_request_seconds_bucket{{{label},le=\"{bound}\"}} {count}\n")
+            }));
             times += &format!(
                 "memcore_request_seconds_sum{{{label}}} {}\nmemcore_request_seconds_count{{{label}}} {}\n",
                 tally.seconds,

@@ -72,8 +72,13 @@ pub(crate) async fn start(
         .with_state(team);
     let engine = service.engine.clone();
     tokio::spawn(async move { engine.load_model().await });
-    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    Ok(tokio::spawn(axum::serve(listener, routes).with_graceful_shutdown(service.stopped()).into_future()))
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+    Ok(tokio::spawn(
+        axum::serve(listener, routes)
+            .with_graceful_shutdown(service.stopped())
+            .into_future(),
+    ))
 }
 
 /// The scope of an MCP request that was let through.
@@ -84,26 +89,48 @@ pub fn mcp_scope(request: Option<&Parts>) -> Result<Scope> {
     let project = request
         .and_then(|request| request.headers.get(PROJECT_HEADER))
         .and_then(|name| std::str::from_utf8(name.as_bytes()).ok());
-    let scope = Scope { agent: true, global: true, ..project.map(Scope::named).unwrap_or_default() };
+    let scope = Scope {
+        agent: true,
+        global: true,
+        ..project.map(Scope::named).unwrap_or_default()
+    };
     Ok(confined(scope, member.clone()))
 }
 
-/// The caller's scope within what its token allows. One that names no project gets the token's first.
+/// The caller's scope within what its token allows. One that names no project gets the token's
+/// first.
 fn confined(scope: Scope, member: Member) -> Scope {
-    let unnamed = scope.project == ProjectRef::default() && !member.projects.iter().any(|name| name == "default");
-    let project = member.projects.first().filter(|_| unnamed).cloned().map_or(scope.project, ProjectRef::Name);
-    Scope { project, unredacted: false, member: Some(member), ..scope }
+    let unnamed = scope.project == ProjectRef::default()
+        && !member.projects.iter().any(|name| name == "default");
+    let project = member
+        .projects
+        .first()
+        .filter(|_| unnamed)
+        .cloned()
+        .map_or(scope.project, ProjectRef::Name);
+    Scope {
+        project,
+        unredacted: false,
+        member: Some(member),
+        ..scope
+    }
 }
 
 /// Lets through a request with a valid token that keeps to its rate.
 async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) -> Response {
     let (start, path) = (Instant::now(), request.uri().path().to_owned());
-    let bearer = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token =
-        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
+    let bearer = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = bearer
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, token)| token.trim());
     let refuse = |status, error: Error, (name, value)| {
         let mut response = api::refuse(status, error);
-        response.headers_mut().insert::<header::HeaderName>(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert::<header::HeaderName>(name, HeaderValue::from_static(value));
         response
     };
     let response = match team.service.engine.authenticate(token).await {
@@ -113,7 +140,9 @@ async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) 
         }
         Ok(Some(_)) => refuse(
             StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Limit.error("too many requests with this token").hint("wait a second"),
+            ErrorKind::Limit
+                .error("too many requests with this token")
+                .hint("wait a second"),
             (header::RETRY_AFTER, "1"),
         ),
         Ok(None) => refuse(
@@ -121,9 +150,12 @@ async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) 
             ErrorKind::Denied.error("the token is missing, wrong or revoked"),
             (header::WWW_AUTHENTICATE, "Bearer"),
         ),
-        Err(_) => api::respond(Err::<(), _>(ErrorKind::Unavailable.error("the store does not answer"))),
+        Err(_) => api::respond(Err::<(), _>(
+            ErrorKind::Unavailable.error("the store does not answer"),
+        )),
     };
-    team.metrics.count(&path, response.status(), start.elapsed());
+    team.metrics
+        .count(&path, response.status(), start.elapsed());
     response
 }
 
@@ -144,13 +176,17 @@ async fn call(
     api::respond(answer.await.map_err(without_server_details))
 }
 
-/// An error as a member may see it. The server's own troubles can name its files and other projects' records.
+/// An error as a member may see it. The server's own troubles can name its files and other
+/// projects' records.
 pub fn without_server_details(error: Error) -> Error {
     if !matches!(error.kind, ErrorKind::Storage | ErrorKind::Damaged) {
         return error;
     }
     tracing::error!("{error}");
-    error.kind.error("the server's store failed").hint("its operator can see why in service.log")
+    error
+        .kind
+        .error("the server's store failed")
+        .hint("its operator can see why in service.log")
 }
 
 async fn health(State(team): State<Arc<Team>>) -> Response {
@@ -160,9 +196,16 @@ async fn health(State(team): State<Arc<Team>>) -> Response {
         .authenticate("")
         .await
         .map_err(|_| ErrorKind::Unavailable.error("the store does not answer"));
-    api::respond(reachable.map(|_| serde_json::json!({"status": "ok", "version": memcore::VERSION})))
+    api::respond(
+        reachable.map(|_| serde_json::json!({"status": "ok", "version": memcore::VERSION})),
+    )
 }
 
-async fn metrics(State(team): State<Arc<Team>>) -> ([(header::HeaderName, &'static str); 1], String) {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], team.metrics.prometheus())
+async fn metrics(
+    State(team): State<Arc<Team>>,
+) -> ([(header::HeaderName, &'static str); 1], String) {
+    (
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
+        team.metrics.prometheus(),
+    )
 }

@@ -6,14 +6,16 @@ use serde_json::{Map, Value, json};
 
 /// The OpenAPI description of the HTTP API.
 pub fn description() -> Value {
-    let settings =
-        SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut schemas = settings.into_generator();
-    let (scope, error) = (schemas.subschema_for::<Scope>(), schemas.subschema_for::<Error>());
+    let (scope, error) = (
+        schemas.subschema_for::<Scope>(),
+        schemas.subschema_for::<Error>(),
+    );
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
     let path = |operation: &memcore::Operation| {
-        let envelope =
-            json!({"type": "object", "properties": {"scope": scope, "request": (operation.request)(&mut schemas)}});
+        let envelope = json!({"type": "object", "properties": {"scope": scope, "request": (operation.request)(&mut schemas)}});
         let post = json!({
             "operationId": operation.name,
             "description": operation.about.trim(),

@@ -59,10 +59,20 @@ struct Viewer {
 /// Starts listening, and returns the page's address.
 pub async fn start(service: Arc<Service>) -> Result<String> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-    let (token, port) = (memcore::internal::random::secret()?, listener.local_addr()?.port());
-    let viewer = Arc::new(Viewer { service, token: memcore::internal::text::digest(&[&token]), port });
+    let (token, port) = (
+        memcore::internal::random::secret()?,
+        listener.local_addr()?.port(),
+    );
+    let viewer = Arc::new(Viewer {
+        service,
+        token: memcore::internal::text::digest(&[&token]),
+        port,
+    });
     let routes = Router::new()
-        .route("/", get(async || axum::response::Html(include_str!("page/index.html"))))
+        .route(
+            "/",
+            get(async || axum::response::Html(include_str!("page/index.html"))),
+        )
         .route("/assets/{name}", get(asset))
         .route("/v1/{operation}", post(call))
         .route("/settings", post(settings))
@@ -78,20 +88,36 @@ async fn guard(State(viewer): State<Arc<Viewer>>, request: Request, next: Next) 
         Some((status, why)) => api::refuse(status, ErrorKind::Denied.error(why)),
         None => next.run(request).await,
     };
-    response
-        .headers_mut()
-        .extend(HEADERS.map(|(name, value)| (header::HeaderName::from_static(name), HeaderValue::from_static(value))));
+    response.headers_mut().extend(HEADERS.map(|(name, value)| {
+        (
+            header::HeaderName::from_static(name),
+            HeaderValue::from_static(value),
+        )
+    }));
     response
 }
 
 impl Viewer {
     fn refusal(&self, request: &Request) -> Option<(StatusCode, &'static str)> {
-        let value = |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
-        let is_own = |host: &str| ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port));
+        let value = |name| {
+            request
+                .headers()
+                .get(name)
+                .map(|value: &HeaderValue| value.to_str().unwrap_or_default())
+        };
+        let is_own = |host: &str| {
+            ["127.0.0.1", "localhost"]
+                .iter()
+                .any(|name| host == format!("{name}:{}", self.port))
+        };
         if !value(header::HOST).is_some_and(is_own)
-            || !value(header::ORIGIN).is_none_or(|origin| origin.strip_prefix("http://").is_some_and(is_own))
+            || !value(header::ORIGIN)
+                .is_none_or(|origin| origin.strip_prefix("http://").is_some_and(is_own))
         {
-            return Some((StatusCode::FORBIDDEN, "this page answers only at its own address"));
+            return Some((
+                StatusCode::FORBIDDEN,
+                "this page answers only at its own address",
+            ));
         }
         let in_address = request
             .uri()
@@ -104,19 +130,50 @@ impl Viewer {
             .or(in_address.filter(|_| request.uri().path() == "/"));
         let admitted = request.uri().path().starts_with("/assets/")
             || token.is_some_and(|token| memcore::internal::text::digest(&[token]) == self.token);
-        (!admitted).then_some((StatusCode::UNAUTHORIZED, "run `memcore ui` for the page's address"))
+        (!admitted).then_some((
+            StatusCode::UNAUTHORIZED,
+            "run `memcore ui` for the page's address",
+        ))
     }
 
     /// The scope that an agent in the named project has. The page cannot name a folder itself.
     async fn scope(&self, asked: Scope) -> Result<Scope> {
-        let ProjectRef::Name(name) = asked.project else { return Err(ErrorKind::Denied.error("name the project")) };
-        let scope = Scope { global: true, all: asked.all, zone: asked.zone, ..Scope::named(&name) };
-        let folders =
-            self.service.engine.project(&name).projects().await?.into_iter().flat_map(|project| project.folders);
+        let ProjectRef::Name(name) = asked.project else {
+            return Err(ErrorKind::Denied.error("name the project"));
+        };
+        let scope = Scope {
+            global: true,
+            all: asked.all,
+            zone: asked.zone,
+            ..Scope::named(&name)
+        };
+        let folders = self
+            .service
+            .engine
+            .project(&name)
+            .projects()
+            .await?
+            .into_iter()
+            .flat_map(|project| project.folders);
         for folder in folders.filter(|folder| folder.exists()) {
-            let there = Scope { project: ProjectRef::Folder(Folder::of(&folder)), all: false, ..scope.clone() };
-            if self.service.engine.scoped(there.clone()).projects().await?.iter().any(|project| project.name == name) {
-                return Ok(Scope { all: asked.all, ..there });
+            let there = Scope {
+                project: ProjectRef::Folder(Folder::of(&folder)),
+                all: false,
+                ..scope.clone()
+            };
+            if self
+                .service
+                .engine
+                .scoped(there.clone())
+                .projects()
+                .await?
+                .iter()
+                .any(|project| project.name == name)
+            {
+                return Ok(Scope {
+                    all: asked.all,
+                    ..there
+                });
             }
         }
         Ok(scope)
@@ -135,7 +192,11 @@ async fn asset(Path(name): Path<String>) -> Response {
     ([(header::CONTENT_TYPE, kind)], *contents).into_response()
 }
 
-async fn call(State(viewer): State<Arc<Viewer>>, Path(operation): Path<String>, request: Request) -> Response {
+async fn call(
+    State(viewer): State<Arc<Viewer>>,
+    Path(operation): Path<String>,
+    request: Request,
+) -> Response {
     let answer = async {
         if !Operation::has_flag(&operation, Flag::Viewer) {
             return Err(ErrorKind::Denied.error("the page cannot do this"));
@@ -147,7 +208,10 @@ async fn call(State(viewer): State<Arc<Viewer>>, Path(operation): Path<String>, 
                 ..viewer.service.main.config()?.context.request()
             };
         }
-        viewer.service.answer((viewer.scope(scope).await?, call)).await
+        viewer
+            .service
+            .answer((viewer.scope(scope).await?, call))
+            .await
     };
     api::respond(answer.await)
 }
@@ -174,9 +238,14 @@ struct Edited {
 /// Saves what the user changed, if the request has that, and returns the settings. A pause or an
 /// exclusion that was set elsewhere since the page was drawn stays.
 async fn settings(State(viewer): State<Arc<Viewer>>, request: Request) -> Response {
-    let (main, body) = (&viewer.service.main, api::body(request, REQUEST_BYTES).await);
+    let (main, body) = (
+        &viewer.service.main,
+        api::body(request, REQUEST_BYTES).await,
+    );
     let current = || -> Result<Everyday> {
-        let memcore::Config { context, capture, .. } = main.config()?;
+        let memcore::Config {
+            context, capture, ..
+        } = main.config()?;
         let threshold = (f64::from(context.threshold) * 100.0).round() / 100.0;
         Ok(Everyday {
             paused: main.is_paused(),
@@ -187,19 +256,30 @@ async fn settings(State(viewer): State<Arc<Viewer>>, request: Request) -> Respon
         })
     };
     let save = |body: axum::body::Bytes| {
-        let Some(Edited { before, after }) = serde_json::from_slice(&body)? else { return Ok(()) };
+        let Some(Edited { before, after }) = serde_json::from_slice(&body)? else {
+            return Ok(());
+        };
         if after.exclude != before.exclude {
             let mut exclude = after.exclude.clone();
             let stored = current()?.exclude.into_iter();
-            exclude.extend(stored.filter(|own| !before.exclude.contains(own) && !after.exclude.contains(own)));
+            exclude.extend(
+                stored.filter(|own| !before.exclude.contains(own) && !after.exclude.contains(own)),
+            );
             main.set(&["capture", "exclude"], json!(exclude))?;
         }
         let old = json!(before);
         let new = json!(after);
-        for name in ["budget", "memories", "threshold"].into_iter().filter(|name| old[name] != new[name]) {
+        for name in ["budget", "memories", "threshold"]
+            .into_iter()
+            .filter(|name| old[name] != new[name])
+        {
             main.set(&["context", name], new[name].clone())?;
         }
-        if after.paused == before.paused { Ok(()) } else { main.set_paused(after.paused) }
+        if after.paused == before.paused {
+            Ok(())
+        } else {
+            main.set_paused(after.paused)
+        }
     };
     api::respond(body.and_then(save).and_then(|()| current()))
 }

@@ -11,9 +11,10 @@ use serde_json::value::RawValue;
 use super::table::with_operations;
 use crate::base::{ErrorKind, Result};
 use crate::model::{
-    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export, Forget, Forgotten,
-    Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange, ProjectInfo, Query, Record, Scope,
-    Supersede, Timeline, Topic, TopicChange, Update, Wording, Written,
+    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export,
+    Forget, Forgotten, Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange,
+    ProjectInfo, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update, Wording,
+    Written,
 };
 
 /// An operation's name, description and JSON Schemas.
@@ -44,7 +45,9 @@ pub enum Flag {
 impl Operation {
     /// Whether there is an operation of this name, and it has `flag`.
     pub fn has_flag(name: &str, flag: Flag) -> bool {
-        OPERATIONS.iter().any(|operation| operation.name == name && operation.flags.contains(&flag))
+        OPERATIONS
+            .iter()
+            .any(|operation| operation.name == name && operation.flags.contains(&flag))
     }
 }
 
@@ -59,19 +62,29 @@ pub struct Envelope<T> {
     pub request: Option<T>,
 }
 
-/// Reads an [`Envelope`]. Tracking the place of an error is slow, so that is done only once there is one.
+/// Reads an [`Envelope`]. Tracking the place of an error is slow, so that is done only once there
+/// is one.
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<(Scope, T)> {
-    if let Ok(Envelope { scope, request: Some(request) }) = serde_json::from_slice(body) {
+    if let Ok(Envelope {
+        scope,
+        request: Some(request),
+    }) = serde_json::from_slice(body)
+    {
         return Ok((scope, request));
     }
     let (scope, request) = unopened(body)?;
-    let request = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request));
-    Ok((scope, request.map_err(|error| ErrorKind::Invalid.error(error))?))
+    let request =
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request));
+    Ok((
+        scope,
+        request.map_err(|error| ErrorKind::Invalid.error(error))?,
+    ))
 }
 
 /// An [`Envelope`], with its request still as JSON.
 fn unopened(body: &[u8]) -> Result<(Scope, &str)> {
-    let Envelope::<&RawValue> { scope, request } = serde_json::from_slice(if body.is_empty() { b"{}" } else { body })?;
+    let Envelope::<&RawValue> { scope, request } =
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { body })?;
     Ok((scope, request.map_or("{}", RawValue::get)))
 }
 

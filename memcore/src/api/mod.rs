@@ -1,4 +1,5 @@
-//! What callers use: the [`Memory`] trait, its operations, and their forms on the wire and in files.
+//! What callers use: the [`Memory`] trait, its operations, and their forms on the wire and in
+//! files.
 
 pub mod admin;
 mod memory;

@@ -1,7 +1,8 @@
 //! The operations of a memory, listed once. The trait, the wire format, the client and the OpenAPI
 //! description are all made from this table.
 
-/// Gives the table to the macro `$expand`. Before each operation stand its [flags](super::memory::Flag).
+/// Gives the table to the macro `$expand`. Before each operation stand its
+/// [flags](super::memory::Flag).
 macro_rules! with_operations {
     ($expand:ident) => {
         $expand! {

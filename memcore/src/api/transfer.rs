@@ -24,10 +24,17 @@ pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = (usize, Result<Vec
             input.skip_until(b'\n')?;
         }
         let mut line = Vec::new();
-        let length = input.by_ref().take(limits::LINE as u64 + 1).read_until(b'\n', &mut line)?;
+        let length = input
+            .by_ref()
+            .take(limits::LINE as u64 + 1)
+            .read_until(b'\n', &mut line)?;
         is_cut = length > limits::LINE && !line.ends_with(b"\n");
         limits::check("bytes in a line", length, limits::LINE)?;
-        Ok((length > 0).then(|| line.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec).unwrap_or(line)))
+        Ok((length > 0).then(|| {
+            line.strip_prefix("\u{feff}".as_bytes())
+                .map(<[u8]>::to_vec)
+                .unwrap_or(line)
+        }))
     };
     (1..)
         .zip(std::iter::from_fn(move || read().transpose()))
@@ -38,13 +45,22 @@ pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = (usize, Result<Vec
 pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
     let start = input.fill_buf()?;
     if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
-        return Err(ErrorKind::Invalid.error("the file is UTF-16").hint("save it as UTF-8"));
+        return Err(ErrorKind::Invalid
+            .error("the file is UTF-16")
+            .hint("save it as UTF-8"));
     }
-    let mark = if start.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let mark = if start.starts_with("\u{feff}".as_bytes()) {
+        3
+    } else {
+        0
+    };
     if start[mark..].trim_ascii_start().starts_with(b"[") {
         input.consume(mark);
         let counts = Cell::default();
-        let mut json = serde_json::Deserializer::from_reader(Metered { input, counts: &counts });
+        let mut json = serde_json::Deserializer::from_reader(Metered {
+            input,
+            counts: &counts,
+        });
         let entries = json.deserialize_seq(Items(&counts));
         check(counts.get())?;
         let entries = entries??;
@@ -55,22 +71,26 @@ pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
     let mut entry = |line: Vec<u8>| {
         total += line.len();
         check((line.len(), total))?;
-        let fields: Fields =
-            serde_json::from_str(std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?)
-                .map_err(|error| {
-                    let why = error.to_string().replace("line 1 ", "");
-                    ErrorKind::Invalid.error(if why.starts_with("vector: ") {
-                        why
-                    } else {
-                        format!("not a JSON object ({why})")
-                    })
-                })?;
+        let fields: Fields = serde_json::from_str(
+            std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?,
+        )
+        .map_err(|error| {
+            let why = error.to_string().replace("line 1 ", "");
+            ErrorKind::Invalid.error(if why.starts_with("vector: ") {
+                why
+            } else {
+                format!("not a JSON object ({why})")
+            })
+        })?;
         let entry = fields.entry()?;
         growth.add(&entry, total)?;
         Ok(entry)
     };
     lines(input)
-        .map(|(number, line)| line.and_then(&mut entry).map_err(|error| error.at(format!("line {number}"))))
+        .map(|(number, line)| {
+            line.and_then(&mut entry)
+                .map_err(|error| error.at(format!("line {number}")))
+        })
         .collect()
 }
 
@@ -123,7 +143,11 @@ struct Metered<'a, R> {
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
         let (record, total) = self.counts.get();
-        let count = if check((record, total)).is_ok() { self.input.read(bytes)? } else { 0 };
+        let count = if check((record, total)).is_ok() {
+            self.input.read(bytes)?
+        } else {
+            0
+        };
         self.counts.set((record + count, total + count));
         Ok(count)
     }
@@ -162,8 +186,15 @@ impl<'de> Visitor<'de> for Items<'_> {
 pub async fn write(memory: &dyn Memory, output: &mut (impl Write + Send)) -> Result<usize> {
     let (mut after, mut count, mut line) = (0, 0, Vec::new());
     loop {
-        let page = memory.export(Export { after, limit: Some(5000) }).await?;
-        let Some(last) = page.last() else { return Ok(output.flush().map(|()| count)?) };
+        let page = memory
+            .export(Export {
+                after,
+                limit: Some(5000),
+            })
+            .await?;
+        let Some(last) = page.last() else {
+            return Ok(output.flush().map(|()| count)?);
+        };
         (after, count) = (last.id, count + page.len());
         for record in &page {
             line.clear();
@@ -180,16 +211,27 @@ mod tests {
 
     #[test]
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
-        let clean = r#"{"text":"a","kind":"rule","created_at":"2026-10-08T00:00:00Z","metadata":{"n":1}}"#;
+        let clean =
+            r#"{"text":"a","kind":"rule","created_at":"2026-10-08T00:00:00Z","metadata":{"n":1}}"#;
         let saved = "\u{feff}\r\n{\"Text\":\"a\",\"KIND\":\"Rule\",\"created_at\":\"2026-10-08 00:00:00 UTC\",\"n\":1,\"title\":null}\r\n \r\n";
         let expected = read(clean.as_bytes()).unwrap();
         assert_eq!(read(saved.as_bytes()).unwrap(), expected);
-        assert_eq!(read(format!("\u{feff}[\n{clean}\n]").as_bytes()).unwrap(), expected);
+        assert_eq!(
+            read(format!("\u{feff}[\n{clean}\n]").as_bytes()).unwrap(),
+            expected
+        );
     }
 
     #[test]
     fn an_error_names_its_line_and_field() {
-        let error = read(&b"{\"text\":\"a\"}\n\n{\"text\":\"b\",\"created_at\":\"01/02/2026\"}"[..]).unwrap_err();
-        assert!(error.message.starts_with("line 3: created_at: \"01/02/2026\""), "{error}");
+        let error =
+            read(&b"{\"text\":\"a\"}\n\n{\"text\":\"b\",\"created_at\":\"01/02/2026\"}"[..])
+                .unwrap_err();
+        assert!(
+            error
+                .message
+                .starts_with("line 3: created_at: \"01/02/2026\""),
+            "{error}"
+        );
     }
 }

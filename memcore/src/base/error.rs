@@ -55,7 +55,11 @@ impl std::error::Error for Error {}
 impl ErrorKind {
     /// An error of this kind.
     pub fn error(self, message: impl Display) -> Error {
-        Error { kind: self, message: message.to_string(), hint: None }
+        Error {
+            kind: self,
+            message: message.to_string(),
+            hint: None,
+        }
     }
 }
 
@@ -63,13 +67,19 @@ impl Error {
     /// Names the next step.
     #[must_use]
     pub fn hint(self, hint: impl Display) -> Self {
-        Self { hint: Some(hint.to_string()), ..self }
+        Self {
+            hint: Some(hint.to_string()),
+            ..self
+        }
     }
 
     /// Says where it happened, in front of the message.
     #[must_use]
     pub fn at(self, place: impl Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
+        Self {
+            message: format!("{place}: {}", self.message),
+            ..self
+        }
     }
 
     /// The message and the hint together.
@@ -88,7 +98,12 @@ impl Error {
     /// An error of `kind` from a library's error and all of its causes.
     pub fn caused(kind: ErrorKind, error: &dyn std::error::Error) -> Self {
         let causes = std::iter::successors(Some(error), |error| error.source());
-        kind.error(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        kind.error(
+            causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": "),
+        )
     }
 }
 
@@ -98,7 +113,9 @@ impl From<std::io::Error> for Error {
         match error.kind() {
             NotFound => ErrorKind::NotFound.error(error),
             InvalidData => ErrorKind::Invalid.error(error),
-            StorageFull | QuotaExceeded => ErrorKind::Storage.error(error).hint("free some disk space, then try again"),
+            StorageFull | QuotaExceeded => ErrorKind::Storage
+                .error(error)
+                .hint("free some disk space, then try again"),
             _ => ErrorKind::Storage.error(error),
         }
     }

@@ -15,18 +15,22 @@ pub fn private_folder(path: &Path) -> Result<()> {
     {
         use std::os::unix::fs::PermissionsExt;
         if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700)).map_err(Error::io(path))?;
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))
+                .map_err(Error::io(path))?;
         }
     }
     Ok(())
 }
 
-/// Replaces a file in one step, through any symlink, keeping its permissions. A new file is private.
+/// Replaces a file in one step, through any symlink, keeping its permissions. A new file is
+/// private.
 pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || {
         let folder_of = |path: &Path| path.parent().unwrap_or(Path::new(".")).to_owned();
         let dangling = || fs::read_link(path).map(|target| folder_of(path).join(target));
-        let target = fs::canonicalize(path).or_else(|_| dangling()).or_else(|_| std::path::absolute(path))?;
+        let target = fs::canonicalize(path)
+            .or_else(|_| dangling())
+            .or_else(|_| std::path::absolute(path))?;
         fs::create_dir_all(folder_of(&target))?;
         let mut file = tempfile::NamedTempFile::new_in(folder_of(&target))?;
         file.write_all(contents)?;
@@ -34,7 +38,9 @@ pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
             file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file().sync_all()?;
-        file.persist(&target).map(|_| folder_of(&target)).map_err(|failed| failed.error)
+        file.persist(&target)
+            .map(|_| folder_of(&target))
+            .map_err(|failed| failed.error)
     };
     sync(&write().map_err(Error::io(path))?)
 }
@@ -45,7 +51,8 @@ pub fn sync(path: &Path) -> Result<()> {
         return Ok(());
     }
     let file = File::options().read(true).write(cfg!(windows)).open(path);
-    file.and_then(|file| file.sync_all()).map_err(Error::io(path))
+    file.and_then(|file| file.sync_all())
+        .map_err(Error::io(path))
 }
 
 /// A file's text, if the file is there. One of more than `limit` bytes is refused unread.
@@ -101,7 +108,10 @@ impl Lock {
     }
 
     fn take(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<Self>> {
-        let file = private_file().write(true).open(path).map_err(Error::io(path))?;
+        let file = private_file()
+            .write(true)
+            .open(path)
+            .map_err(Error::io(path))?;
         match lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -117,8 +127,13 @@ impl Lock {
             }
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
-        let message = format!("another process has held {} for two minutes", path.display());
-        Err(ErrorKind::Unavailable.error(message).hint("end or resume the process that is stuck"))
+        let message = format!(
+            "another process has held {} for two minutes",
+            path.display()
+        );
+        Err(ErrorKind::Unavailable
+            .error(message)
+            .hint("end or resume the process that is stuck"))
     }
 }
 

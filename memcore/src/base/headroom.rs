@@ -16,7 +16,8 @@ const RESERVE: u64 = 96 << 20;
 /// Less than this is not worth looking up the limits for.
 const SMALL: u64 = 2 << 20;
 
-/// Refuses this many records, of this many bytes in all, if they would not fit in the memory that is left.
+/// Refuses this many records, of this many bytes in all, if they would not fit in the memory that
+/// is left.
 pub fn check(records: usize, bytes: usize) -> Result<()> {
     let needed = records as u64 * PER_RECORD + bytes as u64 * PER_BYTE;
     if needed < SMALL {
@@ -29,7 +30,9 @@ pub fn check(records: usize, bytes: usize) -> Result<()> {
                 (needed + RESERVE) >> 20,
                 left >> 20
             );
-            Err(ErrorKind::Limit.error(message).hint("raise the limit and run `memcore stop`, or import less"))
+            Err(ErrorKind::Limit
+                .error(message)
+                .hint("raise the limit and run `memcore stop`, or import less"))
         }
         _ => Ok(()),
     }
@@ -53,14 +56,25 @@ pub fn weight(metadata: &serde_json::Map<String, Value>) -> usize {
 pub fn check_request(json: &[u8]) -> Result<()> {
     let records = memchr::memmem::find_iter(json, br#""text":"#).count();
     // A comma in prose has a space after it.
-    let values = memchr::memchr_iter(b',', json).filter(|&at| json.get(at + 1) != Some(&b' ')).count();
-    check(records, json.len() + values.saturating_sub(records * 4) * PER_VALUE)
+    let values = memchr::memchr_iter(b',', json)
+        .filter(|&at| json.get(at + 1) != Some(&b' '))
+        .count();
+    check(
+        records,
+        json.len() + values.saturating_sub(records * 4) * PER_VALUE,
+    )
 }
 
 /// The number after `label` in one of Linux's tables.
 fn field(file: impl AsRef<Path>, label: &str) -> Option<u64> {
     let table = std::fs::read_to_string(file).ok()?;
-    table.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+    table
+        .lines()
+        .find_map(|line| line.strip_prefix(label))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// What the process's limit of this name leaves, of which `usage` is taken.
@@ -73,12 +87,25 @@ fn under_control_groups() -> Option<u64> {
     let groups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
     let left_in = |root: &str, marker: &str, limit: &str, usage: &str| {
         let own = Path::new(root).join(groups.lines().find_map(|line| line.split_once(marker))?.1);
-        let left =
-            |group: &Path| Some(field(group.join(limit), "")?.saturating_sub(field(group.join("memory.stat"), usage)?));
-        own.ancestors().take_while(|group| group.starts_with(root)).filter_map(left).min()
+        let left = |group: &Path| {
+            Some(
+                field(group.join(limit), "")?
+                    .saturating_sub(field(group.join("memory.stat"), usage)?),
+            )
+        };
+        own.ancestors()
+            .take_while(|group| group.starts_with(root))
+            .filter_map(left)
+            .min()
     };
-    left_in("/sys/fs/cgroup", "0::/", "memory.max", "anon ")
-        .or_else(|| left_in("/sys/fs/cgroup/memory", ":memory:/", "memory.limit_in_bytes", "total_rss "))
+    left_in("/sys/fs/cgroup", "0::/", "memory.max", "anon ").or_else(|| {
+        left_in(
+            "/sys/fs/cgroup/memory",
+            ":memory:/",
+            "memory.limit_in_bytes",
+            "total_rss ",
+        )
+    })
 }
 
 fn in_machine() -> Option<u64> {

@@ -34,39 +34,58 @@ pub fn parse(text: &str) -> Result<Timestamp> {
         "%b %d, %Y",
     ];
     let text = text.trim();
-    let zoned = text.strip_suffix(" UTC").map_or_else(|| text.to_owned(), |bare| format!("{bare}Z"));
+    let zoned = text
+        .strip_suffix(" UTC")
+        .map_or_else(|| text.to_owned(), |bare| format!("{bare}Z"));
     let local = || {
         let spelled = |format: &&str| civil::DateTime::strptime(format, text).ok();
-        let time = text.parse().ok().or_else(|| FORMATS.iter().find_map(spelled));
+        let time = text
+            .parse()
+            .ok()
+            .or_else(|| FORMATS.iter().find_map(spelled));
         // A year of two digits would be read as the first century, or be a day.
-        time.filter(|time| time.year() >= 1000)?.to_zoned_datetime(TimeZone::system()).ok()
+        time.filter(|time| time.year() >= 1000)?
+            .to_zoned_datetime(TimeZone::system())
+            .ok()
     };
-    let time = zoned
-        .parse()
-        .ok()
-        .or_else(|| local().or_else(|| jiff::fmt::rfc2822::parse(text).ok()).map(|time| time.timestamp()));
+    let time = zoned.parse().ok().or_else(|| {
+        local()
+            .or_else(|| jiff::fmt::rfc2822::parse(text).ok())
+            .map(|time| time.timestamp())
+    });
     time.ok_or_else(|| {
-        ErrorKind::Invalid
-            .error(format!("{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"))
+        ErrorKind::Invalid.error(format!(
+            "{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"
+        ))
     })
 }
 
 /// Reads a time zone: an IANA name, an offset or a POSIX rule.
 pub fn zone(name: &str) -> Result<TimeZone> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name).map_err(|error| ErrorKind::Invalid.error(error))
+    jiff::fmt::temporal::DateTimeParser::new()
+        .parse_time_zone(name)
+        .map_err(|error| ErrorKind::Invalid.error(error))
 }
 
 /// This process's time zone, in a form that [`zone`] reads.
 pub(crate) fn own_zone() -> String {
     let zone = TimeZone::system();
-    zone.iana_name()
-        .map_or_else(|| Timestamp::now().to_zoned_datetime(zone.clone()).strftime("%:z").to_string(), Into::into)
+    zone.iana_name().map_or_else(
+        || {
+            Timestamp::now()
+                .to_zoned_datetime(zone.clone())
+                .strftime("%:z")
+                .to_string()
+        },
+        Into::into,
+    )
 }
 
 /// Deserialises an optional time with [`parse`].
 pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
     let text = Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty());
-    text.map(|text| parse(&text).map_err(serde::de::Error::custom)).transpose()
+    text.map(|text| parse(&text).map_err(serde::de::Error::custom))
+        .transpose()
 }
 
 /// How long before `now` something happened, in a few characters: `3h ago`.
@@ -86,7 +105,10 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 
 /// `time` on the user's clock, to the minute.
 pub fn local(time: Timestamp) -> String {
-    TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
+    TimeZone::system()
+        .to_datetime(time)
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 /// The user's calendar day of `time`.
@@ -101,11 +123,21 @@ mod tests {
     #[test]
     fn spellings_of_one_time_agree() {
         let day = parse("2026-10-08").unwrap();
-        for text in ["2026/10/8", "8 October 2026", "Oct 8, 2026", "2026年10月8日", " 2026-10-08 00:00 "] {
+        for text in [
+            "2026/10/8",
+            "8 October 2026",
+            "Oct 8, 2026",
+            "2026年10月8日",
+            " 2026-10-08 00:00 ",
+        ] {
             assert_eq!(parse(text).unwrap(), day, "{text}");
         }
         let instant = parse("2026-10-08T06:30:00Z").unwrap();
-        for text in ["2026-10-08 14:30:00+08:00", "Thu, 8 Oct 2026 06:30:00 +0000", "2026-10-08 06:30:00 UTC"] {
+        for text in [
+            "2026-10-08 14:30:00+08:00",
+            "Thu, 8 Oct 2026 06:30:00 +0000",
+            "2026-10-08 06:30:00 UTC",
+        ] {
             assert_eq!(parse(text).unwrap(), instant, "{text}");
         }
     }

@@ -12,7 +12,8 @@ use crate::model::{Event, What};
 use crate::policy::capture::screen::PrivateTurns;
 use crate::privacy;
 
-/// The extension of the empty file that says that a hook has met a private prompt, and not yet noted it.
+/// The extension of the empty file that says that a hook has met a private prompt, and not yet
+/// noted it.
 pub const PENDING: &str = "pending";
 
 /// A session's file in `private/`.
@@ -28,7 +29,10 @@ pub struct PrivateState {
 
 impl PrivateState {
     pub fn read(file: &Path) -> Result<Self> {
-        Ok(text::read_file(file)?.map(|json| serde_json::from_str(&json)).transpose()?.unwrap_or_default())
+        Ok(text::read_file(file)?
+            .map(|json| serde_json::from_str(&json))
+            .transpose()?
+            .unwrap_or_default())
     }
 }
 
@@ -40,7 +44,11 @@ pub fn folder(main: &Home) -> PathBuf {
 pub fn expire_private_words(main: &Home) -> Result<()> {
     const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
     for file in folder(main).read_dir().into_iter().flatten().flatten() {
-        let is_old = file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > WEEK);
+        let is_old = file
+            .metadata()?
+            .modified()?
+            .elapsed()
+            .is_ok_and(|age| age > WEEK);
         if is_old
             && let Ok(mut state) = PrivateState::read(&file.path())
             && state.private_turns.is_on_guard()
@@ -76,7 +84,11 @@ impl<'a> EventFilter<'a> {
         let stored = PrivateState::read(&file)?;
         let mut private_turns = stored.private_turns.clone();
         // The hook of a private prompt ran out of time, so all of its turn is taken for private.
-        let pending = file.with_extension(PENDING).metadata().and_then(|marker| marker.modified()).ok();
+        let pending = file
+            .with_extension(PENDING)
+            .metadata()
+            .and_then(|marker| marker.modified())
+            .ok();
         if let Some(since) = pending.and_then(|since| Timestamp::try_from(since).ok()) {
             private_turns.hide(since, None);
         }
@@ -91,10 +103,11 @@ impl<'a> EventFilter<'a> {
         })
     }
 
-    /// Leaves the marker. Making an empty file waits for no disk, as noting the prompt in full does.
+    /// Leaves the marker. Making an empty file waits for no disk, as noting the prompt in full
+    /// does.
     fn mark_pending(&mut self) {
-        let made_folder =
-            self.workspace.main.prepare().is_ok() && std::fs::create_dir_all(folder(&self.workspace.main)).is_ok();
+        let made_folder = self.workspace.main.prepare().is_ok()
+            && std::fs::create_dir_all(folder(&self.workspace.main)).is_ok();
         let marker = self.file.with_extension(PENDING);
         self.is_pending |= made_folder && files::private_file().write(true).open(marker).is_ok();
     }
@@ -112,11 +125,13 @@ impl<'a> EventFilter<'a> {
         }
         if is_paused {
             match event.what {
-                What::Prompt { .. } => {
-                    self.private_turns.hide_paused(event.at.unwrap_or_else(time::now), event.turn.as_ref())
-                }
+                What::Prompt { .. } => self
+                    .private_turns
+                    .hide_paused(event.at.unwrap_or_else(time::now), event.turn.as_ref()),
                 // These end a turn that began in the pause.
-                What::Answer { .. } | What::End { .. } => drop(self.private_turns.screen(event, None, time::now())),
+                What::Answer { .. } | What::End { .. } => {
+                    drop(self.private_turns.screen(event, None, time::now()))
+                }
                 _ => {}
             }
             return Err("dropped: memcore is paused");
@@ -126,9 +141,12 @@ impl<'a> EventFilter<'a> {
         {
             return Err("dropped: the file is excluded");
         }
-        self.private_turns.screen(event, Some(&self.workspace.folder), time::now())?;
+        self.private_turns
+            .screen(event, Some(&self.workspace.folder), time::now())?;
         match &event.what {
-            What::Read { path } | What::Edit { path } if self.workspace.config.capture.ignores(path) => {
+            What::Read { path } | What::Edit { path }
+                if self.workspace.config.capture.ignores(path) =>
+            {
                 Err("dropped: the file is ignored")
             }
             _ => Ok(()),
@@ -143,13 +161,19 @@ impl<'a> EventFilter<'a> {
         }
         let guarded = (self.is_live && !self.has_ended && self.private_turns.is_on_guard())
             .then(|| self.workspace.folder.anchor.clone());
-        let state = PrivateState { private_turns: self.private_turns, guarded };
+        let state = PrivateState {
+            private_turns: self.private_turns,
+            guarded,
+        };
         if state != self.stored {
             self.workspace.main.prepare()?;
             files::replace(&self.file, &serde_json::to_vec(&state)?)?;
         } else if state.guarded.is_some() {
             // Its time shows that the session is alive.
-            std::fs::File::options().write(true).open(&self.file)?.set_modified(SystemTime::now())?;
+            std::fs::File::options()
+                .write(true)
+                .open(&self.file)?
+                .set_modified(SystemTime::now())?;
         }
         if self.is_pending {
             files::remove(&self.file.with_extension(PENDING))?;

@@ -18,9 +18,10 @@ use crate::base::net::is_loopback;
 use crate::base::{Error, ErrorKind, Result, VERSION, time};
 use crate::config::Home;
 use crate::model::{
-    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export, Forget, Forgotten,
-    Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange, ProjectInfo, Query, Record, Scope,
-    Supersede, Timeline, Topic, TopicChange, Update, Wording, Written,
+    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export,
+    Forget, Forgotten, Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange,
+    ProjectInfo, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update, Wording,
+    Written,
 };
 
 /// Carries the client's release. An older local service makes way for a newer client.
@@ -44,9 +45,11 @@ fn unavailable(error: reqwest::Error) -> Error {
     Error::caused(ErrorKind::Unavailable, &error.without_url())
 }
 
-/// An HTTP client for the server at `url`. It follows no redirect, and unless `insecure`, it refuses plain HTTP beyond this machine.
+/// An HTTP client for the server at `url`. It follows no redirect, and unless `insecure`, it
+/// refuses plain HTTP beyond this machine.
 pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Client)> {
-    let invalid = || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
+    let invalid =
+        || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
     let url = Url::parse(&format!("{}/", url.trim().trim_end_matches('/')))
         .ok()
         .filter(|url| url.scheme().starts_with("http"))
@@ -54,16 +57,23 @@ pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Cl
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let loopback = is_loopback(host);
     if url.scheme() == "http" && !loopback && !insecure {
-        let error = ErrorKind::Denied.error(format!("a key and records would cross the network to {host} unencrypted"));
+        let error = ErrorKind::Denied.error(format!(
+            "a key and records would cross the network to {host} unencrypted"
+        ));
         return Err(error.hint("use https://, or for a team server pass the `insecure` option"));
     }
-    let builder =
-        reqwest::Client::builder().connect_timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none());
+    let builder = reqwest::Client::builder()
+        .connect_timeout(Duration::from_secs(5))
+        .redirect(reqwest::redirect::Policy::none());
     // A proxy is inherited from some session. It only tunnels HTTPS, but would read plain HTTP.
-    let http = if loopback || url.scheme() == "http" { builder.no_proxy() } else { builder }
-        .read_timeout(Duration::from_secs(600))
-        .build()
-        .map_err(unavailable)?;
+    let http = if loopback || url.scheme() == "http" {
+        builder.no_proxy()
+    } else {
+        builder
+    }
+    .read_timeout(Duration::from_secs(600))
+    .build()
+    .map_err(unavailable)?;
     Ok((url, http))
 }
 
@@ -76,7 +86,9 @@ impl Client {
     /// The same, where `server` is the `memcore-mcp` to start.
     pub fn local_with(home: &Home, server: Option<PathBuf>) -> Result<Self> {
         let socket = super::socket(home.prepare()?)?;
-        let builder = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false);
+        let builder = reqwest::Client::builder()
+            .no_proxy()
+            .tls_built_in_root_certs(false);
         #[cfg(unix)]
         let builder = builder.unix_socket(socket);
         #[cfg(windows)]
@@ -88,17 +100,24 @@ impl Client {
         })
     }
 
-    /// A client of the team server at `url`. The token is sent over plain HTTP only to this machine,
-    /// unless `insecure`.
+    /// A client of the team server at `url`. The token is sent over plain HTTP only to this
+    /// machine, unless `insecure`.
     pub fn connect(url: &str, token: Option<String>, insecure: bool) -> Result<Self> {
         let (url, http) = http_client(url, insecure)?;
-        Ok(Self { http, target: Arc::new(Target::Server(url, token)), scope: Scope::default() })
+        Ok(Self {
+            http,
+            target: Arc::new(Target::Server(url, token)),
+            scope: Scope::default(),
+        })
     }
 
     /// A handle on the same service with another scope.
     #[must_use]
     pub fn with_scope(&self, scope: Scope) -> Self {
-        Self { scope, ..self.clone() }
+        Self {
+            scope,
+            ..self.clone()
+        }
     }
 
     /// Calls one of the operations that the local service has for the `memcore` command alone.
@@ -114,39 +133,64 @@ impl Client {
         request: &(impl Serialize + Sync),
     ) -> Result<T> {
         // The local service has this machine's zone, so only `TZ` needs telling.
-        let own_zone = || (matches!(*self.target, Target::Server(..)) || variable("TZ").is_some()).then(time::own_zone);
-        let scope = Scope { zone: self.scope.zone.clone().or_else(own_zone), ..self.scope.clone() };
-        let body = bytes::Bytes::from(serde_json::to_vec(&Envelope { scope, request: Some(request) })?);
+        let own_zone = || {
+            (matches!(*self.target, Target::Server(..)) || variable("TZ").is_some())
+                .then(time::own_zone)
+        };
+        let scope = Scope {
+            zone: self.scope.zone.clone().or_else(own_zone),
+            ..self.scope.clone()
+        };
+        let body = bytes::Bytes::from(serde_json::to_vec(&Envelope {
+            scope,
+            request: Some(request),
+        })?);
         let mut tries = 1..;
         loop {
-            let (answer, last) =
-                (self.post(&format!("{group}/{operation}"), body.clone()).await, tries.next() == Some(4));
+            let (answer, last) = (
+                self.post(&format!("{group}/{operation}"), body.clone())
+                    .await,
+                tries.next() == Some(4),
+            );
             match (answer, &*self.target) {
-                (Ok((status, body)), _) if status.is_success() => return Ok(serde_json::from_slice(&body)?),
-                (Ok((StatusCode::UPGRADE_REQUIRED, _)), Target::Local(home, _)) if !last => stopped(home).await?,
+                (Ok((status, body)), _) if status.is_success() => {
+                    return Ok(serde_json::from_slice(&body)?);
+                }
+                (Ok((StatusCode::UPGRADE_REQUIRED, _)), Target::Local(home, _)) if !last => {
+                    stopped(home).await?
+                }
                 (Ok((status, body)), _) => {
-                    return Err(serde_json::from_slice(&body)
-                        .unwrap_or_else(|_| ErrorKind::Unavailable.error(format!("the server answered {status}"))));
+                    return Err(serde_json::from_slice(&body).unwrap_or_else(|_| {
+                        ErrorKind::Unavailable.error(format!("the server answered {status}"))
+                    }));
                 }
                 (Err(error), Target::Local(home, server))
-                    if !last && (error.is_connect() || Operation::has_flag(operation, Flag::Retryable)) =>
+                    if !last
+                        && (error.is_connect()
+                            || Operation::has_flag(operation, Flag::Retryable)) =>
                 {
                     launch::ensure(home, server.as_ref()).await?;
                 }
                 (Err(error), _) if error.is_connect() => return Err(unavailable(error)),
                 (Err(error), _) => {
-                    return Err(unavailable(error).hint("the call may have taken effect: look before repeating it"));
+                    return Err(unavailable(error)
+                        .hint("the call may have taken effect: look before repeating it"));
                 }
             }
         }
     }
 
-    async fn post(&self, path: &str, body: bytes::Bytes) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
+    async fn post(
+        &self,
+        path: &str,
+        body: bytes::Bytes,
+    ) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
         let request = match &*self.target {
             Target::Local(..) => self.http.post(format!("http://localhost/{path}")),
-            Target::Server(url, token) => {
-                token.iter().fold(self.http.post(format!("{url}{path}")), reqwest::RequestBuilder::bearer_auth)
-            }
+            Target::Server(url, token) => token.iter().fold(
+                self.http.post(format!("{url}{path}")),
+                reqwest::RequestBuilder::bearer_auth,
+            ),
         };
         let answer = request
             .header(VERSION_HEADER, VERSION)
@@ -190,10 +234,12 @@ macro_rules! implement_memory {
 
 with_operations!(implement_memory);
 
-/// Sends a request that needs no answer. An HTTP client would cost a hook more than the rest of its work.
+/// Sends a request that needs no answer. An HTTP client would cost a hook more than the rest of its
+/// work.
 fn notify(home: &Home, what: &str) -> Result<()> {
-    let request =
-        format!("POST /admin/{what} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    let request = format!(
+        "POST /admin/{what} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
+    );
     Ok(super::connect(home)?.write_all(request.as_bytes())?)
 }
 

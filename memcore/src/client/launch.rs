@@ -16,8 +16,13 @@ const AGAIN: Duration = Duration::from_secs(2);
 /// One of memcore's programs: beside this one, or else its bare name, for `PATH`.
 pub fn program(name: &str) -> PathBuf {
     let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let beside = std::env::current_exe().and_then(dunce::canonicalize).map(|own| own.with_file_name(&name));
-    beside.ok().filter(|path| path.is_file()).unwrap_or(name.into())
+    let beside = std::env::current_exe()
+        .and_then(dunce::canonicalize)
+        .map(|own| own.with_file_name(&name));
+    beside
+        .ok()
+        .filter(|path| path.is_file())
+        .unwrap_or(name.into())
 }
 
 /// Whether a service holds the data directory.
@@ -28,8 +33,14 @@ pub fn is_running(home: &Home) -> bool {
 /// `memcore-mcp`, or else `server`, set to work on the data directory `home`.
 pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
     let mut command = Command::new(server.cloned().unwrap_or_else(|| program("memcore-mcp")));
-    command.current_dir(home.path()).env("MEMCORE_HOME", home.path()).env("MEMCORE_CACHE", crate::config::cache());
-    command.env("MEMCORE_MAIN_HOME", Home::main().as_ref().unwrap_or(home).path());
+    command
+        .current_dir(home.path())
+        .env("MEMCORE_HOME", home.path())
+        .env("MEMCORE_CACHE", crate::config::cache());
+    command.env(
+        "MEMCORE_MAIN_HOME",
+        Home::main().as_ref().unwrap_or(home).path(),
+    );
     // Each request brings its own time zone.
     command.env_remove("TZ");
     command
@@ -37,12 +48,17 @@ pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
 
 /// Starts the service unless one runs. It outlives this process, and shares none of its streams.
 pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
-    // A service that cannot write here could not leave word of why it failed, so that is found out first.
+    // A service that cannot write here could not leave word of why it failed, so that is found out
+    // first.
     if Lock::attempt(&home.prepare()?.join(LOCK))?.is_none() {
         return Ok(());
     }
     let mut command = server_command(home, server);
-    command.arg("serve").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .arg("serve")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     #[cfg(unix)]
     // SAFETY: between fork and exec it makes only async-signal-safe calls.
     unsafe {
@@ -60,8 +76,10 @@ pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
     #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(&mut command, 0x8 | 0x200);
     let mut child = command.spawn().map_err(|error| {
-        let error =
-            ErrorKind::Unavailable.error(format!("{} could not be started: {error}", command.get_program().display()));
+        let error = ErrorKind::Unavailable.error(format!(
+            "{} could not be started: {error}",
+            command.get_program().display()
+        ));
         error.hint("keep memcore-mcp in the same folder as memcore, or on PATH")
     })?;
     if cfg!(unix) {
@@ -76,7 +94,9 @@ pub async fn ensure(home: &Home, server: Option<&PathBuf>) -> Result<()> {
     while super::connect(home.prepare()?).is_err() {
         if !is_running(home) {
             if let Some(fault) = tried.and(text::read_file(&home.join(FAULT))?) {
-                return Err(serde_json::from_str::<Error>(&fault)?.at("the service could not start"));
+                return Err(
+                    serde_json::from_str::<Error>(&fault)?.at("the service could not start")
+                );
             }
             if tried.is_none_or(|at| at.elapsed() > AGAIN) {
                 files::remove(&home.join(FAULT))?;

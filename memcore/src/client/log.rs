@@ -56,7 +56,10 @@ impl Entry {
 pub fn append(home: &Home, entries: &[Entry]) {
     let write = || -> Result<()> {
         let [older, path] = FILES.map(|name| home.join(name));
-        let lines = entries.iter().map(|entry| Ok(serde_json::to_string(entry)? + "\n")).collect::<Result<String>>()?;
+        let lines = entries
+            .iter()
+            .map(|entry| Ok(serde_json::to_string(entry)? + "\n"))
+            .collect::<Result<String>>()?;
         home.prepare()?;
         let mut file = files::private_file().append(true).open(&path)?;
         file.write_all(lines.as_bytes())?;
@@ -75,7 +78,11 @@ pub fn read(home: &Home, scope: &Scope, limit: usize) -> Result<Vec<Entry>> {
     let (own, mut entries) = (project(scope), Vec::<Entry>::new());
     for name in FILES {
         let lines = text::read_file(&home.join(name))?.unwrap_or_default();
-        entries.extend(lines.lines().filter_map(|line| serde_json::from_str(line).ok()));
+        entries.extend(
+            lines
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok()),
+        );
     }
     entries.retain(|entry| scope.all || entry.project == own);
     entries.sort_by_key(|entry| entry.at);

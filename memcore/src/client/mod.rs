@@ -1,4 +1,5 @@
-//! The service as its clients see it: how it is found and started, and the files they share with it.
+//! The service as its clients see it: how it is found and started, and the files they share with
+//! it.
 
 mod agent_writes;
 mod event_filter;
@@ -33,15 +34,20 @@ pub fn socket(home: &Home) -> Result<PathBuf> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
-        // A socket's path has room for about 100 bytes. `TMPDIR` would differ from client to client.
+        // A socket's path has room for about 100 bytes. `TMPDIR` would differ from client to
+        // client.
         if real.as_os_str().len() < 88 {
             return Ok(real.join("service.sock"));
         }
         let owner = real.metadata()?.uid();
         let folder = PathBuf::from(format!("/tmp/memcore-{owner}"));
         std::fs::create_dir_all(&folder)?;
-        if !folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == owner) {
-            return Err(crate::base::ErrorKind::Denied.error(format!("{} belongs to someone else", folder.display())));
+        if !folder
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir() && found.uid() == owner)
+        {
+            return Err(crate::base::ErrorKind::Denied
+                .error(format!("{} belongs to someone else", folder.display())));
         }
         crate::base::files::private_folder(&folder)?;
         Ok(folder.join(name()))
@@ -56,5 +62,8 @@ fn connect(home: &Home) -> Result<interprocess::local_socket::Stream> {
     use interprocess::local_socket::{ConnectOptions, GenericFilePath};
     // A frozen service's queue fills up, and connecting must not wait for it.
     let waiting = interprocess::ConnectWaitMode::Timeout(std::time::Duration::from_millis(100));
-    Ok(ConnectOptions::new().name(socket(home)?.to_fs_name::<GenericFilePath>()?).wait_mode(waiting).connect_sync()?)
+    Ok(ConnectOptions::new()
+        .name(socket(home)?.to_fs_name::<GenericFilePath>()?)
+        .wait_mode(waiting)
+        .connect_sync()?)
 }

@@ -115,7 +115,11 @@ section! {
 
 impl Distiller {
     pub(crate) fn language(&self) -> &str {
-        if self.language.is_empty() { "the language that the user writes in" } else { &self.language }
+        if self.language.is_empty() {
+            "the language that the user writes in"
+        } else {
+            &self.language
+        }
     }
 }
 
@@ -152,7 +156,9 @@ impl Config {
     /// Reads the text of a `config.toml`.
     pub fn parse(toml: &str) -> Result<Self> {
         let mut config: Self = toml::from_str(toml).map_err(|error| {
-            let line = error.span().map_or(1, |span| toml[..span.start].matches('\n').count() + 1);
+            let line = error
+                .span()
+                .map_or(1, |span| toml[..span.start].matches('\n').count() + 1);
             ErrorKind::Invalid
                 .error(format!("line {line}: {}", error.message()))
                 .hint("correct it; docs/settings.md lists the settings")
@@ -170,10 +176,9 @@ impl Config {
     pub fn overridden(mut self) -> Result<Self> {
         fn set<T: FromStr>(setting: &mut T, name: &str) -> Result<()> {
             if let Some(value) = variable(name) {
-                *setting = value
-                    .trim()
-                    .parse()
-                    .map_err(|_| ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number")))?;
+                *setting = value.trim().parse().map_err(|_| {
+                    ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number"))
+                })?;
             }
             Ok(())
         }
@@ -201,20 +206,30 @@ impl Context {
 impl Capture {
     /// Whether reads and edits of this path, relative to its project, are left out.
     pub fn ignores(&self, path: &str) -> bool {
-        self.ignore.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(Path::new(path))))
+        self.ignore
+            .iter()
+            .any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(Path::new(path))))
     }
 }
 
 /// Reads the patterns of the setting `name`.
 pub(crate) fn patterns(name: &str, texts: &[String]) -> Result<Vec<Pattern>> {
-    texts.iter().map(|text| Pattern::parse(text).map_err(|error| error.at(name).hint("correct it"))).collect()
+    texts
+        .iter()
+        .map(|text| Pattern::parse(text).map_err(|error| error.at(name).hint("correct it")))
+        .collect()
 }
 
 /// The exclusions of `MEMCORE_EXCLUDE`.
 pub(crate) fn more_exclusions() -> Result<Vec<String>> {
     const NAME: &str = "MEMCORE_EXCLUDE";
     let value = variable(NAME).unwrap_or_default();
-    let texts: Vec<_> = value.split(',').map(str::trim).filter(|text| !text.is_empty()).map(Into::into).collect();
+    let texts: Vec<_> = value
+        .split(',')
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
+        .map(Into::into)
+        .collect();
     patterns(NAME, &texts).map(|_| texts)
 }
 
@@ -225,6 +240,9 @@ mod tests {
     #[test]
     fn a_misspelt_setting_is_an_error_that_names_its_line() {
         let error = Config::parse("[capture]\r\n\r\nexlude = []\r\n").unwrap_err();
-        assert!(error.message.starts_with("line 3: unknown field `exlude`"), "{error}");
+        assert!(
+            error.message.starts_with("line 3: unknown field `exlude`"),
+            "{error}"
+        );
     }
 }

@@ -4,8 +4,13 @@ use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 /// `text` after `change`, with its line endings. An error says why it cannot be edited.
-pub fn edited(text: &str, change: impl FnOnce(&mut Table) -> Result<(), String>) -> Result<String, String> {
-    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| error.to_string())?;
+pub fn edited(
+    text: &str,
+    change: impl FnOnce(&mut Table) -> Result<(), String>,
+) -> Result<String, String> {
+    let mut document: DocumentMut = text
+        .parse()
+        .map_err(|error: toml_edit::TomlError| error.to_string())?;
     let before = document.to_string();
     change(document.as_table_mut())?;
     // The library writes every line ending as LF.
@@ -25,7 +30,11 @@ fn scalar(value: &Value) -> Option<toml_edit::Value> {
     match value {
         Value::Array(items) => items.iter().map(scalar).collect(),
         Value::Bool(flag) => Some((*flag).into()),
-        _ => value.as_i64().map(Into::into).or(value.as_f64().map(Into::into)).or(value.as_str().map(Into::into)),
+        _ => value
+            .as_i64()
+            .map(Into::into)
+            .or(value.as_f64().map(Into::into))
+            .or(value.as_str().map(Into::into)),
     }
 }
 
@@ -60,9 +69,11 @@ fn insert_at(table: &mut dyn TableLike, path: &[String], value: &Value) -> Optio
 pub fn remove(table: &mut dyn TableLike, path: &[String]) {
     match path {
         [key] => drop(table.remove(key)),
-        [key, rest @ ..] => {
-            table.get_mut(key).and_then(Item::as_table_like_mut).into_iter().for_each(|inner| remove(inner, rest))
-        }
+        [key, rest @ ..] => table
+            .get_mut(key)
+            .and_then(Item::as_table_like_mut)
+            .into_iter()
+            .for_each(|inner| remove(inner, rest)),
         [] => {}
     }
 }

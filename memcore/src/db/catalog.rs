@@ -36,7 +36,8 @@ pub struct Tally {
     pub hidden: isize,
     /// The store's sequence number before the last change.
     pub changed: u64,
-    /// The time of the last change. A store that is restored from a copy gives its sequence numbers again.
+    /// The time of the last change. A store that is restored from a copy gives its sequence
+    /// numbers again.
     pub changed_at: Timestamp,
 }
 
@@ -70,7 +71,8 @@ pub struct LoadedProject {
 
 impl LoadedProject {
     pub fn touch(&self) {
-        self.used.store(Timestamp::now().as_second(), Ordering::Relaxed);
+        self.used
+            .store(Timestamp::now().as_second(), Ordering::Relaxed);
     }
 
     pub fn of_kind(&self, kind: Kind) -> &BTreeMap<TimeKey, Arc<Row>> {
@@ -81,10 +83,13 @@ impl LoadedProject {
         let record = &row.record;
         self.kinds[record.kind as usize].insert(time_key(row), row.clone());
         self.active[record.kind as usize] += usize::from(record.status == Status::Active);
-        self.keys.extend(record.key.clone().map(|key| (key, record.id)));
-        self.by_dedup_hash.extend(dedup_hash(record).map(|dedup_hash| (dedup_hash, record.id)));
+        self.keys
+            .extend(record.key.clone().map(|key| (key, record.id)));
+        self.by_dedup_hash
+            .extend(dedup_hash(record).map(|dedup_hash| (dedup_hash, record.id)));
         self.pinned.extend(record.pinned.then_some(record.id));
-        self.backlog.extend(row.vectors.is_empty().then(|| urgency(row)));
+        self.backlog
+            .extend(row.vectors.is_empty().then(|| urgency(row)));
         self.tally.count(row, 1);
     }
 
@@ -92,7 +97,11 @@ impl LoadedProject {
         let record = &row.record;
         self.kinds[record.kind as usize].remove(&time_key(row));
         self.active[record.kind as usize] -= usize::from(record.status == Status::Active);
-        if let Some(key) = record.key.as_ref().filter(|key| self.keys.get(*key) == Some(&record.id)) {
+        if let Some(key) = record
+            .key
+            .as_ref()
+            .filter(|key| self.keys.get(*key) == Some(&record.id))
+        {
             self.keys.remove(key);
         }
         if let Some(dedup_hash) = dedup_hash(record) {
@@ -105,7 +114,10 @@ impl LoadedProject {
 }
 
 fn urgency(row: &Row) -> (bool, TimeKey) {
-    (row.record.source == Source::User || !row.record.kind.is_history(), time_key(row))
+    (
+        row.record.source == Source::User || !row.record.kind.is_history(),
+        time_key(row),
+    )
 }
 
 /// What this process knows of the store, as of `head`.
@@ -119,12 +131,17 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Puts `row` in the place of whatever had `id`. A row of a project that is not loaded is dropped.
+    /// Puts `row` in the place of whatever had `id`. A row of a project that is not loaded is
+    /// dropped.
     pub fn set(&mut self, id: Id, row: Option<&Arc<Row>>) {
         if let Some(old) = self.rows.remove(&id) {
-            self.loaded_projects.entry(old.project).and_modify(|loaded| loaded.remove(&old));
+            self.loaded_projects
+                .entry(old.project)
+                .and_modify(|loaded| loaded.remove(&old));
         }
-        if let Some((row, loaded)) = row.and_then(|row| Some((row, self.loaded_projects.get_mut(&row.project)?))) {
+        if let Some((row, loaded)) =
+            row.and_then(|row| Some((row, self.loaded_projects.get_mut(&row.project)?)))
+        {
             loaded.insert(row);
             self.rows.insert(id, row.clone());
         }
@@ -135,8 +152,13 @@ impl Catalog {
         self.rows.retain(|_, row| row.project != project);
     }
 
-    pub fn loaded_projects<'a>(&'a self, projects: &'a [ProjectId]) -> impl Iterator<Item = &'a LoadedProject> {
-        projects.iter().filter_map(|project| self.loaded_projects.get(project))
+    pub fn loaded_projects<'a>(
+        &'a self,
+        projects: &'a [ProjectId],
+    ) -> impl Iterator<Item = &'a LoadedProject> {
+        projects
+            .iter()
+            .filter_map(|project| self.loaded_projects.get(project))
     }
 
     /// Rows of these kinds, or of all if none is given, within a span of time, newest first.
@@ -146,13 +168,22 @@ impl Catalog {
         kinds: &'a [Kind],
         span: impl RangeBounds<TimeKey> + Clone + 'a,
     ) -> impl Iterator<Item = &'a Arc<Row>> {
-        let runs = self.maps(projects, kinds).map(move |rows| rows.range(span.clone()).rev());
+        let runs = self
+            .maps(projects, kinds)
+            .map(move |rows| rows.range(span.clone()).rev());
         runs.kmerge_by(|a, b| a.0 > b.0).map(|(_, row)| row)
     }
 
     /// Rows of every kind from `start` on, oldest first.
-    pub fn oldest<'a>(&'a self, projects: &'a [ProjectId], start: TimeKey) -> impl Iterator<Item = &'a Arc<Row>> {
-        self.maps(projects, &[]).map(move |rows| rows.range(start..)).kmerge_by(|a, b| a.0 < b.0).map(|(_, row)| row)
+    pub fn oldest<'a>(
+        &'a self,
+        projects: &'a [ProjectId],
+        start: TimeKey,
+    ) -> impl Iterator<Item = &'a Arc<Row>> {
+        self.maps(projects, &[])
+            .map(move |rows| rows.range(start..))
+            .kmerge_by(|a, b| a.0 < b.0)
+            .map(|(_, row)| row)
     }
 
     fn maps<'a>(
@@ -161,17 +192,29 @@ impl Catalog {
         kinds: &'a [Kind],
     ) -> impl Iterator<Item = &'a BTreeMap<TimeKey, Arc<Row>>> {
         let wanted = move |kind: &&Kind| kinds.is_empty() || kinds.contains(kind);
-        self.loaded_projects(projects)
-            .flat_map(move |loaded| Kind::ALL.iter().filter(wanted).map(|&kind| loaded.of_kind(kind)))
+        self.loaded_projects(projects).flat_map(move |loaded| {
+            Kind::ALL
+                .iter()
+                .filter(wanted)
+                .map(|&kind| loaded.of_kind(kind))
+        })
     }
 
     /// How many records of these kinds are active.
     pub fn active(&self, projects: &[ProjectId], kinds: &[Kind]) -> usize {
-        self.loaded_projects(projects).flat_map(|loaded| kinds.iter().map(|&kind| loaded.active[kind as usize])).sum()
+        self.loaded_projects(projects)
+            .flat_map(|loaded| kinds.iter().map(|&kind| loaded.active[kind as usize]))
+            .sum()
     }
 
     /// The row's record as callers see it: with its project's name.
     pub fn record(&self, row: &Row) -> Record {
-        Record { project: self.projects.get(row.project).map(|project| project.name.clone()), ..row.record.clone() }
+        Record {
+            project: self
+                .projects
+                .get(row.project)
+                .map(|project| project.name.clone()),
+            ..row.record.clone()
+        }
     }
 }

@@ -30,7 +30,11 @@ impl Db {
             return Ok(());
         }
         let nothing_loaded = self.catalog.read().loaded_projects.is_empty();
-        let changes = if nothing_loaded { None } else { self.store.changes(known.sequence).await? };
+        let changes = if nothing_loaded {
+            None
+        } else {
+            self.store.changes(known.sequence).await?
+        };
         let (head, rows) = match changes {
             Some(changes) => (changes.head, changes.rows),
             None => (head, self.reload().await?),
@@ -47,7 +51,10 @@ impl Db {
     async fn reload(&self) -> Result<Rows> {
         let (projects, mut changes): (Vec<_>, Rows) = {
             let catalog = self.catalog.read();
-            (catalog.loaded_projects.keys().copied().collect(), catalog.rows.keys().map(|&id| (id, None)).collect())
+            (
+                catalog.loaded_projects.keys().copied().collect(),
+                catalog.rows.keys().map(|&id| (id, None)).collect(),
+            )
         };
         for project in projects {
             let rows = self.store.load(project).await?;
@@ -62,17 +69,29 @@ impl Db {
         Ok(changes)
     }
 
-    /// Applies changed rows. The caller holds `following`. The head moves last, so that changes which
-    /// were applied only in part are applied again.
+    /// Applies changed rows. The caller holds `following`. The head moves last, so that changes
+    /// which were applied only in part are applied again.
     pub async fn apply(&self, head: Head, rows: &Rows, projects: Option<Registry>) -> Result<()> {
         let (mut gone, mut fresh) = (Vec::new(), Vec::new());
         {
             let catalog = self.catalog.read();
-            let indexed =
-                |row: &&Arc<Row>| catalog.loaded_projects.get(&row.project).is_some_and(|loaded| loaded.indexed);
+            let indexed = |row: &&Arc<Row>| {
+                catalog
+                    .loaded_projects
+                    .get(&row.project)
+                    .is_some_and(|loaded| loaded.indexed)
+            };
             for (id, row) in rows {
-                let left = |old: &&Arc<Row>| row.as_ref().is_none_or(|row| row.project != old.project);
-                gone.extend(catalog.rows.get(id).filter(indexed).filter(left).map(|old| (old.project, *id)));
+                let left =
+                    |old: &&Arc<Row>| row.as_ref().is_none_or(|row| row.project != old.project);
+                gone.extend(
+                    catalog
+                        .rows
+                        .get(id)
+                        .filter(indexed)
+                        .filter(left)
+                        .map(|old| (old.project, *id)),
+                );
                 fresh.extend(row.as_ref().filter(indexed).cloned());
             }
         }
@@ -92,7 +111,14 @@ impl Db {
 
     /// Makes sure that these projects are in the catalog.
     pub async fn load(&self, projects: &[ProjectId]) -> Result<()> {
-        let loaded = |project| self.catalog.read().loaded_projects.get(&project).map(LoadedProject::touch).is_some();
+        let loaded = |project| {
+            self.catalog
+                .read()
+                .loaded_projects
+                .get(&project)
+                .map(LoadedProject::touch)
+                .is_some()
+        };
         for &project in projects.iter().filter(|&&project| !loaded(project)) {
             let _following = self.following.lock().await;
             if loaded(project) {
@@ -101,7 +127,8 @@ impl Db {
             let rows = self.store.load(project).await?;
             let mut catalog = self.catalog.write();
             catalog.loaded_projects.entry(project).or_default().touch();
-            rows.iter().for_each(|row| catalog.set(row.record.id, Some(row)));
+            rows.iter()
+                .for_each(|row| catalog.set(row.record.id, Some(row)));
         }
         Ok(())
     }
@@ -109,15 +136,28 @@ impl Db {
     /// Makes sure that the retriever has these loaded projects.
     pub async fn index(&self, projects: &[ProjectId]) -> Result<()> {
         let waiting = |project: &ProjectId| {
-            self.catalog.read().loaded_projects.get(project).is_some_and(|loaded| !loaded.indexed)
+            self.catalog
+                .read()
+                .loaded_projects
+                .get(project)
+                .is_some_and(|loaded| !loaded.indexed)
         };
         for project in projects.iter().filter(|project| waiting(project)) {
             let _following = self.following.lock().await;
             if waiting(project) {
-                let rows = self.catalog.read().oldest(&[*project], (Timestamp::MIN, 0)).cloned().collect();
+                let rows = self
+                    .catalog
+                    .read()
+                    .oldest(&[*project], (Timestamp::MIN, 0))
+                    .cloned()
+                    .collect();
                 self.retriever.evict(*project).await?;
                 self.retriever.apply(Vec::new(), rows).await?;
-                self.catalog.write().loaded_projects.entry(*project).and_modify(|loaded| loaded.indexed = true);
+                self.catalog
+                    .write()
+                    .loaded_projects
+                    .entry(*project)
+                    .and_modify(|loaded| loaded.indexed = true);
             }
         }
         Ok(())
@@ -127,9 +167,12 @@ impl Db {
     pub async fn evict_idle(&self) -> Result<()> {
         let _following = self.following.lock().await;
         let idle: Vec<_> = {
-            let (mut catalog, cutoff) = (self.catalog.write(), (Timestamp::now() - IDLE).as_second());
-            let idle =
-                catalog.loaded_projects.iter().filter(|(_, loaded)| loaded.used.load(Ordering::Relaxed) < cutoff);
+            let (mut catalog, cutoff) =
+                (self.catalog.write(), (Timestamp::now() - IDLE).as_second());
+            let idle = catalog
+                .loaded_projects
+                .iter()
+                .filter(|(_, loaded)| loaded.used.load(Ordering::Relaxed) < cutoff);
             let idle: Vec<_> = idle.map(|(&project, _)| project).collect();
             idle.iter().for_each(|&project| catalog.evict(project));
             idle

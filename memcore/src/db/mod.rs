@@ -41,7 +41,11 @@ impl Drop for Db {
 }
 
 impl Db {
-    pub fn new(store: Arc<dyn Store>, retriever: Arc<dyn Retriever>, embedder_name: Option<String>) -> Self {
+    pub fn new(
+        store: Arc<dyn Store>,
+        retriever: Arc<dyn Retriever>,
+        embedder_name: Option<String>,
+    ) -> Self {
         Self {
             store,
             retriever,
@@ -73,17 +77,33 @@ impl Db {
 
     /// One value of the engine's state.
     pub async fn state<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.store.state(key).await?.map(|value| serde_json::from_str(&value)).transpose()?)
+        Ok(self
+            .store
+            .state(key)
+            .await?
+            .map(|value| serde_json::from_str(&value))
+            .transpose()?)
     }
 
     /// The values under `prefix`, each with the rest of its key.
     pub async fn states<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>> {
         let states = self.store.states(prefix).await?.into_iter();
-        states.map(|(key, value)| Ok((key[prefix.len()..].to_owned(), serde_json::from_str(&value)?))).collect()
+        states
+            .map(|(key, value)| {
+                Ok((
+                    key[prefix.len()..].to_owned(),
+                    serde_json::from_str(&value)?,
+                ))
+            })
+            .collect()
     }
 
     /// Runs `work` in a transaction for `scope`, and commits it if it succeeds.
-    pub async fn write<T>(&self, scope: &Scope, work: impl AsyncFnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+    pub async fn write<T>(
+        &self,
+        scope: &Scope,
+        work: impl AsyncFnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
         let mut write = Transaction::begin(self, scope).await?;
         let reply = work(&mut write).await?;
         write.commit().await.map(|()| reply)
@@ -92,7 +112,10 @@ impl Db {
     /// Notes how work that has no caller went, for `status`.
     pub fn report(&self, result: Result<()>) {
         let fault = result.err().map(|error| error.explained());
-        if let Some(fault) = fault.as_ref().filter(|&fault| self.fault.lock().as_ref() != Some(fault)) {
+        if let Some(fault) = fault
+            .as_ref()
+            .filter(|&fault| self.fault.lock().as_ref() != Some(fault))
+        {
             tracing::warn!("background work failed: {fault}");
         }
         *self.fault.lock() = fault;

@@ -15,12 +15,19 @@ use crate::model::{Project, ProjectId, Record, Row, keys};
 
 /// A wording is recognised by its text with its record's time, or if that has none, its project.
 pub fn of_wording(project: ProjectId, text: &str, created_at: Option<Timestamp>) -> String {
-    text::digest(&[text, &created_at.map_or(project.to_string(), |at| at.to_string())])
+    text::digest(&[
+        text,
+        &created_at.map_or(project.to_string(), |at| at.to_string()),
+    ])
 }
 
-/// A record is recognised by what stays the same when it changes. Its id alone could be another store's.
+/// A record is recognised by what stays the same when it changes. Its id alone could be another
+/// store's.
 pub fn of_record(record: &Record) -> String {
-    let origin = record.key.clone().unwrap_or_else(|| record.created_at.to_string());
+    let origin = record
+        .key
+        .clone()
+        .unwrap_or_else(|| record.created_at.to_string());
     text::digest(&["record", &record.id.to_string(), &origin])
 }
 
@@ -36,13 +43,19 @@ pub fn of_event(row: &Row) -> Option<&str> {
 /// Those of `row` that tell a restore of its erasure: its own, and its dated wordings'.
 pub fn of_row(row: &Row) -> Vec<String> {
     let record = &row.record;
-    let wordings = record.wordings().map(|text| of_wording(row.project, text, Some(record.created_at)));
+    let wordings = record
+        .wordings()
+        .map(|text| of_wording(row.project, text, Some(record.created_at)));
     wordings.chain([of_record(record)]).collect()
 }
 
 impl Db {
     pub async fn has_tombstone(&self, name: &str) -> Result<bool> {
-        Ok(self.store.state(&keys::of(keys::TOMBSTONE, name)).await?.is_some())
+        Ok(self
+            .store
+            .state(&keys::of(keys::TOMBSTONE, name))
+            .await?
+            .is_some())
     }
 }
 
@@ -73,8 +86,15 @@ impl Transaction<'_> {
 
     /// Takes back every tombstone of `row`.
     pub fn remove_tombstones(&mut self, row: &Row) {
-        let undated = row.record.wordings().map(|text| of_wording(row.project, text, None));
-        for name in of_row(row).into_iter().chain(undated).chain(of_event(row).map(String::from)) {
+        let undated = row
+            .record
+            .wordings()
+            .map(|text| of_wording(row.project, text, None));
+        for name in of_row(row)
+            .into_iter()
+            .chain(undated)
+            .chain(of_event(row).map(String::from))
+        {
             self.remove_tombstone(&name);
         }
     }
@@ -85,6 +105,9 @@ impl Transaction<'_> {
     }
 
     pub async fn has_tombstone(&self, name: &str) -> Result<bool> {
-        Ok(self.state::<()>(&keys::of(keys::TOMBSTONE, name)).await?.is_some())
+        Ok(self
+            .state::<()>(&keys::of(keys::TOMBSTONE, name))
+            .await?
+            .is_some())
     }
 }

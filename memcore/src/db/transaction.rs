@@ -46,7 +46,8 @@ impl<'a> Transaction<'a> {
         Self::begin_unchecked(db, scope).await
     }
 
-    /// Starts a write of the engine's own, which loads nothing and is not checked against the scope.
+    /// Starts a write of the engine's own, which loads nothing and is not checked against the
+    /// scope.
     pub async fn begin_unchecked(db: &'a Db, scope: &'a Scope) -> Result<Self> {
         let writer = db.store.writer().await?;
         db.catch_up().await?;
@@ -98,18 +99,38 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn get(&self, id: Id) -> Option<Arc<Row>> {
-        self.batch.rows.get(&id).cloned().unwrap_or_else(|| self.db.catalog.read().rows.get(&id).cloned())
+        self.batch
+            .rows
+            .get(&id)
+            .cloned()
+            .unwrap_or_else(|| self.db.catalog.read().rows.get(&id).cloned())
     }
 
     pub fn by_key(&self, project: ProjectId, key: &str) -> Option<Arc<Row>> {
-        let stored = || self.db.catalog.read().loaded_projects.get(&project)?.keys.get(key).copied();
-        self.get(self.keys.get(&(project, key.to_owned())).copied().or_else(stored)?)
+        let stored = || {
+            self.db
+                .catalog
+                .read()
+                .loaded_projects
+                .get(&project)?
+                .keys
+                .get(key)
+                .copied()
+        };
+        self.get(
+            self.keys
+                .get(&(project, key.to_owned()))
+                .copied()
+                .or_else(stored)?,
+        )
     }
 
     /// Up to `most` stored rows whose key starts with `prefix`, and as many new ones.
     pub fn by_key_prefix(&self, project: ProjectId, prefix: &str, most: usize) -> Vec<Arc<Row>> {
         let (first, last) = (prefix.to_owned(), format!("{prefix}{}", char::MAX));
-        let new = self.keys.range((project, first.clone())..(project, last.clone()));
+        let new = self
+            .keys
+            .range((project, first.clone())..(project, last.clone()));
         let mut ids: Vec<Id> = new.map(|(_, &id)| id).take(most).collect();
         if let Some(loaded) = self.db.catalog.read().loaded_projects.get(&project) {
             ids.extend(loaded.keys.range(first..last).map(|(_, &id)| id).take(most));
@@ -121,7 +142,13 @@ impl<'a> Transaction<'a> {
     pub fn lasting(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
         let mut ids: Vec<_> = self.lasting.iter().map(|&(_, id)| id).collect();
         let kinds = [Kind::Rule, Kind::Decision, Kind::Todo];
-        ids.extend(self.db.catalog.read().newest(projects, &kinds, ..).map(|row| row.record.id));
+        ids.extend(
+            self.db
+                .catalog
+                .read()
+                .newest(projects, &kinds, ..)
+                .map(|row| row.record.id),
+        );
         let mut rows = self.rows(ids);
         rows.retain(|row| projects.contains(&row.project) && row.record.is_current(self.now));
         rows
@@ -130,8 +157,11 @@ impl<'a> Transaction<'a> {
     /// The rule, decision or todo of its project that holds, and says what `row` does.
     pub fn said_before(&self, row: &Row) -> Option<Arc<Row>> {
         let (dedup_hash, new) = (dedup_hash(&row.record)?, &row.record);
-        let alike =
-            |set: &BTreeSet<(u64, Id)>| set.range((dedup_hash, 0)..=(dedup_hash, Id::MAX)).map(|&(_, id)| id).collect();
+        let alike = |set: &BTreeSet<(u64, Id)>| {
+            set.range((dedup_hash, 0)..=(dedup_hash, Id::MAX))
+                .map(|&(_, id)| id)
+                .collect()
+        };
         let mut ids: Vec<_> = alike(&self.lasting);
         ids.extend(
             self.db
@@ -145,7 +175,8 @@ impl<'a> Transaction<'a> {
         self.rows(ids).into_iter().find(|old| {
             old.project == row.project
                 && old.record.is_current(self.now)
-                && (old.record.kind == new.kind || old.record.kind.is_standing() && new.kind.is_standing())
+                && (old.record.kind == new.kind
+                    || old.record.kind.is_standing() && new.kind.is_standing())
                 && gist(&old.record.text) == gist(&new.text)
         })
     }
@@ -157,31 +188,53 @@ impl<'a> Transaction<'a> {
 
     /// The rows of a project that were created at this very time, as they were before this write.
     pub fn created_at(&self, project: ProjectId, time: Timestamp) -> Vec<Arc<Row>> {
-        self.db.catalog.read().newest(&[project], &[], (time, 0)..=(time, Id::MAX)).cloned().collect()
+        self.db
+            .catalog
+            .read()
+            .newest(&[project], &[], (time, 0)..=(time, Id::MAX))
+            .cloned()
+            .collect()
     }
 
     /// A project's rows of these kinds, of any status, as they were before this write.
     pub fn of_kinds(&self, project: ProjectId, kinds: &[Kind]) -> Vec<Arc<Row>> {
-        self.db.catalog.read().newest(&[project], kinds, ..).cloned().collect()
+        self.db
+            .catalog
+            .read()
+            .newest(&[project], kinds, ..)
+            .cloned()
+            .collect()
     }
 
     /// Reads the clock, and returns the time that erasure by age may go by.
     pub async fn trusted_time(&mut self) -> Result<Timestamp> {
         let stored: Option<TrustedClock> = self.state(keys::CLOCK).await?;
-        let clock = stored.map_or(TrustedClock::starting_at(self.now), |clock| clock.advanced(self.now));
+        let clock = stored.map_or(TrustedClock::starting_at(self.now), |clock| {
+            clock.advanced(self.now)
+        });
         self.set(keys::CLOCK.into(), &clock)?;
         Ok(clock.time)
     }
 
     /// Every row of these projects, as they were before this write.
     pub fn stored(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
-        self.db.catalog.read().newest(projects, &[], ..).cloned().collect()
+        self.db
+            .catalog
+            .read()
+            .newest(projects, &[], ..)
+            .cloned()
+            .collect()
     }
 
     /// The rows of these projects that this write leaves alone, and all that it has put.
     pub fn current(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
-        let untouched = self.stored(projects).into_iter().filter(|row| !self.batch.rows.contains_key(&row.record.id));
-        untouched.chain(self.batch.rows.values().flatten().cloned()).collect()
+        let untouched = self
+            .stored(projects)
+            .into_iter()
+            .filter(|row| !self.batch.rows.contains_key(&row.record.id));
+        untouched
+            .chain(self.batch.rows.values().flatten().cloned())
+            .collect()
     }
 
     fn rows(&self, mut ids: Vec<Id>) -> Vec<Arc<Row>> {
@@ -204,8 +257,10 @@ impl<'a> Transaction<'a> {
     /// Writes a row under the id that it has.
     pub fn put(&mut self, row: Row) -> Arc<Row> {
         let (id, row) = (row.record.id, Arc::new(row));
-        self.keys.extend(row.record.key.clone().map(|key| ((row.project, key), id)));
-        self.lasting.extend(dedup_hash(&row.record).map(|dedup_hash| (dedup_hash, id)));
+        self.keys
+            .extend(row.record.key.clone().map(|key| ((row.project, key), id)));
+        self.lasting
+            .extend(dedup_hash(&row.record).map(|dedup_hash| (dedup_hash, id)));
         self.batch.rows.insert(id, Some(row.clone()));
         row
     }
@@ -245,7 +300,9 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn set(&mut self, key: String, value: &impl Serialize) -> Result<()> {
-        self.batch.state.insert(key, Some(serde_json::to_string(value)?));
+        self.batch
+            .state
+            .insert(key, Some(serde_json::to_string(value)?));
         Ok(())
     }
 
@@ -266,7 +323,13 @@ impl<'a> Transaction<'a> {
 
     /// The row's record as callers see it: with its project's name.
     pub fn record(&self, row: &Row) -> Record {
-        Record { project: self.projects.get(row.project).map(|project| project.name.clone()), ..row.record.clone() }
+        Record {
+            project: self
+                .projects
+                .get(row.project)
+                .map(|project| project.name.clone()),
+            ..row.record.clone()
+        }
     }
 
     pub async fn commit(mut self) -> Result<()> {
@@ -278,7 +341,14 @@ impl<'a> Transaction<'a> {
             if tally.records == 0 {
                 self.unset(key)
             } else {
-                self.set(key, &Tally { changed: self.head.sequence, changed_at: self.now, ..tally })?
+                self.set(
+                    key,
+                    &Tally {
+                        changed: self.head.sequence,
+                        changed_at: self.now,
+                        ..tally
+                    },
+                )?
             }
         }
         let (db, batch) = (self.db, Arc::new(self.batch));
@@ -288,11 +358,20 @@ impl<'a> Transaction<'a> {
             // Otherwise a reader has already fetched this commit from the store.
             if db.catalog.read().head == self.head {
                 let renamed = batch.state.keys().any(|key| key.starts_with(keys::PROJECT));
-                db.apply(head, &batch.rows, renamed.then(|| Arc::unwrap_or_clone(self.projects))).await?;
+                db.apply(
+                    head,
+                    &batch.rows,
+                    renamed.then(|| Arc::unwrap_or_clone(self.projects)),
+                )
+                .await?;
             }
         }
         db.changed.notify_one();
-        if batch.scrub { db.store.maintain(false).await } else { Ok(()) }
+        if batch.scrub {
+            db.store.maintain(false).await
+        } else {
+            Ok(())
+        }
     }
 
     /// The counts of each project that this write touches, as they will be.
@@ -301,8 +380,17 @@ impl<'a> Transaction<'a> {
         for (id, new) in &self.batch.rows {
             for (row, sign) in [(catalog.rows.get(id), -1), (new.as_ref(), 1)] {
                 let Some(row) = row else { continue };
-                let now = || catalog.loaded_projects.get(&row.project).map(|loaded| loaded.tally).unwrap_or_default();
-                tallies.entry(row.project).or_insert_with(now).count(row, sign);
+                let now = || {
+                    catalog
+                        .loaded_projects
+                        .get(&row.project)
+                        .map(|loaded| loaded.tally)
+                        .unwrap_or_default()
+                };
+                tallies
+                    .entry(row.project)
+                    .or_insert_with(now)
+                    .count(row, sign);
             }
         }
         tallies

@@ -15,7 +15,8 @@ use crate::base::Error;
 use crate::config;
 pub use crate::model::{Answer, DISTILLED, Distil, DistillerHealth, Estimate, Spent};
 
-/// Set in the environment of a model call that memcore makes itself, whose hooks must record nothing.
+/// Set in the environment of a model call that memcore makes itself, whose hooks must record
+/// nothing.
 #[doc(hidden)]
 pub const OWN_CALL: &str = "MEMCORE_OWN_CALL";
 
@@ -55,8 +56,9 @@ pub struct Completion {
 /// A call that brought no answer.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// What went wrong. With [`Invalid`](crate::base::ErrorKind::Invalid) the prompt itself was refused;
-    /// with [`Denied`](crate::base::ErrorKind::Denied), the login; anything else may pass by itself.
+    /// What went wrong. With [`Invalid`](crate::base::ErrorKind::Invalid) the prompt itself was
+    /// refused; with [`Denied`](crate::base::ErrorKind::Denied), the login; anything else may
+    /// pass by itself.
     pub error: Error,
     /// How long the provider asked to be left alone.
     pub retry_after: Option<Duration>,
@@ -64,7 +66,10 @@ pub struct Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, retry_after: None }
+        Self {
+            error,
+            retry_after: None,
+        }
     }
 }
 

@@ -27,36 +27,67 @@ pub const PROVIDERS: [[&str; 3]; 8] = [
     ["vllm", "http://localhost:8000/v1", ""],
     ["deepseek", "https://api.deepseek.com/v1", "deepseek-flash"],
     ["openrouter", "https://openrouter.ai/api/v1", ""],
-    ["gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-lite-latest"],
+    [
+        "gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "gemini-flash-lite-latest",
+    ],
 ];
 
-/// Tokens of an answer. A hosted model counts its reasoning too, and a local one refuses more than its context.
+/// Tokens of an answer. A hosted model counts its reasoning too, and a local one refuses more than
+/// its context.
 const MOST_TOKENS: u32 = 8000;
 const MOST_TOKENS_LOCALLY: u32 = 4000;
 const MOST_BYTES: usize = 1 << 20;
 
 /// The settings with their provider's address and model where they name none.
 fn completed(settings: &config::Distiller) -> Result<config::Distiller> {
-    let invalid = |why: String| ErrorKind::Invalid.error(why).at("[distiller] in config.toml");
-    let preset = PROVIDERS.iter().find(|[name, ..]| name.eq_ignore_ascii_case(settings.provider.trim()));
+    let invalid = |why: String| {
+        ErrorKind::Invalid
+            .error(why)
+            .at("[distiller] in config.toml")
+    };
+    let preset = PROVIDERS
+        .iter()
+        .find(|[name, ..]| name.eq_ignore_ascii_case(settings.provider.trim()));
     let [name, url, model] = preset.ok_or_else(|| {
-        invalid(format!("{:?} is not one of {}", settings.provider, PROVIDERS.map(|[name, ..]| name).join(", ")))
+        invalid(format!(
+            "{:?} is not one of {}",
+            settings.provider,
+            PROVIDERS.map(|[name, ..]| name).join(", ")
+        ))
     })?;
-    let or = |own: &str, usual: &str| if own.is_empty() { usual } else { own }.trim_end_matches('/').to_owned();
+    let or = |own: &str, usual: &str| {
+        if own.is_empty() { usual } else { own }
+            .trim_end_matches('/')
+            .to_owned()
+    };
     let settings = config::Distiller {
         provider: (*name).into(),
         url: or(&settings.url, url),
         model: or(&settings.model, model),
         ..settings.clone()
     };
-    if settings.model.is_empty() { Err(invalid(format!("{name} needs a `model`"))) } else { Ok(settings) }
+    if settings.model.is_empty() {
+        Err(invalid(format!("{name} needs a `model`")))
+    } else {
+        Ok(settings)
+    }
 }
 
 /// Where these settings send records, in words.
 pub fn destination(settings: &config::Distiller) -> Result<String> {
     let settings = completed(settings)?;
-    let url = settings.env.get("ANTHROPIC_BASE_URL").filter(|_| settings.provider == "claude").unwrap_or(&settings.url);
-    Ok(if url.is_empty() { "Anthropic, through your own `claude` login".into() } else { url.clone() })
+    let url = settings
+        .env
+        .get("ANTHROPIC_BASE_URL")
+        .filter(|_| settings.provider == "claude")
+        .unwrap_or(&settings.url);
+    Ok(if url.is_empty() {
+        "Anthropic, through your own `claude` login".into()
+    } else {
+        url.clone()
+    })
 }
 
 /// The model that the settings name, or `None` if they name none.
@@ -70,7 +101,11 @@ pub fn provider(settings: &config::Distiller, home: &Home) -> Result<Option<Dist
     } else {
         let key = home.key(KEY_FILE)?;
         let (_, http) = crate::client::http_client(&settings.url, key.is_none())?;
-        Arc::new(Api { http, key, settings: settings.clone() })
+        Arc::new(Api {
+            http,
+            key,
+            settings: settings.clone(),
+        })
     };
     Ok(Some(Distilling { model, settings }))
 }
@@ -83,7 +118,10 @@ fn complaint(kind: ErrorKind, said: &str) -> crate::base::Error {
 }
 
 fn late() -> Failure {
-    ErrorKind::Unavailable.error("the model did not answer in time").hint("raise timeout_seconds in config.toml").into()
+    ErrorKind::Unavailable
+        .error("the model did not answer in time")
+        .hint("raise timeout_seconds in config.toml")
+        .into()
 }
 
 /// Tokens of an Anthropic `usage`, or of an OpenAI one.
@@ -96,7 +134,10 @@ fn tokens(usage: &Value) -> u64 {
         "prompt_tokens",
         "completion_tokens",
     ];
-    counts.iter().filter_map(|count| usage[count].as_u64()).fold(0, u64::saturating_add)
+    counts
+        .iter()
+        .filter_map(|count| usage[count].as_u64())
+        .fold(0, u64::saturating_add)
 }
 
 /// Anthropic's Messages API, or any that is compatible with OpenAI's chat completions.
@@ -107,36 +148,69 @@ struct Api {
 }
 
 impl Api {
-    fn request(&self, Prompt { system, input, schema }: Prompt) -> RequestBuilder {
-        let config::Distiller { provider, url, model, .. } = &self.settings;
+    fn request(
+        &self,
+        Prompt {
+            system,
+            input,
+            schema,
+        }: Prompt,
+    ) -> RequestBuilder {
+        let config::Distiller {
+            provider,
+            url,
+            model,
+            ..
+        } = &self.settings;
         let user = json!({"role": "user", "content": input});
-        let most = if url.starts_with("https:") { MOST_TOKENS } else { MOST_TOKENS_LOCALLY };
+        let most = if url.starts_with("https:") {
+            MOST_TOKENS
+        } else {
+            MOST_TOKENS_LOCALLY
+        };
         if provider == "anthropic" {
-            let body = json!({"model": model, "max_tokens": most, "system": system, "messages": [user]});
+            let body =
+                json!({"model": model, "max_tokens": most, "system": system, "messages": [user]});
             let request = self
                 .http
                 .post(format!("{}/v1/messages", url.trim_end_matches("/v1")))
                 .header("anthropic-version", "2023-06-01");
-            return self.key.iter().fold(request, |request, key| request.header("x-api-key", key)).json(&body);
+            return self
+                .key
+                .iter()
+                .fold(request, |request, key| request.header("x-api-key", key))
+                .json(&body);
         }
-        let strict =
-            json!({"type": "json_schema", "json_schema": {"name": "memory", "strict": true, "schema": schema}});
+        let strict = json!({"type": "json_schema", "json_schema": {"name": "memory", "strict": true, "schema": schema}});
         let mut body = json!({"model": model, "messages": [{"role": "system", "content": system}, user], "response_format": strict});
         if provider == "deepseek" {
-            (body["response_format"], body["thinking"]) = (json!({"type": "json_object"}), json!({"type": "disabled"}));
+            (body["response_format"], body["thinking"]) =
+                (json!({"type": "json_object"}), json!({"type": "disabled"}));
         }
-        // It reasons by default, which would use up the answer's tokens. Other models may refuse this value.
+        // It reasons by default, which would use up the answer's tokens. Other models may refuse
+        // this value.
         if model == "gpt-6-luna" {
             body["reasoning_effort"] = "none".into();
         }
         // OpenAI's newer models refuse the older name, and other servers know no other.
         let is_openai = url.contains("api.openai.com") || model.starts_with("gpt-6");
-        body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = most.into();
-        self.key.iter().fold(self.http.post(format!("{url}/chat/completions")), RequestBuilder::bearer_auth).json(&body)
+        body[if is_openai {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        }] = most.into();
+        self.key
+            .iter()
+            .fold(
+                self.http.post(format!("{url}/chat/completions")),
+                RequestBuilder::bearer_auth,
+            )
+            .json(&body)
     }
 }
 
-/// The completion in an answer, or else whose fault that is, with as much of the reason as may be logged.
+/// The completion in an answer, or else whose fault that is, with as much of the reason as may be
+/// logged.
 fn read(status: StatusCode, body: &Value) -> Result<Completion, (ErrorKind, &str)> {
     // Gemini wraps its errors in a list, and OpenRouter sends some with a status of 200.
     let (error, choice) = (&body.get(0).unwrap_or(body)["error"], &body["choices"][0]);
@@ -146,14 +220,29 @@ fn read(status: StatusCode, body: &Value) -> Result<Completion, (ErrorKind, &str
             Err((ErrorKind::Invalid, "but the model ran out of tokens"))
         }
         200..300 if !error.is_object() => {
-            let blocks = body["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-            let text = choice["message"]["content"].as_str().into_iter().chain(blocks).collect();
-            Ok(Completion { text, tokens: tokens(&body["usage"]) })
+            let blocks = body["content"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|block| block["text"].as_str());
+            let text = choice["message"]["content"]
+                .as_str()
+                .into_iter()
+                .chain(blocks)
+                .collect();
+            Ok(Completion {
+                text,
+                tokens: tokens(&body["usage"]),
+            })
         }
         // A refusal of the prompt may quote it.
-        403 if !error["metadata"]["flagged_input"].is_null() => Err((ErrorKind::Invalid, "for its content")),
+        403 if !error["metadata"]["flagged_input"].is_null() => {
+            Err((ErrorKind::Invalid, "for its content"))
+        }
         400 | 413 | 422 => {
-            let of_account = ["API key", "credit balance", "usage limits"].iter().any(|sign| said.contains(sign));
+            let of_account = ["API key", "credit balance", "usage limits"]
+                .iter()
+                .any(|sign| said.contains(sign));
             Err(if of_account {
                 (ErrorKind::Denied, "over the key, its credit or its limits")
             } else {
@@ -181,9 +270,18 @@ impl Distiller for Api {
             .send()
             .await
             .map_err(broken)?;
-        let wait = answer.headers().get("retry-after").and_then(|wait| wait.to_str().ok()).map(String::from);
+        let wait = answer
+            .headers()
+            .get("retry-after")
+            .and_then(|wait| wait.to_str().ok())
+            .map(String::from);
         let mut body = Vec::new();
-        while let Some(bytes) = answer.chunk().await.map_err(broken)?.filter(|_| body.len() < MOST_BYTES) {
+        while let Some(bytes) = answer
+            .chunk()
+            .await
+            .map_err(broken)?
+            .filter(|_| body.len() < MOST_BYTES)
+        {
             body.extend(bytes);
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
@@ -192,14 +290,26 @@ impl Distiller for Api {
             Err(refusal) => refusal,
         };
         let until = |date: &str| {
-            Duration::try_from(jiff::Timestamp::now().duration_until(crate::base::time::parse(date).ok()?)).ok()
+            Duration::try_from(
+                jiff::Timestamp::now().duration_until(crate::base::time::parse(date).ok()?),
+            )
+            .ok()
         };
-        let retry_after =
-            wait.and_then(|wait| wait.trim().parse().map(Duration::from_secs).ok().or_else(|| until(&wait)));
-        let said = self.key.iter().fold(format!("the provider answered {} {said}", answer.status()), |said, key| {
-            said.replace(key, privacy::REDACTED)
+        let retry_after = wait.and_then(|wait| {
+            wait.trim()
+                .parse()
+                .map(Duration::from_secs)
+                .ok()
+                .or_else(|| until(&wait))
         });
-        Err(Failure { error: complaint(kind, &said), retry_after })
+        let said = self.key.iter().fold(
+            format!("the provider answered {} {said}", answer.status()),
+            |said, key| said.replace(key, privacy::REDACTED),
+        );
+        Err(Failure {
+            error: complaint(kind, &said),
+            retry_after,
+        })
     }
 }
 
@@ -210,14 +320,26 @@ struct ClaudeProgram(config::Distiller);
 fn describes_machine(name: &str) -> bool {
     const NAMES: &str = "HOME PATH USER LOGNAME LANG SHELL TMPDIR TEMP TMP XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS \
         USERPROFILE USERNAME APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT";
-    NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(name))
+    NAMES
+        .split(' ')
+        .any(|known| known.eq_ignore_ascii_case(name))
 }
 
-/// The variables of this process by which `claude` finds the user's login and the network. `setup` keeps them.
+/// The variables of this process by which `claude` finds the user's login and the network. `setup`
+/// keeps them.
 pub fn login_environment() -> BTreeMap<String, String> {
-    const NAMES: [&str; 6] =
-        ["CLAUDE_CONFIG_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS"];
-    NAMES.into_iter().filter_map(|name| Some((name.into(), crate::base::env::variable(name)?))).collect()
+    const NAMES: [&str; 6] = [
+        "CLAUDE_CONFIG_DIR",
+        "HTTPS_PROXY",
+        "https_proxy",
+        "NO_PROXY",
+        "no_proxy",
+        "NODE_EXTRA_CA_CERTS",
+    ];
+    NAMES
+        .into_iter()
+        .filter_map(|name| Some((name.into(), crate::base::env::variable(name)?)))
+        .collect()
 }
 
 /// Ends a child's whole process group when dropped.
@@ -235,10 +357,19 @@ impl Drop for Group {
 
 #[async_trait]
 impl Distiller for ClaudeProgram {
-    async fn complete(&self, Prompt { system, input, schema }: Prompt) -> Result<Completion, Failure> {
+    async fn complete(
+        &self,
+        Prompt {
+            system,
+            input,
+            schema,
+        }: Prompt,
+    ) -> Result<Completion, Failure> {
         const SAFE: &str = "-p --safe-mode --effort low --strict-mcp-config --disable-slash-commands --no-session-persistence --max-turns 3 --output-format json";
-        let (program, mut command) =
-            (&self.0.program, tokio::process::Command::new(crate::base::env::expanded(&self.0.program)));
+        let (program, mut command) = (
+            &self.0.program,
+            tokio::process::Command::new(crate::base::env::expanded(&self.0.program)),
+        );
         command.args(SAFE.split(' ')).args([
             "--tools",
             "",
@@ -249,15 +380,24 @@ impl Distiller for ClaudeProgram {
             "--json-schema",
             &schema.to_string(),
         ]);
-        // The service has the environment of whichever session started it, with that one's address and login.
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| describes_machine(&name.to_string_lossy())));
+        // The service has the environment of whichever session started it, with that one's address
+        // and login.
+        command.env_clear().envs(
+            std::env::vars_os().filter(|(name, _)| describes_machine(&name.to_string_lossy())),
+        );
         if !self.0.url.is_empty() {
             command.env("ANTHROPIC_BASE_URL", &self.0.url);
         }
         command.envs(&self.0.env);
         // Without this, `@file` in a record would send that file.
-        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env(super::OWN_CALL, "1");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        command
+            .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
+            .env(super::OWN_CALL, "1");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);
         #[cfg(target_os = "linux")]
@@ -282,19 +422,39 @@ impl Distiller for ClaudeProgram {
             .map_err(|_| late())?
             .map_err(crate::base::Error::from)?;
         let result: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let (said, tokens) = (result["result"].as_str().unwrap_or_default(), tokens(&result["usage"]));
+        let (said, tokens) = (
+            result["result"].as_str().unwrap_or_default(),
+            tokens(&result["usage"]),
+        );
         match &result["structured_output"] {
-            answer if answer.is_object() => Ok(Completion { text: answer.to_string(), tokens }),
+            answer if answer.is_object() => Ok(Completion {
+                text: answer.to_string(),
+                tokens,
+            }),
             // Running out of turns means that the model kept missing the schema.
             _ if result["is_error"] == false
-                || result["subtype"].as_str().is_some_and(|kind| kind.starts_with("error_max")) =>
+                || result["subtype"]
+                    .as_str()
+                    .is_some_and(|kind| kind.starts_with("error_max")) =>
             {
-                Ok(Completion { text: said.into(), tokens })
+                Ok(Completion {
+                    text: said.into(),
+                    tokens,
+                })
             }
-            _ if ["log", "401", "403", "auth", "credit"].iter().any(|sign| said.to_lowercase().contains(sign)) => {
-                Err(complaint(ErrorKind::Denied, said).hint("start claude, and log in again").into())
+            _ if ["log", "401", "403", "auth", "credit"]
+                .iter()
+                .any(|sign| said.to_lowercase().contains(sign)) =>
+            {
+                Err(complaint(ErrorKind::Denied, said)
+                    .hint("start claude, and log in again")
+                    .into())
             }
-            _ => Err(complaint(ErrorKind::Unavailable, &format!("{program} failed ({}) {said}", output.status)).into()),
+            _ => Err(complaint(
+                ErrorKind::Unavailable,
+                &format!("{program} failed ({}) {said}", output.status),
+            )
+            .into()),
         }
     }
 }
@@ -307,14 +467,32 @@ mod tests {
     fn a_refusal_is_laid_on_the_account_the_prompt_or_the_provider() {
         let error = |message| json!({"error": {"message": message}});
         for (status, body, kind) in [
-            (400, error("Your credit balance is too low"), ErrorKind::Denied),
+            (
+                400,
+                error("Your credit balance is too low"),
+                ErrorKind::Denied,
+            ),
             (400, json!([error("API key not valid")]), ErrorKind::Denied),
             (400, error("cannot read: walrus"), ErrorKind::Invalid),
-            (403, json!({"error": {"message": "walrus", "metadata": {"flagged_input": "walrus"}}}), ErrorKind::Invalid),
-            (200, error("the upstream model failed"), ErrorKind::Unavailable),
-            (200, json!({"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}), ErrorKind::Invalid),
+            (
+                403,
+                json!({"error": {"message": "walrus", "metadata": {"flagged_input": "walrus"}}}),
+                ErrorKind::Invalid,
+            ),
+            (
+                200,
+                error("the upstream model failed"),
+                ErrorKind::Unavailable,
+            ),
+            (
+                200,
+                json!({"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}),
+                ErrorKind::Invalid,
+            ),
         ] {
-            let refusal = read(StatusCode::from_u16(status).unwrap(), &body).err().unwrap();
+            let refusal = read(StatusCode::from_u16(status).unwrap(), &body)
+                .err()
+                .unwrap();
             assert!(refusal.0 == kind && !refusal.1.contains("walrus"), "{body}");
         }
     }

@@ -76,7 +76,10 @@ pub struct Scale {
 
 impl Default for Scale {
     fn default() -> Self {
-        Self { unrelated: 0.05, related: 0.5 }
+        Self {
+            unrelated: 0.05,
+            related: 0.5,
+        }
     }
 }
 
@@ -90,9 +93,15 @@ impl Scale {
 /// The pieces of a record that get a vector: all of a short one, and an even spread of a long one.
 /// An assistant's answers are long and say the gist first, so they get fewer.
 pub(crate) fn pieces(record: &Record) -> Vec<String> {
-    let most = if record.kind == Kind::Turn && record.source == Source::Assistant { 2 } else { 8 };
+    let most = if record.kind == Kind::Turn && record.source == Source::Assistant {
+        2
+    } else {
+        8
+    };
     let content = record.content();
     let all: Vec<_> = text::chunks(&content, CHUNK_BYTES).collect();
     let count = all.len().min(most);
-    (0..count).map(|at| all[at * all.len() / count].to_owned()).collect()
+    (0..count)
+        .map(|at| all[at * all.len() / count].to_owned())
+        .collect()
 }

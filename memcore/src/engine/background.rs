@@ -44,8 +44,12 @@ impl Parts {
             sweep::sweep(db).await?;
         }
         let behind = embedding.behind(db, &Scope::default()).await?;
-        let Some(embedder) = embedding.embedder().filter(|_| !behind.is_empty()) else { return Ok(LATER) };
-        let Some(_lease) = embedding.embedding_lease(db).await? else { return Ok(SOON) };
+        let Some(embedder) = embedding.embedder().filter(|_| !behind.is_empty()) else {
+            return Ok(LATER);
+        };
+        let Some(_lease) = embedding.embedding_lease(db).await? else {
+            return Ok(SOON);
+        };
         if embedder.state() != ModelState::Ready {
             // A download can take minutes, and checkpoints must go on meanwhile.
             match tokio::time::timeout(Duration::from_secs(1), embedder.load()).await {

@@ -50,14 +50,20 @@ impl Engine {
     pub async fn open(folder: impl AsRef<std::path::Path>) -> Result<Self> {
         let home = crate::config::Home::at(folder.as_ref())?;
         let store = crate::store::LanceStore::open(home.prepare()?.store()).await?;
-        Self::builder(store).model(&home.config()?.model.name, None).open().await
+        Self::builder(store)
+            .model(&home.config()?.model.name, None)
+            .open()
+            .await
     }
 }
 
 impl Builder {
     /// Uses this embedder.
     pub fn embedder(self, embedder: impl Embedder + 'static) -> Self {
-        Self { embedder: Some(Arc::new(embedder)), ..self }
+        Self {
+            embedder: Some(Arc::new(embedder)),
+            ..self
+        }
     }
 
     /// Uses the ONNX model of this hub name or folder; `none` is no model. `runtime` is a folder
@@ -65,14 +71,24 @@ impl Builder {
     #[cfg(feature = "onnx")]
     pub fn model(self, name: &str, runtime: Option<std::path::PathBuf>) -> Self {
         if name.eq_ignore_ascii_case("none") {
-            return Self { embedder: None, ..self };
+            return Self {
+                embedder: None,
+                ..self
+            };
         }
-        self.embedder(crate::embed::OnnxEmbedder::new(name, crate::config::cache(), runtime))
+        self.embedder(crate::embed::OnnxEmbedder::new(
+            name,
+            crate::config::cache(),
+            runtime,
+        ))
     }
 
     /// Uses this retriever.
     pub fn retriever(self, retriever: impl Retriever + 'static) -> Self {
-        Self { retriever: Arc::new(retriever), ..self }
+        Self {
+            retriever: Arc::new(retriever),
+            ..self
+        }
     }
 
     /// Whether to drop the store's vectors, and compute them anew with this embedder.
@@ -80,10 +96,20 @@ impl Builder {
         Self { reindex, ..self }
     }
 
-    /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio runtime.
+    /// Opens the engine, bound to the project `default`. Its background work runs on this Tokio
+    /// runtime.
     pub async fn open(self) -> Result<Engine> {
-        let Self { store, embedder, retriever, reindex } = self;
-        let db = Db::new(store, retriever, embedder.as_ref().map(|embedder| embedder.name().into()));
+        let Self {
+            store,
+            embedder,
+            retriever,
+            reindex,
+        } = self;
+        let db = Db::new(
+            store,
+            retriever,
+            embedder.as_ref().map(|embedder| embedder.name().into()),
+        );
         db.adopt_store(reindex).await?;
         // A store on a full disk can still be read.
         db.report(sweep::start_clock(&db).await);
@@ -94,6 +120,9 @@ impl Builder {
             links: Links::default(),
         });
         tokio::spawn(background::run(Arc::downgrade(&parts), parts.db.changed()));
-        Ok(Engine { parts, scope: Scope::default() })
+        Ok(Engine {
+            parts,
+            scope: Scope::default(),
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! The [`Memory`] that runs in this process. It puts the parts together, and hands each call to `ops`.
+//! The [`Memory`] that runs in this process. It puts the parts together, and hands each call to
+//! `ops`.
 
 mod background;
 mod builder;
@@ -14,14 +15,16 @@ use crate::api::Memory;
 use crate::base::Result;
 use crate::db::{Db, Transaction};
 use crate::model::{
-    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export, Forget, Forgotten,
-    Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange, ProjectInfo, Query, Record, Scope,
-    Supersede, Timeline, Topic, TopicChange, Update, Wording, Written,
+    Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export,
+    Forget, Forgotten, Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange,
+    ProjectInfo, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update, Wording,
+    Written,
 };
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
 use crate::ops::{
-    activity, capture, context, distil, forget, import, projects, read, review, search, status, topics, write,
+    activity, capture, context, distil, forget, import, projects, read, review, search, status,
+    topics, write,
 };
 use crate::sync::Links;
 
@@ -43,7 +46,10 @@ struct Parts {
 impl Engine {
     /// A handle on the same engine with another scope.
     pub fn with_scope(&self, scope: Scope) -> Self {
-        Self { parts: self.parts.clone(), scope }
+        Self {
+            parts: self.parts.clone(),
+            scope,
+        }
     }
 
     fn db(&self) -> &Db {
@@ -78,7 +84,8 @@ impl Memory for Engine {
     }
 
     async fn remember_many(&self, drafts: Vec<Draft>) -> Result<Vec<Written>> {
-        self.write(async |write| write::remember_many(write, drafts).await).await
+        self.write(async |write| write::remember_many(write, drafts).await)
+            .await
     }
 
     async fn recall(&self, query: Query) -> Result<Vec<Hit>> {
@@ -98,11 +105,13 @@ impl Memory for Engine {
     }
 
     async fn update(&self, update: Update) -> Result<Written> {
-        self.write(async |write| write::update(write, update).await).await
+        self.write(async |write| write::update(write, update).await)
+            .await
     }
 
     async fn supersede(&self, supersede: Supersede) -> Result<Record> {
-        self.write(async |write| write::supersede(write, supersede).await).await
+        self.write(async |write| write::supersede(write, supersede).await)
+            .await
     }
 
     async fn forget(&self, request: Forget) -> Result<Forgotten> {
@@ -114,7 +123,8 @@ impl Memory for Engine {
     }
 
     async fn import(&self, import: Import) -> Result<Imported> {
-        self.write(async |write| import::import(write, import).await).await
+        self.write(async |write| import::import(write, import).await)
+            .await
     }
 
     async fn export(&self, export: Export) -> Result<Vec<Record>> {
@@ -127,7 +137,8 @@ impl Memory for Engine {
 
     async fn observe(&self, events: Vec<Event>) -> Result<Vec<Observed>> {
         let distils = self.distillation().model().is_some();
-        self.write(async |write| capture::observe(write, events, distils).await).await
+        self.write(async |write| capture::observe(write, events, distils).await)
+            .await
     }
 
     async fn context(&self, request: ContextRequest) -> Result<Block> {
@@ -139,7 +150,14 @@ impl Memory for Engine {
     }
 
     async fn ask(&self, question: Pack) -> Result<Answer> {
-        distil::ask(self.db(), self.embedding(), self.distillation().model(), &self.scope, question).await
+        distil::ask(
+            self.db(),
+            self.embedding(),
+            self.distillation().model(),
+            &self.scope,
+            question,
+        )
+        .await
     }
 
     async fn topics(&self) -> Result<Vec<Topic>> {
@@ -147,7 +165,8 @@ impl Memory for Engine {
     }
 
     async fn change_topic(&self, change: TopicChange) -> Result<()> {
-        self.write(async |write| topics::change_topic(write, change).await).await
+        self.write(async |write| topics::change_topic(write, change).await)
+            .await
     }
 
     async fn review(&self) -> Result<Vec<Concern>> {
@@ -155,7 +174,8 @@ impl Memory for Engine {
     }
 
     async fn distil(&self, request: Distil) -> Result<Estimate> {
-        self.write(async |write| distil::request(write, self.distillation().model(), request).await).await
+        self.write(async |write| distil::request(write, self.distillation().model(), request).await)
+            .await
     }
 
     async fn activity(&self) -> Result<Activity> {
@@ -163,7 +183,13 @@ impl Memory for Engine {
     }
 
     async fn status(&self) -> Result<Health> {
-        status::status(self.db(), self.embedding(), self.distillation(), &self.scope).await
+        status::status(
+            self.db(),
+            self.embedding(),
+            self.distillation(),
+            &self.scope,
+        )
+        .await
     }
 
     async fn projects(&self) -> Result<Vec<ProjectInfo>> {
@@ -171,6 +197,7 @@ impl Memory for Engine {
     }
 
     async fn change_project(&self, change: ProjectChange) -> Result<()> {
-        self.write(async |write| projects::change_project(write, change).await).await
+        self.write(async |write| projects::change_project(write, change).await)
+            .await
     }
 }

@@ -32,7 +32,8 @@ impl Engine {
     /// The token is kept in a private file in `home`.
     #[cfg(feature = "http")]
     pub async fn add_remote(&self, remote: Remote, token: &str, home: &Home) -> Result<()> {
-        self.add_remote_through(remote, token, home, &crate::sync::over_http).await
+        self.add_remote_through(remote, token, home, &crate::sync::over_http)
+            .await
     }
 
     /// The same, for a server that `connect` opens.
@@ -44,7 +45,10 @@ impl Engine {
         home: &Home,
         connect: &Connect<'_>,
     ) -> Result<()> {
-        self.parts.links.add(self.db(), &self.scope, remote, token, home, connect).await
+        self.parts
+            .links
+            .add(self.db(), &self.scope, remote, token, home, connect)
+            .await
     }
 
     /// Unlinks the scope's project. Its copies of the team's records stay.
@@ -62,7 +66,8 @@ impl Engine {
         Links::list(self.db()).await
     }
 
-    /// Syncs every linked project. One that fails does not stop the others, and its writes wait here.
+    /// Syncs every linked project. One that fails does not stop the others, and its writes wait
+    /// here.
     #[cfg(feature = "http")]
     pub async fn sync(&self, home: &Home) -> Result<()> {
         self.sync_through(home, &crate::sync::over_http).await

@@ -1,4 +1,5 @@
-//! What the program that holds an engine can do, beyond the operations of [`Memory`](crate::Memory).
+//! What the program that holds an engine can do, beyond the operations of
+//! [`Memory`](crate::Memory).
 
 use std::path::Path;
 
@@ -14,7 +15,8 @@ impl Engine {
         search::warm(self.db(), self.embedding(), &self.scope).await
     }
 
-    /// Starts on the vector of a query that is about to come. The built-in embedder keeps its last one.
+    /// Starts on the vector of a query that is about to come. The built-in embedder keeps its last
+    /// one.
     pub fn prefetch_query(&self, query: &str) {
         search::prefetch_query(self.embedding(), query);
     }
@@ -38,18 +40,21 @@ impl Engine {
         self.embedding().is_busy(self.db(), &self.scope).await
     }
 
-    /// Settles the project of the scope's folder if that has a new remote. A write does this by itself.
+    /// Settles the project of the scope's folder if that has a new remote. A write does this by
+    /// itself.
     pub async fn follow_remote(&self) -> Result<()> {
         clones::follow_remote(self.db(), &self.scope).await
     }
 
-    /// Erases the turns, episodes and summaries that are past the limits, the oldest first, and returns
-    /// how many. Rules, decisions, notes, todos, and pinned or shared records stay, even those drawn from what goes.
+    /// Erases the turns, episodes and summaries that are past the limits, the oldest first, and
+    /// returns how many. Rules, decisions, notes, todos, and pinned or shared records stay,
+    /// even those drawn from what goes.
     pub async fn retain(&self, limits: &Retention) -> Result<usize> {
         retention::retain(self.db(), limits).await
     }
 
-    /// Writes the whole store, as it is at one moment, to a private file. Returns the number of records.
+    /// Writes the whole store, as it is at one moment, to a private file. Returns the number of
+    /// records.
     pub async fn backup(&self, path: &Path) -> Result<usize> {
         backup::backup(self.db(), path).await
     }
@@ -71,8 +76,11 @@ impl Engine {
         self.distillation().set(self.db(), distilling).await
     }
 
-    /// Distils the batches that are due, until a call fails or the cap is reached; `status` tells of both.
+    /// Distils the batches that are due, until a call fails or the cap is reached; `status` tells
+    /// of both.
     pub async fn distil_due(&self) -> Result<()> {
-        self.distillation().distil_due(self.db(), self.embedding()).await
+        self.distillation()
+            .distil_due(self.db(), self.embedding())
+            .await
     }
 }

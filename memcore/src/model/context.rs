@@ -22,13 +22,15 @@ pub enum Moment {
     /// A session starts: the brief.
     #[default]
     Start,
-    /// The host has compacted the conversation: the brief, and what was told before may be told again.
+    /// The host has compacted the conversation: the brief, and what was told before may be told
+    /// again.
     Compacted,
     /// A subagent starts: the rules alone.
     Subagent,
     /// The user sent the prompt in `text`: the few memories that clearly bear on it.
     Prompt,
-    /// The same, after the brief if the session has had none. For hosts that lose context at the start.
+    /// The same, after the brief if the session has had none. For hosts that lose context at the
+    /// start.
     BriefAndPrompt,
     /// The file at the path in `text` is read or edited: a gotcha or decision tied to it.
     File,
@@ -55,14 +57,19 @@ pub struct ContextRequest {
     /// Files in the project's root that the agent reads anyway. What they say is left out.
     /// `CLAUDE.md` and `AGENTS.md` unless given.
     pub instructions: Option<Vec<String>>,
-    /// Milliseconds to wait for the model to load before using keywords alone: no limit unless given.
+    /// Milliseconds to wait for the model to load before using keywords alone: no limit unless
+    /// given.
     #[serde(rename = "patience")]
     pub timeout: Option<u64>,
 }
 
 impl From<&str> for ContextRequest {
     fn from(prompt: &str) -> Self {
-        Self { moment: Some(Moment::Prompt), text: prompt.into(), ..Self::default() }
+        Self {
+            moment: Some(Moment::Prompt),
+            text: prompt.into(),
+            ..Self::default()
+        }
     }
 }
 

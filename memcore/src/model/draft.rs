@@ -72,7 +72,11 @@ pub struct Draft {
 impl Draft {
     /// A draft of this kind.
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
-        Self { kind: Some(kind), text: text.into(), ..Self::default() }
+        Self {
+            kind: Some(kind),
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// The record that it describes, without an id.
@@ -101,6 +105,9 @@ impl Draft {
 
 impl From<&str> for Draft {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }

@@ -13,10 +13,12 @@ use super::record::{Id, Metadata, Record, Revision};
 use super::vectors::Floats;
 use crate::base::{Error, ErrorKind, Result, is_default, time};
 
-/// Starts the key that a record from Markdown gets. It only says where in the file the record stood.
+/// Starts the key that a record from Markdown gets. It only says where in the file the record
+/// stood.
 pub const MARKDOWN_KEY: &str = "markdown:";
 
-/// One record to import. Field names are read in any letter case, and unknown ones go to its metadata.
+/// One record to import. Field names are read in any letter case, and unknown ones go to its
+/// metadata.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Entry {
     /// What any write can give.
@@ -64,7 +66,9 @@ pub struct Past {
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Fields::deserialize(input)?.entry().map_err(D::Error::custom)
+        Fields::deserialize(input)?
+            .entry()
+            .map_err(D::Error::custom)
     }
 }
 
@@ -104,7 +108,9 @@ impl<'de> Visitor<'de> for Fields {
             let known = name.trim().to_ascii_lowercase();
             // The one large field is not held as a `Value` first.
             if known == "vector" {
-                self.vector = fields.next_value().map_err(|error| A::Error::custom(format!("vector: {error}")))?;
+                self.vector = fields
+                    .next_value()
+                    .map_err(|error| A::Error::custom(format!("vector: {error}")))?;
                 continue;
             }
             let value: Value = fields.next_value()?;
@@ -118,12 +124,12 @@ impl<'de> Visitor<'de> for Fields {
                 // These would be wrong in another store, which has its own links and clones.
                 "team_id" | "checkout" => {}
                 _ if value.is_null() => {}
-                "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats" | "candidate"
-                | "confirmed_at" | "edited_at" | "erase_at" | "history" => self.past.push((known, value)),
-                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session" | "metadata"
-                | "key" | "created_at" | "expires_at" | "pinned" | "derived_from" | "global" => {
-                    self.draft.push((known, value))
-                }
+                "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by"
+                | "repeats" | "candidate" | "confirmed_at" | "edited_at" | "erase_at"
+                | "history" => self.past.push((known, value)),
+                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session"
+                | "metadata" | "key" | "created_at" | "expires_at" | "pinned" | "derived_from"
+                | "global" => self.draft.push((known, value)),
                 _ => self.unknown.push((name, value)),
             }
         }
@@ -133,7 +139,13 @@ impl<'de> Visitor<'de> for Fields {
 
 impl Fields {
     pub fn entry(self) -> Result<Entry> {
-        let mut entry = Entry { draft: Draft { vector: self.vector, ..typed(self.draft)? }, past: typed(self.past)? };
+        let mut entry = Entry {
+            draft: Draft {
+                vector: self.vector,
+                ..typed(self.draft)?
+            },
+            past: typed(self.past)?,
+        };
         if entry.draft.text.trim().is_empty() {
             return Err(ErrorKind::Invalid.error("a record needs a \"text\""));
         }
@@ -153,7 +165,10 @@ fn typed<T: DeserializeOwned + Default>(fields: Vec<(String, Value)>) -> Result<
 
 impl From<Draft> for Entry {
     fn from(draft: Draft) -> Self {
-        Self { draft, past: Past::default() }
+        Self {
+            draft,
+            past: Past::default(),
+        }
     }
 }
 

@@ -23,7 +23,11 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: Option<String>,
     /// When it happened: now unless given.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "time::lenient"
+    )]
     #[schemars(with = "Option<String>")]
     pub at: Option<Timestamp>,
     /// The agent program that it happened in.
@@ -157,7 +161,11 @@ pub struct Observed {
 
 impl Observed {
     pub(crate) fn new(ids: impl IntoIterator<Item = Id>, reason: impl Into<String>) -> Self {
-        Self { ids: ids.into_iter().collect(), reason: reason.into(), known: false }
+        Self {
+            ids: ids.into_iter().collect(),
+            reason: reason.into(),
+            known: false,
+        }
     }
 }
 
@@ -180,6 +188,10 @@ impl From<Skipped> for Observed {
             Skipped::EpisodeEdited => "not added: the episode was edited",
             Skipped::EpisodeFull => "not added: the episode is full",
         };
-        Self { ids: Vec::new(), reason: reason.into(), known: why == Skipped::Known }
+        Self {
+            ids: Vec::new(),
+            reason: reason.into(),
+            known: why == Skipped::Known,
+        }
     }
 }

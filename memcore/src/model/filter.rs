@@ -52,31 +52,49 @@ pub struct Filter {
 impl Filter {
     /// Records of these kinds that still hold.
     pub fn kinds(kinds: &[Kind]) -> Self {
-        Self { kinds: kinds.into(), ..Self::default() }
+        Self {
+            kinds: kinds.into(),
+            ..Self::default()
+        }
     }
 
     /// Every record, whatever its status.
     pub fn everything() -> Self {
-        Self { statuses: Status::ALL.into(), ..Self::default() }
+        Self {
+            statuses: Status::ALL.into(),
+            ..Self::default()
+        }
     }
 
     /// Whether `record` meets every condition at `now`.
     pub fn matches(&self, record: &Record, now: Timestamp) -> bool {
-        let same = |wanted: &Option<String>, own: &Option<String>| wanted.is_none() || wanted == own;
-        (if self.statuses.is_empty() { record.is_current(now) } else { self.statuses.contains(&record.status) })
-            && (self.kinds.is_empty() || self.kinds.contains(&record.kind))
+        let same =
+            |wanted: &Option<String>, own: &Option<String>| wanted.is_none() || wanted == own;
+        (if self.statuses.is_empty() {
+            record.is_current(now)
+        } else {
+            self.statuses.contains(&record.status)
+        }) && (self.kinds.is_empty() || self.kinds.contains(&record.kind))
             && self.source.is_none_or(|source| source == record.source)
             && self.since.is_none_or(|since| record.created_at >= since)
             && self.until.is_none_or(|until| record.created_at < until)
             && same(&self.session, &record.session)
             && same(&self.key, &record.key)
-            && self
-                .speaker
-                .as_ref()
-                .is_none_or(|name| record.speaker.as_ref().is_some_and(|own| text::same_letters(own, name)))
+            && self.speaker.as_ref().is_none_or(|name| {
+                record
+                    .speaker
+                    .as_ref()
+                    .is_some_and(|own| text::same_letters(own, name))
+            })
             && self.tags.iter().all(|tag| record.tagged(tag))
-            && self.file.as_ref().is_none_or(|file| record.files.iter().any(|own| names(own, file)))
-            && self.metadata.iter().all(|(name, value)| record.metadata.get(name) == Some(value))
+            && self
+                .file
+                .as_ref()
+                .is_none_or(|file| record.files.iter().any(|own| names(own, file)))
+            && self
+                .metadata
+                .iter()
+                .all(|(name, value)| record.metadata.get(name) == Some(value))
     }
 }
 

@@ -1,4 +1,5 @@
-//! The keys of the engine's state in a store. Their values are JSON, and never hold a record's text.
+//! The keys of the engine's state in a store. Their values are JSON, and never hold a record's
+//! text.
 
 /// Prefix; then a project's number. Its name and aliases.
 pub const PROJECT: &str = "project:";
@@ -37,5 +38,8 @@ pub fn of(prefix: &str, name: impl std::fmt::Display) -> String {
 
 /// The key for a project's session under `prefix`.
 pub fn session(prefix: &str, project: super::row::ProjectId, session: &str) -> String {
-    of(prefix, crate::base::text::digest(&[&project.to_string(), session]))
+    of(
+        prefix,
+        crate::base::text::digest(&[&project.to_string(), session]),
+    )
 }

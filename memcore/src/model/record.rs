@@ -112,7 +112,8 @@ impl Record {
         self.source == Source::User || self.confirmed_at.is_some() || self.edited_at.is_some()
     }
 
-    /// Whether it was pinned, confirmed, edited or said again, and so no longer rests on its source.
+    /// Whether it was pinned, confirmed, edited or said again, and so no longer rests on its
+    /// source.
     pub fn stands_alone(&self) -> bool {
         let is_edited = self.edited_at.is_some() || !self.history.is_empty();
         self.pinned || self.confirmed_at.is_some() || is_edited || self.repeats > 0
@@ -132,16 +133,21 @@ impl Record {
     /// Its title and text together, as they are searched.
     pub fn content(&self) -> std::borrow::Cow<'_, str> {
         match &self.title {
-            Some(title) if !self.text.starts_with(title) => format!("{title}\n{}", self.text).into(),
+            Some(title) if !self.text.starts_with(title) => {
+                format!("{title}\n{}", self.text).into()
+            }
             _ => self.text.as_str().into(),
         }
     }
 
-    /// Its [content](Self::content) for reading: without a title that only repeats the words of its text.
+    /// Its [content](Self::content) for reading: without a title that only repeats the words of its
+    /// text.
     pub fn shown(&self) -> std::borrow::Cow<'_, str> {
         let repeats = |title: &str| {
             let own = text::terms(text::head(&self.text, 300));
-            text::terms(title).iter().all(|term| own.binary_search(term).is_ok())
+            text::terms(title)
+                .iter()
+                .all(|term| own.binary_search(term).is_ok())
         };
         if self.kind.is_history() && self.title.as_deref().is_some_and(repeats) {
             self.text.as_str().into()
@@ -155,7 +161,8 @@ impl Record {
         self.tags.iter().any(|own| text::same_letters(own, tag))
     }
 
-    /// The fields that are set, other than those of its [label](Self::label) and text, for people to read.
+    /// The fields that are set, other than those of its [label](Self::label) and text, for people
+    /// to read.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let when = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
         let facts = [
@@ -163,18 +170,39 @@ impl Record {
             ("created", when(Some(self.created_at))),
             ("expires", when(self.expires_at)),
             ("to be erased", when(self.erase_at)),
-            ("pinned", if self.pinned { "yes".into() } else { String::new() }),
-            ("said again", if self.repeats > 0 { text::counted(self.repeats as usize, "time") } else { String::new() }),
+            (
+                "pinned",
+                if self.pinned {
+                    "yes".into()
+                } else {
+                    String::new()
+                },
+            ),
+            (
+                "said again",
+                if self.repeats > 0 {
+                    text::counted(self.repeats as usize, "time")
+                } else {
+                    String::new()
+                },
+            ),
             ("tags", self.tags.join(", ")),
             ("files", self.files.join(", ")),
             ("session", self.session.clone().unwrap_or_default()),
             ("drawn from", super::reply::numbers(&self.derived_from)),
             (
                 "metadata",
-                self.metadata.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+                self.metadata
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .collect::<Vec<_>>()
+                    .join(" "),
             ),
         ];
-        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+        facts
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .collect()
     }
 
     /// Its id, kind, source and age, and its status unless it holds: `#12 rule · user · 3d ago`.
@@ -183,8 +211,15 @@ impl Record {
             .speaker
             .as_deref()
             .or(self.owner.as_deref())
-            .map_or(self.source.to_string(), |name| format!("{} ({})", self.source, text::line(name, 40)));
-        let mut label = format!("#{} {} · {who} · {}", self.id, self.kind, time::age(self.created_at, now));
+            .map_or(self.source.to_string(), |name| {
+                format!("{} ({})", self.source, text::line(name, 40))
+            });
+        let mut label = format!(
+            "#{} {} · {who} · {}",
+            self.id,
+            self.kind,
+            time::age(self.created_at, now)
+        );
         label.extend(self.team_id.map(|id| format!(" · team:{id}")));
         match (self.status, self.superseded_by) {
             (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),

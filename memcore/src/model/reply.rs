@@ -49,7 +49,11 @@ impl fmt::Display for Written {
             Outcome::Unchanged => "Already known:",
             Outcome::Strengthened => "Said before, and now stronger:",
         };
-        let reach = if record.project.is_none() { " (global)" } else { "" };
+        let reach = if record.project.is_none() {
+            " (global)"
+        } else {
+            ""
+        };
         write!(
             out,
             "{verb} {}{reach}: {}",
@@ -60,7 +64,11 @@ impl fmt::Display for Written {
             write!(out, "\nIt supersedes {}.", numbers(&self.superseded))?;
         }
         if !self.redacted.is_empty() {
-            write!(out, "\nRedacted before storing: {}.", self.redacted.join(", "))?;
+            write!(
+                out,
+                "\nRedacted before storing: {}.",
+                self.redacted.join(", ")
+            )?;
         }
         Ok(())
     }
@@ -68,7 +76,10 @@ impl fmt::Display for Written {
 
 /// Ids as people read them: `#3, #8`.
 pub fn numbers(ids: &[Id]) -> String {
-    crate::base::text::some(&ids.iter().map(|id| format!("#{id}")).collect::<Vec<_>>(), 20)
+    crate::base::text::some(
+        &ids.iter().map(|id| format!("#{id}")).collect::<Vec<_>>(),
+        20,
+    )
 }
 
 /// A record that a search found.
@@ -95,7 +106,10 @@ pub struct Hit {
 impl Hit {
     /// What matched, on one line of at most `bytes`.
     pub fn excerpt(&self, bytes: usize) -> String {
-        text::line(self.passage.as_deref().unwrap_or(&self.record.shown()), bytes)
+        text::line(
+            self.passage.as_deref().unwrap_or(&self.record.shown()),
+            bytes,
+        )
     }
 }
 
@@ -110,14 +124,17 @@ pub struct Forgotten {
     pub scrubbed: Vec<Id>,
     /// Hidden now and erased in a week, because an agent asked.
     pub hidden: Vec<Id>,
-    /// Left as they are, though they have the same words as an erased rule, decision, note or todo.
+    /// Left as they are, though they have the same words as an erased rule, decision, note or
+    /// todo.
     pub mentions: Vec<Id>,
 }
 
 impl Forgotten {
     /// Whether the two change the same records in the same ways.
     pub fn changes_the_same(&self, other: &Self) -> bool {
-        self.erased == other.erased && self.scrubbed == other.scrubbed && self.hidden == other.hidden
+        self.erased == other.erased
+            && self.scrubbed == other.scrubbed
+            && self.hidden == other.hidden
     }
 }
 
@@ -127,13 +144,21 @@ impl fmt::Display for Forgotten {
             ("Erased", &self.erased, ""),
             ("Cut the text from", &self.scrubbed, ""),
             ("Hid", &self.hidden, ", to be erased in a week"),
-            ("The same words are still in", &self.mentions, "; `memcore forget --query` reaches every mention"),
+            (
+                "The same words are still in",
+                &self.mentions,
+                "; `memcore forget --query` reaches every mention",
+            ),
         ];
         let said = parts
             .iter()
             .filter(|(_, ids, _)| !ids.is_empty())
             .map(|(verb, ids, more)| format!("{verb} {}{more}.", numbers(ids)));
-        out.write_str(&said.reduce(|all, next| all + " " + &next).unwrap_or("Nothing to forget.".into()))
+        out.write_str(
+            &said
+                .reduce(|all, next| all + " " + &next)
+                .unwrap_or("Nothing to forget.".into()),
+        )
     }
 }
 
@@ -178,7 +203,8 @@ pub struct Health {
     pub records: usize,
     /// Records that are found by keywords alone until their vectors are computed.
     pub unembedded: usize,
-    /// The records in scope that the embedder fails on. They are found by keywords, and `flush` tries them again.
+    /// The records in scope that the embedder fails on. They are found by keywords, and `flush`
+    /// tries them again.
     #[serde(default)]
     pub unembeddable: Vec<Id>,
     /// The embedder's name.

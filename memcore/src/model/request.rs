@@ -28,14 +28,18 @@ pub struct Query {
     pub explain: bool,
     /// The query's embedding, if the caller has one.
     pub vector: Option<super::vectors::Floats>,
-    /// Milliseconds to wait for the model to load before using keywords alone: no limit unless given.
+    /// Milliseconds to wait for the model to load before using keywords alone: no limit unless
+    /// given.
     #[serde(rename = "patience")]
     pub timeout: Option<u64>,
 }
 
 impl From<&str> for Query {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -53,7 +57,10 @@ pub struct Listing {
 
 impl From<Filter> for Listing {
     fn from(filter: Filter) -> Self {
-        Self { filter, ..Self::default() }
+        Self {
+            filter,
+            ..Self::default()
+        }
     }
 }
 
@@ -152,11 +159,15 @@ pub struct Wording {
 
 impl From<Vec<Id>> for Forget {
     fn from(ids: Vec<Id>) -> Self {
-        Self { ids, ..Self::default() }
+        Self {
+            ids,
+            ..Self::default()
+        }
     }
 }
 
-/// Records from elsewhere. They are written together or not at all, and none is merged or superseded.
+/// Records from elsewhere. They are written together or not at all, and none is merged or
+/// superseded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Import {

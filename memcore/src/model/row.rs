@@ -27,7 +27,8 @@ pub struct Row {
     pub trace: Option<Box<Trace>>,
 }
 
-/// How capture made a record. It lets a late event amend the record, and a repeated one change nothing.
+/// How capture made a record. It lets a late event amend the record, and a repeated one change
+/// nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trace {
@@ -81,7 +82,9 @@ impl Trace {
     /// The texts that it holds beside the record's own.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = self.steps.iter().flat_map(|step| match &step.what {
-            What::Command { command, output, .. } => [Some(command), Some(output)],
+            What::Command {
+                command, output, ..
+            } => [Some(command), Some(output)],
             What::Commit { subject, hash } => [Some(subject), hash.as_ref()],
             What::Read { path } | What::Edit { path } => [Some(path), None],
             _ => [None, None],

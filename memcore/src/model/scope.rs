@@ -21,7 +21,8 @@ impl Default for ProjectRef {
     }
 }
 
-/// What a [`Memory`](crate::Memory) handle is bound to. It holds for every call, lookups by id included.
+/// What a [`Memory`](crate::Memory) handle is bound to. It holds for every call, lookups by id
+/// included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
@@ -35,7 +36,8 @@ pub struct Scope {
     pub agent: bool,
     /// Whether to store text as given, with its secrets and `<private>` spans.
     pub unredacted: bool,
-    /// The time zone that dates in queries are read in, as an IANA name or an offset: the caller's unless given.
+    /// The time zone that dates in queries are read in, as an IANA name or an offset: the caller's
+    /// unless given.
     pub zone: Option<String>,
     /// Set by a team server from the caller's token, and never read from a request.
     #[serde(skip)]
@@ -56,12 +58,19 @@ pub struct Member {
 impl Scope {
     /// The project of this name, without global records.
     pub fn named(name: impl Into<String>) -> Self {
-        Self { project: ProjectRef::Name(name.into()), ..Self::default() }
+        Self {
+            project: ProjectRef::Name(name.into()),
+            ..Self::default()
+        }
     }
 
     /// The project of this folder, with global records: what an agent working there sees.
     pub fn of(folder: Folder) -> Self {
-        Self { project: ProjectRef::Folder(folder), global: true, ..Self::default() }
+        Self {
+            project: ProjectRef::Folder(folder),
+            global: true,
+            ..Self::default()
+        }
     }
 
     /// The project's folder, if it was named by one.

@@ -30,7 +30,8 @@ pub struct Remote {
     pub name: Option<String>,
     /// Whether the token may cross the network unencrypted.
     pub insecure: bool,
-    /// Whether captured history and rules are shared too, and not only what was saved on purpose or confirmed.
+    /// Whether captured history and rules are shared too, and not only what was saved on purpose
+    /// or confirmed.
     pub everything: bool,
     /// Whether records from before the link are shared too.
     pub existing: bool,
@@ -56,18 +57,21 @@ pub struct RemoteInfo {
 pub struct Link {
     pub remote: Remote,
     pub since: Timestamp,
-    /// Makes this store's keys on the server its own, so that a push that is repeated adds nothing.
+    /// Makes this store's keys on the server its own, so that a push that is repeated adds
+    /// nothing.
     pub device: String,
     /// The shared records, by their local ids.
     pub pairs: BTreeMap<Id, Pair>,
-    /// The ids and times of the server's records that were erased, in case it is restored with them.
+    /// The ids and times of the server's records that were erased, in case it is restored with
+    /// them.
     pub erased: BTreeSet<(Id, Timestamp)>,
     /// The revisions of the local project and the server's after the last whole sync.
     pub revisions: (String, String),
     pub error: Option<String>,
 }
 
-/// What is known of the server's side of a shared record. The first two fields may be stored as a list.
+/// What is known of the server's side of a shared record. The first two fields may be stored as a
+/// list.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pair {

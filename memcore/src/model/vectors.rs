@@ -30,7 +30,11 @@ impl Serialize for Vectors {
 
 impl<'de> Deserialize<'de> for Vectors {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Ok(Self::from_bytes(&base64().decode(String::deserialize(input)?).map_err(D::Error::custom)?))
+        Ok(Self::from_bytes(
+            &base64()
+                .decode(String::deserialize(input)?)
+                .map_err(D::Error::custom)?,
+        ))
     }
 }
 
@@ -57,7 +61,14 @@ impl From<Vec<f32>> for Floats {
 
 impl Serialize for Floats {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.serialize_str(&base64().encode(self.0.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()))
+        output.serialize_str(
+            &base64().encode(
+                self.0
+                    .iter()
+                    .flat_map(|value| value.to_le_bytes())
+                    .collect::<Vec<_>>(),
+            ),
+        )
     }
 }
 
@@ -80,8 +91,15 @@ impl<'de> Visitor<'de> for Floats {
 
     fn visit_str<E: Error>(self, packed: &str) -> Result<Self, E> {
         match base64().decode(packed).map_err(E::custom)?.as_chunks() {
-            (values, []) => Ok(Self(values.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())),
-            _ => Err(E::custom("the bytes of a vector are not whole 32-bit floats")),
+            (values, []) => Ok(Self(
+                values
+                    .iter()
+                    .map(|&bytes| f32::from_le_bytes(bytes))
+                    .collect(),
+            )),
+            _ => Err(E::custom(
+                "the bytes of a vector are not whole 32-bit floats",
+            )),
         }
     }
 }
@@ -93,14 +111,24 @@ impl Vectors {
         for vector in vectors {
             limits::check("dimensions of a vector", vector.len(), limits::DIMENSIONS)?;
             // As integers, magnitudes keep their order, and what is not finite comes last.
-            let peak =
-                f32::from_bits(vector.iter().fold(0, |peak, value| peak.max(value.abs().to_bits() as i32)) as u32);
+            let peak = f32::from_bits(
+                vector
+                    .iter()
+                    .fold(0, |peak, value| peak.max(value.abs().to_bits() as i32))
+                    as u32,
+            );
             if vector.is_empty() || vector.len() != vectors[0].len() || !peak.is_finite() {
-                return Err(ErrorKind::Invalid.error("vectors must be finite numbers, and all of one length"));
+                return Err(ErrorKind::Invalid
+                    .error("vectors must be finite numbers, and all of one length"));
             }
-            // Adding 1.5 × 2²³ leaves the rounded value in the low bits. `round` is a call for each one.
+            // Adding 1.5 × 2²³ leaves the rounded value in the low bits. `round` is a call for each
+            // one.
             let peak = peak.max(f32::MIN_POSITIVE);
-            values.extend(vector.iter().map(|value| (value / peak * 127.0 + 12_582_912.0).to_bits() as i8));
+            values.extend(
+                vector
+                    .iter()
+                    .map(|value| (value / peak * 127.0 + 12_582_912.0).to_bits() as i8),
+            );
         }
         Ok(Self(values.into()))
     }

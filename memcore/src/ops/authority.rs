@@ -13,18 +13,20 @@ use crate::policy::{quote, supersession};
 const RECENT_TURNS: usize = 400;
 
 fn denied(why: &str) -> Error {
-    ErrorKind::Denied
-        .error(why)
-        .hint("pass the user's whole sentence as `quote`, or ask the user to do it in their own terminal")
+    ErrorKind::Denied.error(why).hint(
+        "pass the user's whole sentence as `quote`, or ask the user to do it in their own terminal",
+    )
 }
 
-/// Whether the user states what is quoted, rather than asks it or has a script order it for one run.
+/// Whether the user states what is quoted, rather than asks it or has a script order it for one
+/// run.
 fn is_stated(prompt: &Row, quoted: &Quoted) -> bool {
     let is_scripted = prompt.trace.as_ref().is_some_and(|trace| trace.scripted);
     !quoted.is_question && (!is_scripted || is_explicit(&quoted.statement.to_lowercase()))
 }
 
-/// The latest captured prompt of the last week in which the user typed `quote`, and the statement there.
+/// The latest captured prompt of the last week in which the user typed `quote`, and the statement
+/// there.
 async fn find_quote(write: &Transaction<'_>, quote: &str) -> Result<(Arc<Row>, Quoted)> {
     let own = Vec::from_iter(write.view().await?.own);
     let letters = |text: &str| text::folded(text).replace(|c: char| !c.is_alphanumeric(), "");
@@ -37,21 +39,29 @@ async fn find_quote(write: &Transaction<'_>, quote: &str) -> Result<(Arc<Row>, Q
         .filter(|row| letters(&row.record.text).contains(&wanted))
         .find_map(|row| Some((row.clone(), quote::find(&row.record.text, quote)?)));
     match found {
-        None => Err(denied("the user typed the quote in none of their recent prompts")),
-        Some((_, quoted)) if quoted.drops_negation => Err(denied("the quote leaves out the user's negation")),
+        None => Err(denied(
+            "the user typed the quote in none of their recent prompts",
+        )),
+        Some((_, quoted)) if quoted.drops_negation => {
+            Err(denied("the quote leaves out the user's negation"))
+        }
         Some(found) => Ok(found),
     }
 }
 
-/// Makes an agent's draft the assistant's word, unless it is in the words of the user that it quotes.
-/// Then the user's whole statement is what is kept.
+/// Makes an agent's draft the assistant's word, unless it is in the words of the user that it
+/// quotes. Then the user's whole statement is what is kept.
 pub async fn attribute(write: &Transaction<'_>, draft: &mut Draft) -> Result<()> {
     if !write.scope().agent {
         return Ok(());
     }
     draft.speaker = None;
     draft.source = Some(Source::Assistant);
-    if let Some(quote) = draft.quote.as_deref().filter(|quote| !quote.trim().is_empty()) {
+    if let Some(quote) = draft
+        .quote
+        .as_deref()
+        .filter(|quote| !quote.trim().is_empty())
+    {
         let (prompt, quoted) = find_quote(write, quote).await?;
         draft.derived_from.push(prompt.record.id);
         if is_stated(&prompt, &quoted) && (draft.global || quoted.says(&draft.text)) {
@@ -66,7 +76,8 @@ pub async fn attribute(write: &Transaction<'_>, draft: &mut Draft) -> Result<()>
     Ok(())
 }
 
-/// The text that an agent's rewording gives `record`, which becomes the assistant's unless that is the user's words.
+/// The text that an agent's rewording gives `record`, which becomes the assistant's unless that is
+/// the user's words.
 pub async fn attribute_wording(
     write: &Transaction<'_>,
     record: &mut Record,
@@ -88,7 +99,9 @@ pub async fn attribute_wording(
 
 /// Makes `record` the assistant's word, since an agent has put words of its own in it.
 pub fn disown(write: &Transaction<'_>, record: &mut Record) -> Result<()> {
-    let is_global = write.get(record.id).is_some_and(|row| write.projects().get(row.project).is_none());
+    let is_global = write
+        .get(record.id)
+        .is_some_and(|row| write.projects().get(row.project).is_none());
     if is_global && record.is_users() {
         return Err(denied("a global record holds the user's own words"));
     }
@@ -107,12 +120,15 @@ pub async fn may_change(write: &Transaction<'_>, row: &Row, quote: Option<&str>)
     }
     let why = format!("#{} is the user's record", record.id);
     let (prompt, quoted) = find_quote(write, quote.ok_or_else(|| denied(&why))?).await?;
-    let is_about_it = quote::asks_to_change(&prompt.record.text, &quoted, record.id, &record.content());
+    let is_about_it =
+        quote::asks_to_change(&prompt.record.text, &quoted, record.id, &record.content());
     // Neither the prompt that made a record nor an earlier one is a request to change it.
     let made_it = record.derived_from.contains(&prompt.record.id) || prompt.record.id == record.id;
     if is_about_it && !made_it && supersession::came_before(record, &prompt.record, write.now()) {
         Ok(())
     } else {
-        Err(denied(&format!("{why}, and the quoted prompt does not ask to change it")))
+        Err(denied(&format!(
+            "{why}, and the quoted prompt does not ask to change it"
+        )))
     }
 }

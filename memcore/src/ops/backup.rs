@@ -1,4 +1,5 @@
-//! A whole store in one file: a line for its format, then one for each value of its state and each row.
+//! A whole store in one file: a line for its format, then one for each value of its state and each
+//! row.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -30,13 +31,23 @@ enum Line {
 
 fn write(path: &Path, lines: &[Line]) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(folder).map_err(Error::io(folder))?);
-    for line in [Line::MemcoreBackup { format: FORMAT, lines: lines.len() }].iter().chain(lines) {
+    let mut file =
+        BufWriter::new(tempfile::NamedTempFile::new_in(folder).map_err(Error::io(folder))?);
+    for line in [Line::MemcoreBackup {
+        format: FORMAT,
+        lines: lines.len(),
+    }]
+    .iter()
+    .chain(lines)
+    {
         writeln!(file, "{}", serde_json::to_string(line)?)?;
     }
-    let file = file.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+    let file = file
+        .into_inner()
+        .map_err(std::io::IntoInnerError::into_error)?;
     file.as_file().sync_all()?;
-    file.persist(path).map_err(|failed| Error::io(path)(failed.error))?;
+    file.persist(path)
+        .map_err(|failed| Error::io(path)(failed.error))?;
     crate::base::files::sync(folder)
 }
 
@@ -55,7 +66,10 @@ fn check_target(path: &Path) -> Result<()> {
         }
         _ => {}
     }
-    let error = ErrorKind::Invalid.error(format!("{} is there already, and is not a backup", path.display()));
+    let error = ErrorKind::Invalid.error(format!(
+        "{} is there already, and is not a backup",
+        path.display()
+    ));
     Err(error.hint("name a new file, or an earlier backup to replace"))
 }
 
@@ -91,29 +105,47 @@ fn read(path: &Path) -> Result<Vec<Line>> {
         serde_json::from_slice(&line?).map_err(|_| invalid(&format!("is damaged at line {number}")))
     });
     match lines.next() {
-        Some(Ok(Line::MemcoreBackup { format: FORMAT, lines: count })) => {
-            // Most of a backup's bytes are vectors and the names of fields, which take less in memory.
+        Some(Ok(Line::MemcoreBackup {
+            format: FORMAT,
+            lines: count,
+        })) => {
+            // Most of a backup's bytes are vectors and the names of fields, which take less in
+            // memory.
             crate::base::headroom::check(count.min(bytes), bytes / 4)?;
             let lines = lines.collect::<Result<Vec<_>>>()?;
-            if lines.len() == count { Ok(lines) } else { Err(invalid("is cut short")) }
+            if lines.len() == count {
+                Ok(lines)
+            } else {
+                Err(invalid("is cut short"))
+            }
         }
-        Some(Ok(Line::MemcoreBackup { .. })) => {
-            Err(Error { kind: ErrorKind::Incompatible, ..invalid("is from a newer release").hint("upgrade memcore") })
-        }
+        Some(Ok(Line::MemcoreBackup { .. })) => Err(Error {
+            kind: ErrorKind::Incompatible,
+            ..invalid("is from a newer release").hint("upgrade memcore")
+        }),
         _ => Err(invalid("is not a backup").hint("`memcore import` reads exported records")),
     }
 }
 
-/// Writes the whole store, as it is at one moment, to a private file. Returns the number of records.
+/// Writes the whole store, as it is at one moment, to a private file. Returns the number of
+/// records.
 pub async fn backup(db: &Db, path: &Path) -> Result<usize> {
     check_target(path)?;
     db.load_everything().await?;
     let (scope, path) = (Scope::default(), std::path::absolute(path)?);
     let still = Transaction::begin_unchecked(db, &scope).await?;
-    let (rows, state) = (still.stored(&db.load_everything().await?), db.states::<Value>("").await?);
+    let (rows, state) = (
+        still.stored(&db.load_everything().await?),
+        db.states::<Value>("").await?,
+    );
     drop(still);
     let count = rows.len();
-    let lines: Vec<_> =
-        state.into_iter().map(|(key, value)| Line::State(key, value)).chain(rows.into_iter().map(Line::Row)).collect();
-    tokio::task::spawn_blocking(move || write(&path, &lines)).await?.map(|()| count)
+    let lines: Vec<_> = state
+        .into_iter()
+        .map(|(key, value)| Line::State(key, value))
+        .chain(rows.into_iter().map(Line::Row))
+        .collect();
+    tokio::task::spawn_blocking(move || write(&path, &lines))
+        .await?
+        .map(|()| count)
 }

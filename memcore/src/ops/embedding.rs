@@ -32,13 +32,18 @@ async fn embed_rows(embedder: &dyn Embedder, rows: &[Arc<Row>]) -> Result<(Vec<V
     let mut floats = embedder.embed(texts).await?;
     let dimensions = floats.first().map_or(0, Vec::len);
     if floats.len() != expected || floats.iter().any(|vector| vector.len() != dimensions) {
-        return Err(ErrorKind::Model.error(format!("the embedder must give {expected} vectors of one length")));
+        return Err(ErrorKind::Model.error(format!(
+            "the embedder must give {expected} vectors of one length"
+        )));
     }
-    let vectors = pieces.iter().map(|own| Vectors::quantise(&floats.drain(..own.len()).collect::<Vec<_>>()));
+    let vectors = pieces
+        .iter()
+        .map(|own| Vectors::quantise(&floats.drain(..own.len()).collect::<Vec<_>>()));
     Ok((vectors.collect::<Result<_>>()?, dimensions))
 }
 
-/// Whether the embedder gives a vector for a plain text, so that a failure is the fault of other texts.
+/// Whether the embedder gives a vector for a plain text, so that a failure is the fault of other
+/// texts.
 async fn works(embedder: &dyn Embedder) -> bool {
     let floats = embedder.embed(vec!["a short note".into()]).await;
     floats.is_ok_and(|floats| floats.len() == 1 && Vectors::quantise(&floats).is_ok())
@@ -50,14 +55,18 @@ pub struct Embedding {
     embedder: Option<Arc<dyn Embedder>>,
     /// Held while a batch is embedded, so that none is embedded twice.
     embedding: AsyncMutex<()>,
-    /// The records that the embedder fails on while it works for others, each with a hash of its content.
+    /// The records that the embedder fails on while it works for others, each with a hash of its
+    /// content.
     unembeddable: Mutex<BTreeMap<Id, u64>>,
     lease: AsyncMutex<Weak<Lease>>,
 }
 
 impl Embedding {
     pub fn new(embedder: Option<Arc<dyn Embedder>>) -> Self {
-        Self { embedder, ..Self::default() }
+        Self {
+            embedder,
+            ..Self::default()
+        }
     }
 
     pub fn embedder(&self) -> Option<&Arc<dyn Embedder>> {
@@ -65,8 +74,12 @@ impl Embedding {
     }
 
     pub fn model_state(&self) -> ModelState {
-        let none = || ModelState::Unavailable { reason: "no model is set".into() };
-        self.embedder.as_ref().map_or_else(none, |embedder| embedder.state())
+        let none = || ModelState::Unavailable {
+            reason: "no model is set".into(),
+        };
+        self.embedder
+            .as_ref()
+            .map_or_else(none, |embedder| embedder.state())
     }
 
     /// Loads the model, fetching it if need be. Its state says how that went.
@@ -78,7 +91,8 @@ impl Embedding {
 
     /// Whether vectors are being computed, or are about to be.
     pub async fn is_busy(&self, db: &Db, scope: &Scope) -> Result<bool> {
-        let works = !matches!(self.model_state(), ModelState::Unavailable { .. }) && db.fault().is_none();
+        let works =
+            !matches!(self.model_state(), ModelState::Unavailable { .. }) && db.fault().is_none();
         Ok(works && !self.behind(db, scope).await?.is_empty())
     }
 
@@ -87,12 +101,18 @@ impl Embedding {
         db.catch_up().await?;
         let tallies = db.tallies(scope).await?;
         let set_aside = self.set_aside(db).into_iter().counts_by(|row| row.project);
-        let waiting = tallies
-            .into_iter()
-            .filter(|(project, tally)| tally.unembedded as usize > set_aside.get(project).copied().unwrap_or(0));
+        let waiting = tallies.into_iter().filter(|(project, tally)| {
+            tally.unembedded as usize > set_aside.get(project).copied().unwrap_or(0)
+        });
         let mut projects: Vec<_> = waiting.map(|(project, _)| project).collect();
         let catalog = db.catalog();
-        projects.sort_by_key(|project| catalog.loaded_projects.get(project).map(|loaded| !loaded.indexed).ok_or(()));
+        projects.sort_by_key(|project| {
+            catalog
+                .loaded_projects
+                .get(project)
+                .map(|loaded| !loaded.indexed)
+                .ok_or(())
+        });
         Ok(projects)
     }
 
@@ -101,9 +121,15 @@ impl Embedding {
         let catalog = db.catalog();
         let mut failed = self.unembeddable.lock();
         failed.retain(|id, hash| {
-            catalog.rows.get(id).is_some_and(|row| row.vectors.is_empty() && content_hash(row) == *hash)
+            catalog
+                .rows
+                .get(id)
+                .is_some_and(|row| row.vectors.is_empty() && content_hash(row) == *hash)
         });
-        failed.keys().filter_map(|id| catalog.rows.get(id).cloned()).collect()
+        failed
+            .keys()
+            .filter_map(|id| catalog.rows.get(id).cloned())
+            .collect()
     }
 
     pub async fn unembeddable_in(&self, db: &Db, scope: &Scope) -> Result<Vec<Id>> {
@@ -112,7 +138,11 @@ impl Embedding {
             return Ok(Vec::new());
         }
         let view = db.view(scope).await?;
-        Ok(rows.iter().filter(|row| view.sees(row)).map(|row| row.record.id).collect())
+        Ok(rows
+            .iter()
+            .filter(|row| view.sees(row))
+            .map(|row| row.record.id)
+            .collect())
     }
 
     /// The most urgent rows of these loaded projects that wait for their vectors.
@@ -121,18 +151,33 @@ impl Embedding {
         let now = time::now();
         let is_due = |row: &&Arc<Row>| {
             let is_growing = row.record.kind == Kind::Episode && row.trace.is_some();
-            let is_settled = !is_growing || now.duration_since(row.record.updated_at).abs() > SETTLED;
+            let is_settled =
+                !is_growing || now.duration_since(row.record.updated_at).abs() > SETTLED;
             (unsettled_too || is_settled) && !set_aside.contains(&row.record.id)
         };
         let catalog = db.catalog();
-        let waiting = catalog.loaded_projects(projects).flat_map(|loaded| loaded.backlog.iter().rev());
-        waiting.filter_map(|(_, (_, id))| catalog.rows.get(id)).filter(is_due).take(BATCH).cloned().collect()
+        let waiting = catalog
+            .loaded_projects(projects)
+            .flat_map(|loaded| loaded.backlog.iter().rev());
+        waiting
+            .filter_map(|(_, (_, id))| catalog.rows.get(id))
+            .filter(is_due)
+            .take(BATCH)
+            .cloned()
+            .collect()
     }
 
     /// Embeds the most urgent records of these loaded projects. False if none was due.
     /// A batch that fails is halved until the records at fault are found, and those are set aside.
-    pub async fn embed_some(&self, db: &Db, projects: &[ProjectId], unsettled_too: bool) -> Result<bool> {
-        let Some(embedder) = self.embedder.as_deref() else { return Ok(false) };
+    pub async fn embed_some(
+        &self,
+        db: &Db,
+        projects: &[ProjectId],
+        unsettled_too: bool,
+    ) -> Result<bool> {
+        let Some(embedder) = self.embedder.as_deref() else {
+            return Ok(false);
+        };
         let _embedding = self.embedding.lock().await;
         let batch = self.next_batch(db, projects, unsettled_too);
         if batch.is_empty() {
@@ -141,23 +186,40 @@ impl Embedding {
         let mut parts = vec![&batch[..]];
         while let Some(rows) = parts.pop() {
             match (embed_rows(embedder, rows).await, rows) {
-                (Ok((vectors, dimensions)), _) => self.store_vectors(db, rows, vectors, dimensions).await?,
+                (Ok((vectors, dimensions)), _) => {
+                    self.store_vectors(db, rows, vectors, dimensions).await?
+                }
                 (Err(error), _) if !works(embedder).await => return Err(error),
-                (Err(_), [row]) => drop(self.unembeddable.lock().insert(row.record.id, content_hash(row))),
+                (Err(_), [row]) => drop(
+                    self.unembeddable
+                        .lock()
+                        .insert(row.record.id, content_hash(row)),
+                ),
                 (Err(_), _) => parts.extend(rows.chunks(rows.len().div_ceil(2))),
             }
         }
         Ok(true)
     }
 
-    async fn store_vectors(&self, db: &Db, rows: &[Arc<Row>], vectors: Vec<Vectors>, dimensions: usize) -> Result<()> {
+    async fn store_vectors(
+        &self,
+        db: &Db,
+        rows: &[Arc<Row>],
+        vectors: Vec<Vectors>,
+        dimensions: usize,
+    ) -> Result<()> {
         let scope = Scope::default();
         let mut write = Transaction::begin_unchecked(db, &scope).await?;
         write.claim_space(dimensions).await?;
         for (row, vectors) in rows.iter().zip(vectors) {
-            let unchanged = |now: &Arc<Row>| now.vectors.is_empty() && now.record.content() == row.record.content();
+            let unchanged = |now: &Arc<Row>| {
+                now.vectors.is_empty() && now.record.content() == row.record.content()
+            };
             if let Some(now) = write.get(row.record.id).filter(unchanged) {
-                write.put(Row { vectors, ..Row::clone(&now) });
+                write.put(Row {
+                    vectors,
+                    ..Row::clone(&now)
+                });
             }
         }
         write.commit().await
@@ -165,13 +227,17 @@ impl Embedding {
 
     /// Embeds until no record of `scope` waits. Another process that is at it is waited for.
     pub async fn flush(&self, db: &Db, scope: &Scope) -> Result<()> {
-        let Some(embedder) = &self.embedder else { return Ok(()) };
+        let Some(embedder) = &self.embedder else {
+            return Ok(());
+        };
         self.unembeddable.lock().clear();
         while let Some(&project) = self.behind(db, scope).await?.first() {
             db.load(&[project]).await?;
             embedder.load().await?;
             match self.embedding_lease(db).await? {
-                Some(_lease) if self.embed_some(db, &[project], true).await? => db.store().maintain(false).await?,
+                Some(_lease) if self.embed_some(db, &[project], true).await? => {
+                    db.store().maintain(false).await?
+                }
                 _ => tokio::time::sleep(std::time::Duration::from_millis(20)).await,
             }
         }
@@ -184,6 +250,11 @@ impl Embedding {
         if let Some(lease) = held.upgrade() {
             return Ok(Some(lease));
         }
-        Ok(db.store().lease("embed").await?.map(Arc::new).inspect(|lease| *held = Arc::downgrade(lease)))
+        Ok(db
+            .store()
+            .lease("embed")
+            .await?
+            .map(Arc::new)
+            .inspect(|lease| *held = Arc::downgrade(lease)))
     }
 }

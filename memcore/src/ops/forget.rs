@@ -24,7 +24,12 @@ async fn forget(write: &mut Transaction<'_>, request: Forget) -> Result<Forgotte
         (query, filter) => {
             let mut rows = write.stored(&view.projects);
             rows.retain(|row| view.sees(row));
-            erasure::select(&rows, filter.unwrap_or_default(), query.as_deref(), write.now())?
+            erasure::select(
+                &rows,
+                filter.unwrap_or_default(),
+                query.as_deref(),
+                write.now(),
+            )?
         }
     };
     let report = if write.scope().agent {
@@ -41,8 +46,12 @@ async fn forget(write: &mut Transaction<'_>, request: Forget) -> Result<Forgotte
         apply_erasure(write, plan)?;
         report
     };
-    if request.expected.is_some_and(|expected| !expected.changes_the_same(&report)) {
-        let error = ErrorKind::Invalid.error("the memory has changed since this was shown, so nothing was erased");
+    if request
+        .expected
+        .is_some_and(|expected| !expected.changes_the_same(&report))
+    {
+        let error = ErrorKind::Invalid
+            .error("the memory has changed since this was shown, so nothing was erased");
         return Err(error.hint("try again"));
     }
     Ok(report)
@@ -51,14 +60,21 @@ async fn forget(write: &mut Transaction<'_>, request: Forget) -> Result<Forgotte
 /// An agent's forgetting, which the user has a week to undo.
 async fn hide(write: &mut Transaction<'_>, ids: Vec<Id>, quote: Option<&str>) -> Result<Forgotten> {
     let erase_at = write.now() + time::days(7);
-    for row in ids.iter().filter_map(|&id| write.get(id)).collect::<Vec<_>>() {
+    for row in ids
+        .iter()
+        .filter_map(|&id| write.get(id))
+        .collect::<Vec<_>>()
+    {
         authority::may_change(write, &row, quote).await?;
         write.edit(&row, |row| {
             row.record.status = Status::Archived;
             row.record.erase_at = Some(erase_at);
         });
     }
-    Ok(Forgotten { hidden: ids, ..Forgotten::default() })
+    Ok(Forgotten {
+        hidden: ids,
+        ..Forgotten::default()
+    })
 }
 
 /// Plans an erasure that nobody is there to look at, and applies it.
@@ -86,10 +102,18 @@ fn apply_erasure(write: &mut Transaction<'_>, plan: Plan) -> Result<()> {
     Ok(())
 }
 
-/// The rows that can be sources or copies of these. A global record's sources can be in any project.
+/// The rows that can be sources or copies of these. A global record's sources can be in any
+/// project.
 async fn within_reach(write: &Transaction<'_>, ids: &[Id]) -> Result<Vec<Arc<Row>>> {
-    let mut projects: Vec<ProjectId> = ids.iter().filter_map(|&id| write.get(id)).map(|row| row.project).collect();
-    if projects.iter().any(|&project| write.projects().get(project).is_none()) {
+    let mut projects: Vec<ProjectId> = ids
+        .iter()
+        .filter_map(|&id| write.get(id))
+        .map(|row| row.project)
+        .collect();
+    if projects
+        .iter()
+        .any(|&project| write.projects().get(project).is_none())
+    {
         let tallies = write.db().tallies(write.scope()).await?;
         projects.extend(tallies.into_iter().map(|(project, _)| project));
     }
@@ -116,7 +140,10 @@ pub async fn was_forgotten(db: &Db, scope: &Scope, wordings: Vec<Wording>) -> Re
     let project = db.own_project(scope).await?.unwrap_or(ProjectId::MAX);
     let mut answers = Vec::new();
     for Wording { text, created_at } in wordings {
-        answers.push(db.has_tombstone(&tombstones::of_wording(project, &text, created_at)).await?);
+        answers.push(
+            db.has_tombstone(&tombstones::of_wording(project, &text, created_at))
+                .await?,
+        );
     }
     Ok(answers)
 }

@@ -1,4 +1,5 @@
-//! One module for each use case. Each reads from the [`Db`](crate::db::Db), lets `policy` decide, and writes.
+//! One module for each use case. Each reads from the [`Db`](crate::db::Db), lets `policy` decide,
+//! and writes.
 
 pub mod activity;
 mod authority;

@@ -11,10 +11,20 @@ pub async fn resolve(write: &mut Transaction<'_>, wanted: &ProjectRef) -> Result
         (Some(id), _) => id,
         (None, ProjectRef::Name(name)) => {
             check_name(name)?;
-            write.create(Project { name: name.clone(), ..Project::default() }).await?
+            write
+                .create(Project {
+                    name: name.clone(),
+                    ..Project::default()
+                })
+                .await?
         }
         (None, ProjectRef::Folder(folder)) => {
-            write.create(Project { name: write.projects().free_name(folder), ..Project::default() }).await?
+            write
+                .create(Project {
+                    name: write.projects().free_name(folder),
+                    ..Project::default()
+                })
+                .await?
         }
     };
     write.db().load(&[id]).await?;
@@ -27,9 +37,16 @@ pub async fn resolve(write: &mut Transaction<'_>, wanted: &ProjectRef) -> Result
 pub async fn merge(write: &mut Transaction<'_>, from: Project, into: ProjectId) -> Result<()> {
     write.db().load(&[from.id, into]).await?;
     for row in write.stored(&[from.id]) {
-        let mut row = Row { project: into, ..Row::clone(&row) };
+        let mut row = Row {
+            project: into,
+            ..Row::clone(&row)
+        };
         // Both records stay, so the newcomer gives up a key that is taken.
-        if let Some(key) = row.record.key.take_if(|key| write.by_key(into, key).is_some()) {
+        if let Some(key) = row
+            .record
+            .key
+            .take_if(|key| write.by_key(into, key).is_some())
+        {
             row.record.metadata.insert("former_key".into(), key.into());
         }
         write.put(row);
@@ -63,9 +80,14 @@ pub async fn change_project(write: &mut Transaction<'_>, change: ProjectChange) 
     let own = write.find_project(&write.scope().project).await?;
     let (registry, all) = (write.projects().clone(), write.scope().all);
     let existing = |name: &str| {
-        let project = registry.named(name).filter(|project| all || Some(project.id) == own).cloned();
+        let project = registry
+            .named(name)
+            .filter(|project| all || Some(project.id) == own)
+            .cloned();
         project.ok_or_else(|| {
-            ErrorKind::NotFound.error(format!("there is no project {name:?}")).hint("see `memcore project list`")
+            ErrorKind::NotFound
+                .error(format!("there is no project {name:?}"))
+                .hint("see `memcore project list`")
         })
     };
     match change {
@@ -74,12 +96,17 @@ pub async fn change_project(write: &mut Transaction<'_>, change: ProjectChange) 
             if registry.named(&to).is_some() {
                 return Err(taken(&to));
             }
-            write.put_project(Project { name: to, ..existing(&name)? })
+            write.put_project(Project {
+                name: to,
+                ..existing(&name)?
+            })
         }
         ProjectChange::Merge { name, into } if name == into => {
             Err(ErrorKind::Invalid.error("a project cannot be merged into itself"))
         }
-        ProjectChange::Merge { name, into } => merge(write, existing(&name)?, existing(&into)?.id).await,
+        ProjectChange::Merge { name, into } => {
+            merge(write, existing(&name)?, existing(&into)?.id).await
+        }
         ProjectChange::Forget { name } => {
             let project = existing(&name)?;
             write.db().load(&[project.id]).await?;
@@ -110,15 +137,29 @@ fn taken(name: &str) -> Error {
 }
 
 /// Takes a project's link from it, and gives it to `successor` unless that has one.
-pub async fn move_link(write: &mut Transaction<'_>, project: ProjectId, successor: Option<ProjectId>) -> Result<()> {
+pub async fn move_link(
+    write: &mut Transaction<'_>,
+    project: ProjectId,
+    successor: Option<ProjectId>,
+) -> Result<()> {
     let own = keys::of(keys::REMOTE, project);
-    let Some(link) = write.state::<Link>(&own).await? else { return Ok(()) };
+    let Some(link) = write.state::<Link>(&own).await? else {
+        return Ok(());
+    };
     write.unset(own);
     match successor.map(|successor| keys::of(keys::REMOTE, successor)) {
         // What the heir already had was never meant for the team.
-        Some(key) if write.state::<Link>(&key).await?.is_none() => {
-            write.set(key, &Link { since: write.now(), remote: Remote { existing: false, ..link.remote }, ..link })
-        }
+        Some(key) if write.state::<Link>(&key).await?.is_none() => write.set(
+            key,
+            &Link {
+                since: write.now(),
+                remote: Remote {
+                    existing: false,
+                    ..link.remote
+                },
+                ..link
+            },
+        ),
         _ => Ok(()),
     }
 }

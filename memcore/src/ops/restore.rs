@@ -15,7 +15,11 @@ use crate::policy::erasure::FORGOTTEN;
 impl Backup {
     fn projects(&self) -> Result<BTreeMap<ProjectId, Project>> {
         let mut projects = BTreeMap::new();
-        for (_, value) in self.state.iter().filter(|(key, _)| key.starts_with(keys::PROJECT)) {
+        for (_, value) in self
+            .state
+            .iter()
+            .filter(|(key, _)| key.starts_with(keys::PROJECT))
+        {
             let project: Project = serde_json::from_value(value.clone())?;
             projects.insert(project.id, project);
         }
@@ -24,18 +28,26 @@ impl Backup {
 
     /// Whether the store has this tombstone, and did not when the backup was taken.
     async fn predates(&self, tombstone: &str, write: &Transaction<'_>) -> Result<bool> {
-        let had_it = self.state.contains_key(&keys::of(keys::TOMBSTONE, tombstone));
+        let had_it = self
+            .state
+            .contains_key(&keys::of(keys::TOMBSTONE, tombstone));
         Ok(!had_it && write.has_tombstone(tombstone).await?)
     }
 
-    /// Whether `project` was forgotten since. Where it has no tombstone, those of its events show that.
+    /// Whether `project` was forgotten since. Where it has no tombstone, those of its events show
+    /// that.
     async fn was_forgotten(&self, project: &Project, write: &Transaction<'_>) -> Result<bool> {
-        if self.predates(&tombstones::of_project(project), write).await? {
+        if self
+            .predates(&tombstones::of_project(project), write)
+            .await?
+        {
             return Ok(true);
         }
         let mut rows = self.rows.iter().filter(|row| row.project == project.id);
-        let is_gone =
-            write.projects().get(project.id).is_none() && rows.clone().all(|row| current_version(write, row).is_none());
+        let is_gone = write.projects().get(project.id).is_none()
+            && rows
+                .clone()
+                .all(|row| current_version(write, row).is_none());
         match rows.find_map(|row| tombstones::of_event(row)) {
             Some(event) if is_gone && project.member.is_none() => self.predates(event, write).await,
             _ => Ok(false),
@@ -73,19 +85,25 @@ impl Backup {
 
 /// What the store has now of a backup's row.
 fn current_version(write: &Transaction, row: &Row) -> Option<Arc<Row>> {
-    let is_same = |own: &Arc<Row>| tombstones::of_record(&own.record) == tombstones::of_record(&row.record);
+    let is_same =
+        |own: &Arc<Row>| tombstones::of_record(&own.record) == tombstones::of_record(&row.record);
     write.get(row.record.id).filter(is_same)
 }
 
 /// Whether `current` has changed since it was `old`, other than by an erasure.
 fn is_edited_since(current: &Row, old: &Row) -> bool {
-    let is_new_wording = !current.record.text.contains(FORGOTTEN) && current.record.text != old.record.text;
+    let is_new_wording =
+        !current.record.text.contains(FORGOTTEN) && current.record.text != old.record.text;
     is_new_wording || current.record.updated_at > old.record.updated_at
 }
 
-/// A row that was edited after an erasure reworded it, with the wordings that it lost put in its history.
+/// A row that was edited after an erasure reworded it, with the wordings that it lost put in its
+/// history.
 fn with_wordings_of(current: &Row, old: &Record) -> Row {
-    let last = Revision { text: old.text.clone(), until: current.record.updated_at };
+    let last = Revision {
+        text: old.text.clone(),
+        until: current.record.updated_at,
+    };
     let lost = old.history.iter().cloned().chain([last]);
     let lost = lost.filter(|revision| current.record.wordings().all(|own| own != revision.text));
     let mut row = current.clone();
@@ -101,7 +119,11 @@ fn is_state_of(key: &str, project: ProjectId) -> bool {
 }
 
 /// Replaces the store's state with the backup's, except for what must outlast a restore.
-async fn restore_state(write: &mut Transaction<'_>, state: BTreeMap<String, Value>, keep_model: bool) -> Result<()> {
+async fn restore_state(
+    write: &mut Transaction<'_>,
+    state: BTreeMap<String, Value>,
+    keep_model: bool,
+) -> Result<()> {
     let own = write.db().store().states("").await?;
     // A token that was revoked since must not come back.
     let keep_tokens = own.iter().any(|(key, _)| key.starts_with(keys::TOKEN));
@@ -135,7 +157,11 @@ async fn recovered_project(write: &mut Transaction<'_>, project: &Project) -> Re
         return write.globals_of(project.member.as_deref()).await;
     }
     write.remove_tombstone(&tombstones::of_project(project));
-    if let Some(own) = write.projects().get(project.id).or(write.projects().named(&project.name)) {
+    if let Some(own) = write
+        .projects()
+        .get(project.id)
+        .or(write.projects().named(&project.name))
+    {
         return Ok(own.id);
     }
     write.put_project(project.clone())?;
@@ -157,22 +183,43 @@ pub async fn restore(db: &Db, path: &Path) -> Result<usize> {
     let mut restored = BTreeMap::new();
     for row in &backup.rows {
         let is_forgotten = forgotten.contains(&row.record.id);
-        let version = if is_forgotten { current_version(&write, row) } else { Some(row.clone()) };
+        let version = if is_forgotten {
+            current_version(&write, row)
+        } else {
+            Some(row.clone())
+        };
         if let Some(version) = version {
-            let vectors = if another_model { Default::default() } else { version.vectors.clone() };
-            restored.insert(row.record.id, Row { project: row.project, vectors, ..Row::clone(&version) });
+            let vectors = if another_model {
+                Default::default()
+            } else {
+                version.vectors.clone()
+            };
+            restored.insert(
+                row.record.id,
+                Row {
+                    project: row.project,
+                    vectors,
+                    ..Row::clone(&version)
+                },
+            );
         }
     }
     let in_use: BTreeSet<_> = restored.values().map(|row| row.project).collect();
     for (id, project) in backup.projects()? {
         let was_emptied = its_projects.contains(&id) && write.projects().get(id).is_none();
-        let is_gone = was_emptied || backup.predates(&tombstones::of_project(&project), &write).await?;
+        let is_gone = was_emptied
+            || backup
+                .predates(&tombstones::of_project(&project), &write)
+                .await?;
         if is_gone && !in_use.contains(&id) {
             backup.state.retain(|key, _| !is_state_of(key, id));
         }
     }
 
-    for row in before.iter().filter(|row| !restored.contains_key(&row.record.id)) {
+    for row in before
+        .iter()
+        .filter(|row| !restored.contains_key(&row.record.id))
+    {
         write.erase(row.record.id);
     }
     let count = restored.len();
@@ -192,14 +239,24 @@ pub async fn recover(db: &Db, request: Recover) -> Result<Vec<Record>> {
     db.load_everything().await?;
     let forgotten = backup.forgotten_since(&write).await?;
     if let Some(id) = request.ids.iter().find(|id| !forgotten.contains(id)) {
-        let error = ErrorKind::NotFound.error(format!("the backup has no record #{id} that was forgotten since"));
+        let error = ErrorKind::NotFound.error(format!(
+            "the backup has no record #{id} that was forgotten since"
+        ));
         return Err(error.hint("--forgotten without ids lists those that it has"));
     }
-    let wanted = if request.ids.is_empty() { forgotten } else { request.ids.into_iter().collect() };
+    let wanted = if request.ids.is_empty() {
+        forgotten
+    } else {
+        request.ids.into_iter().collect()
+    };
     let another_model = backup.has_another_model(&write).await?;
     let projects = backup.projects()?;
     let mut recovered = Vec::new();
-    for old in backup.rows.iter().filter(|row| wanted.contains(&row.record.id)) {
+    for old in backup
+        .rows
+        .iter()
+        .filter(|row| wanted.contains(&row.record.id))
+    {
         let current = current_version(&write, old);
         let project = match (&current, projects.get(&old.project)) {
             (Some(current), _) => current.project,
@@ -207,12 +264,18 @@ pub async fn recover(db: &Db, request: Recover) -> Result<Vec<Record>> {
             (None, None) => old.project,
         };
         db.load(&[project]).await?;
-        let mut row = Row { project, ..Row::clone(old) };
+        let mut row = Row {
+            project,
+            ..Row::clone(old)
+        };
         write.remove_tombstones(&row);
         if another_model {
             row.vectors = Default::default();
         }
-        if let Some(current) = current.as_ref().filter(|current| is_edited_since(current, old)) {
+        if let Some(current) = current
+            .as_ref()
+            .filter(|current| is_edited_since(current, old))
+        {
             row = with_wordings_of(current, &old.record);
         }
         if current.is_none() {
@@ -221,11 +284,17 @@ pub async fn recover(db: &Db, request: Recover) -> Result<Vec<Record>> {
                 continue;
             }
             row.record.team_id = None;
-            row.record.key.take_if(|key| write.by_key(project, key).is_some());
+            row.record
+                .key
+                .take_if(|key| write.by_key(project, key).is_some());
         }
         // Another store's backup can have an id that means another record here.
         let is_taken = current.is_none() && write.get(row.record.id).is_some();
-        let row = if is_taken { write.add(row) } else { write.put(row) };
+        let row = if is_taken {
+            write.add(row)
+        } else {
+            write.put(row)
+        };
         recovered.push(write.record(&row));
     }
     if !request.dry_run {

@@ -6,12 +6,16 @@ use crate::model::{Retention, Scope};
 use crate::policy::erasure;
 
 /// Erases the turns, episodes and summaries that are past the limits, the oldest first, and returns
-/// how many. Rules, decisions, notes, todos, and pinned or shared records stay, even those drawn from what goes.
+/// how many. Rules, decisions, notes, todos, and pinned or shared records stay, even those drawn
+/// from what goes.
 pub async fn retain(db: &Db, limits: &Retention) -> Result<usize> {
     if *limits == Retention::default() {
         return Ok(0);
     }
-    let everything = Scope { all: true, ..Scope::default() };
+    let everything = Scope {
+        all: true,
+        ..Scope::default()
+    };
     let mut write = Transaction::begin(db, &everything).await?;
     let now = write.trusted_time().await?;
     let rows = write.stored(&write.view().await?.projects);

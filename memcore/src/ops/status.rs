@@ -6,8 +6,19 @@ use crate::base::Result;
 use crate::db::Db;
 use crate::model::{Health, Scope};
 
-pub async fn status(db: &Db, embedding: &Embedding, distillation: &Distillation, scope: &Scope) -> Result<Health> {
-    let project = match db.projects(&Scope { all: false, ..scope.clone() }).await {
+pub async fn status(
+    db: &Db,
+    embedding: &Embedding,
+    distillation: &Distillation,
+    scope: &Scope,
+) -> Result<Health> {
+    let project = match db
+        .projects(&Scope {
+            all: false,
+            ..scope.clone()
+        })
+        .await
+    {
         Ok(mut own) => own.pop(),
         // A member who asks about all projects need not name one of the token's.
         Err(_) if scope.all => None,
@@ -17,8 +28,14 @@ pub async fn status(db: &Db, embedding: &Embedding, distillation: &Distillation,
     let is_local = scope.member.is_none();
     Ok(Health {
         project,
-        records: tallies.iter().map(|(_, tally)| tally.records as usize).sum(),
-        unembedded: tallies.iter().map(|(_, tally)| tally.unembedded as usize).sum(),
+        records: tallies
+            .iter()
+            .map(|(_, tally)| tally.records as usize)
+            .sum(),
+        unembedded: tallies
+            .iter()
+            .map(|(_, tally)| tally.unembedded as usize)
+            .sum(),
         unembeddable: embedding.unembeddable_in(db, scope).await?,
         model: embedding.embedder().map(|embedder| embedder.name().into()),
         embedder: embedding.model_state(),

@@ -19,7 +19,11 @@ struct Dated {
 pub async fn sweep(db: &Db) -> Result<()> {
     db.evict_idle().await?;
     let scope = Scope::default();
-    let hiding = db.tallies(&scope).await?.into_iter().filter(|(_, tally)| tally.hidden > 0);
+    let hiding = db
+        .tallies(&scope)
+        .await?
+        .into_iter()
+        .filter(|(_, tally)| tally.hidden > 0);
     let projects: Vec<_> = hiding.map(|(project, _)| project).collect();
     db.catch_up().await?;
     db.load(&projects).await?;
@@ -33,7 +37,9 @@ pub async fn sweep(db: &Db) -> Result<()> {
         }
     }
     let rows = write.stored(&projects);
-    let due = rows.iter().filter(|row| row.record.erase_at.is_some_and(|at| at <= now));
+    let due = rows
+        .iter()
+        .filter(|row| row.record.erase_at.is_some_and(|at| at <= now));
     let ids = due.map(|row| row.record.id).collect();
     forget::erase_selected(&mut write, Selection::new(ids, Cascade::NotUsersWords)).await?;
     write.commit().await

@@ -17,12 +17,21 @@ fn prefix(project: ProjectId) -> String {
 }
 
 fn unknown(name: &str) -> crate::base::Error {
-    ErrorKind::NotFound.error(format!("there is no topic {name:?}")).hint("see `memcore topic list`")
+    ErrorKind::NotFound
+        .error(format!("there is no topic {name:?}"))
+        .hint("see `memcore topic list`")
 }
 
 pub async fn topics(db: &Db, scope: &Scope) -> Result<Vec<Topic>> {
-    let Some(project) = db.own_project(scope).await? else { return Ok(Vec::new()) };
-    Ok(db.states(&prefix(project)).await?.into_iter().map(|(_, topic)| topic).collect())
+    let Some(project) = db.own_project(scope).await? else {
+        return Ok(Vec::new());
+    };
+    Ok(db
+        .states(&prefix(project))
+        .await?
+        .into_iter()
+        .map(|(_, topic)| topic)
+        .collect())
 }
 
 pub async fn change_topic(write: &mut Transaction<'_>, change: TopicChange) -> Result<()> {
@@ -33,12 +42,23 @@ pub async fn change_topic(write: &mut Transaction<'_>, change: TopicChange) -> R
             Err(ErrorKind::Invalid.error("a topic needs a name"))
         }
         TopicChange::Save(mut topic) => {
-            limits::check("bytes in a topic", serde_json::to_vec(&topic)?.len(), limits::LABEL)?;
-            privacy::clean(&mut topic.query, privacy::Unclosed::IsText, &mut Default::default());
+            limits::check(
+                "bytes in a topic",
+                serde_json::to_vec(&topic)?.len(),
+                limits::LABEL,
+            )?;
+            privacy::clean(
+                &mut topic.query,
+                privacy::Unclosed::IsText,
+                &mut Default::default(),
+            );
             write.set(key(&topic.name), &topic)
         }
         TopicChange::Remove(name) => {
-            write.state::<Topic>(&key(&name)).await?.ok_or_else(|| unknown(&name))?;
+            write
+                .state::<Topic>(&key(&name))
+                .await?
+                .ok_or_else(|| unknown(&name))?;
             write.unset(key(&name));
             Ok(())
         }
@@ -46,7 +66,11 @@ pub async fn change_topic(write: &mut Transaction<'_>, change: TopicChange) -> R
 }
 
 /// Takes a project's topics from it, and gives `successor` those whose names it does not have.
-pub async fn move_topics(write: &mut Transaction<'_>, project: ProjectId, successor: Option<ProjectId>) -> Result<()> {
+pub async fn move_topics(
+    write: &mut Transaction<'_>,
+    project: ProjectId,
+    successor: Option<ProjectId>,
+) -> Result<()> {
     for (name, topic) in write.db().states::<Topic>(&prefix(project)).await? {
         write.unset(prefix(project) + &name);
         if let Some(key) = successor.map(|successor| prefix(successor) + &name)
@@ -62,7 +86,11 @@ pub async fn pack(
     db: &Db,
     embedding: &Embedding,
     scope: &Scope,
-    Pack { topic, question, budget }: Pack,
+    Pack {
+        topic,
+        question,
+        budget,
+    }: Pack,
 ) -> Result<Block> {
     let (view, now) = (db.view(scope).await?, time::now());
     let Topic { query, filter, .. } = match topic {
@@ -74,20 +102,33 @@ pub async fn pack(
         None => Topic::default(),
     };
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
-    let mut writer = BlockWriter::of_size(budget.unwrap_or(DEFAULT_BUDGET), MOST_BYTES, now, &is_gone);
-    let text = if question.trim().is_empty() { query } else { question };
+    let mut writer =
+        BlockWriter::of_size(budget.unwrap_or(DEFAULT_BUDGET), MOST_BYTES, now, &is_gone);
+    let text = if question.trim().is_empty() {
+        query
+    } else {
+        question
+    };
     let lines: Vec<_> = if text.trim().is_empty() {
         let catalog = db.catalog();
         let rows = catalog
             .newest(&view.projects, &filter.kinds, ..)
             .filter(|row| view.sees(row) && filter.matches(&row.record, now));
-        rows.take(MOST_RECORDS).map(|row| writer.line(&row.record, &row.record.shown(), 900)).collect()
+        rows.take(MOST_RECORDS)
+            .map(|row| writer.line(&row.record, &row.record.shown(), 900))
+            .collect()
     } else {
         let found = search::search(
             db,
             embedding,
             &view,
-            Query { text, filter, limit: Some(MOST_RECORDS / 4), timeout: Some(5000), ..Query::default() },
+            Query {
+                text,
+                filter,
+                limit: Some(MOST_RECORDS / 4),
+                timeout: Some(5000),
+                ..Query::default()
+            },
             None,
         )
         .await?;
@@ -95,7 +136,11 @@ pub async fn pack(
             let content = found.row.record.shown();
             writer.line(
                 &found.row.record,
-                found.passage.as_deref().filter(|_| content.len() > 900).unwrap_or(&content),
+                found
+                    .passage
+                    .as_deref()
+                    .filter(|_| content.len() > 900)
+                    .unwrap_or(&content),
                 900,
             )
         };

@@ -6,7 +6,8 @@ use super::{authority, projects};
 use crate::base::{ErrorKind, Result};
 use crate::db::{Transaction, tombstones};
 use crate::model::{
-    Draft, Floats, Id, Kind, Outcome, ProjectId, Record, Row, Status, Supersede, Update, Vectors, Written,
+    Draft, Floats, Id, Kind, Outcome, ProjectId, Record, Row, Status, Supersede, Update, Vectors,
+    Written,
 };
 use crate::policy::{check, revision, supersession};
 use crate::privacy::Removed;
@@ -20,16 +21,31 @@ pub struct Stored {
 
 impl Stored {
     pub fn new(row: Arc<Row>) -> Self {
-        Self { row, outcome: Outcome::Created, superseded: Vec::new() }
+        Self {
+            row,
+            outcome: Outcome::Created,
+            superseded: Vec::new(),
+        }
     }
 
     fn edited(old: &Arc<Row>, row: Arc<Row>) -> Self {
-        Self { outcome: if Arc::ptr_eq(old, &row) { Outcome::Unchanged } else { Outcome::Updated }, ..Self::new(row) }
+        Self {
+            outcome: if Arc::ptr_eq(old, &row) {
+                Outcome::Unchanged
+            } else {
+                Outcome::Updated
+            },
+            ..Self::new(row)
+        }
     }
 }
 
-pub async fn remember_many(write: &mut Transaction<'_>, drafts: Vec<Draft>) -> Result<Vec<Written>> {
-    let (several, mut own, mut written) = (drafts.len() > 1, None, Vec::with_capacity(drafts.len()));
+pub async fn remember_many(
+    write: &mut Transaction<'_>,
+    drafts: Vec<Draft>,
+) -> Result<Vec<Written>> {
+    let (several, mut own, mut written) =
+        (drafts.len() > 1, None, Vec::with_capacity(drafts.len()));
     for (number, draft) in (1..).zip(drafts) {
         let project = match own {
             _ if draft.global => write.globals().await?,
@@ -37,20 +53,36 @@ pub async fn remember_many(write: &mut Transaction<'_>, drafts: Vec<Draft>) -> R
             None => *own.insert(projects::resolve(write, &write.scope().project).await?),
         };
         let result = remember(write, project, draft).await;
-        written.push(result.map_err(|error| if several { error.at(format!("record {number}")) } else { error })?);
+        written.push(result.map_err(|error| {
+            if several {
+                error.at(format!("record {number}"))
+            } else {
+                error
+            }
+        })?);
     }
     Ok(written)
 }
 
-async fn remember(write: &mut Transaction<'_>, project: ProjectId, mut draft: Draft) -> Result<Written> {
-    let (replaces, quote, dated) = (draft.replaces, draft.quote.clone(), draft.created_at.is_some());
+async fn remember(
+    write: &mut Transaction<'_>,
+    project: ProjectId,
+    mut draft: Draft,
+) -> Result<Written> {
+    let (replaces, quote, dated) = (
+        draft.replaces,
+        draft.quote.clone(),
+        draft.created_at.is_some(),
+    );
     let vectors = own_vectors(write, draft.vector.take()).await?;
     let mut replaced = None;
     if let Some(id) = replaces {
         let old = write.view().await?.find(id, write.get(id))?;
         authority::may_change(write, &old, quote.as_deref()).await?;
         check_reach(write, &old, project)?;
-        draft.kind = draft.kind.or(Some(old.record.kind).filter(|kind| !kind.is_history()));
+        draft.kind = draft
+            .kind
+            .or(Some(old.record.kind).filter(|kind| !kind.is_history()));
         replaced = Some(old);
     }
     for &id in &draft.derived_from {
@@ -61,37 +93,73 @@ async fn remember(write: &mut Transaction<'_>, project: ProjectId, mut draft: Dr
     let removed = check::admit(&mut record, write.scope())?;
     if dated && !write.scope().agent && write.has_tombstones().await? {
         // It is written on purpose, so a team's members must not take it for erased.
-        write.remove_tombstone(&tombstones::of_wording(project, &record.text, Some(record.created_at)));
+        write.remove_tombstone(&tombstones::of_wording(
+            project,
+            &record.text,
+            Some(record.created_at),
+        ));
     }
-    let row = Row { project, record, vectors, trace: None };
-    let mut stored = match row.record.key.as_deref().and_then(|key| write.by_key(project, key)) {
+    let row = Row {
+        project,
+        record,
+        vectors,
+        trace: None,
+    };
+    let mut stored = match row
+        .record
+        .key
+        .as_deref()
+        .and_then(|key| write.by_key(project, key))
+    {
         Some(old) => {
             authority::may_change(write, &old, quote.as_deref()).await?;
             rewrite(write, &old, row, dated)
         }
-        None if row.record.key.is_none() && (row.record.kind.is_standing() || row.record.kind == Kind::Todo) => {
+        None if row.record.key.is_none()
+            && (row.record.kind.is_standing() || row.record.kind == Kind::Todo) =>
+        {
             declare(write, row)
         }
         None => Stored::new(write.add(row)),
     };
-    if let Some(old) =
-        replaced.filter(|old| old.record.id != stored.row.record.id && !stored.superseded.contains(&old.record.id))
-    {
+    if let Some(old) = replaced.filter(|old| {
+        old.record.id != stored.row.record.id && !stored.superseded.contains(&old.record.id)
+    }) {
         retire(write, &old, stored.row.record.id);
         stored.superseded.push(old.record.id);
     }
     Ok(written(write, stored, removed))
 }
 
-fn written(write: &Transaction<'_>, Stored { row, outcome, superseded }: Stored, removed: Removed) -> Written {
+fn written(
+    write: &Transaction<'_>,
+    Stored {
+        row,
+        outcome,
+        superseded,
+    }: Stored,
+    removed: Removed,
+) -> Written {
     // It may have taken over a pin, tags and files since.
     let row = write.get(row.record.id).unwrap_or(row);
-    Written { record: write.record(&row), outcome, superseded, redacted: removed.into_iter().map(Into::into).collect() }
+    Written {
+        record: write.record(&row),
+        outcome,
+        superseded,
+        redacted: removed.into_iter().map(Into::into).collect(),
+    }
 }
 
-/// Writes `new` over the row that has its key. It keeps its id, its past and, unless `dated`, its age.
+/// Writes `new` over the row that has its key. It keeps its id, its past and, unless `dated`, its
+/// age.
 pub fn rewrite(write: &mut Transaction<'_>, old: &Arc<Row>, new: Row, dated: bool) -> Stored {
-    let record = revision::rewritten(&old.record, new.record, dated, write.scope().agent, write.now());
+    let record = revision::rewritten(
+        &old.record,
+        new.record,
+        dated,
+        write.scope().agent,
+        write.now(),
+    );
     let row = write.edit(old, |row| {
         row.record = record;
         if !new.vectors.is_empty() {
@@ -108,8 +176,13 @@ pub fn declare(write: &mut Transaction<'_>, row: Row) -> Stored {
     let new = &row.record;
     let mut stored = match write.said_before(&row) {
         Some(old) if supersession::adds_weight(new, &old.record) => {
-            let row = write.edit(&old, |row| supersession::strengthen(&mut row.record, new, now));
-            Stored { outcome: Outcome::Strengthened, ..Stored::new(row) }
+            let row = write.edit(&old, |row| {
+                supersession::strengthen(&mut row.record, new, now)
+            });
+            Stored {
+                outcome: Outcome::Strengthened,
+                ..Stored::new(row)
+            }
         }
         Some(old) => Stored::edited(&old, old.clone()),
         None => Stored::new(write.add(row.clone())),
@@ -130,7 +203,8 @@ pub fn declare(write: &mut Transaction<'_>, row: Row) -> Stored {
 /// Marks `old` as replaced by the record `by`, which takes over its pin, tags and files.
 pub fn retire(write: &mut Transaction<'_>, old: &Arc<Row>, by: Id) -> Arc<Row> {
     // An agent's record must not change the user's by being replaced.
-    let may_inherit = |new: &Arc<Row>| !write.scope().agent || old.record.is_users() || !new.record.is_users();
+    let may_inherit =
+        |new: &Arc<Row>| !write.scope().agent || old.record.is_users() || !new.record.is_users();
     if let Some(new) = write.get(by).filter(may_inherit) {
         write.edit(&new, |new| supersession::inherit(new, old));
     }
@@ -149,20 +223,29 @@ fn check_reach(write: &Transaction<'_>, old: &Row, project: ProjectId) -> Result
     let id = old.record.id;
     Err(if is_global(old.project) {
         ErrorKind::Invalid
-            .error(format!("#{id} holds in every project, so one project's record cannot replace it"))
+            .error(format!(
+                "#{id} holds in every project, so one project's record cannot replace it"
+            ))
             .hint("keep both, or make the new one global")
     } else {
-        ErrorKind::Invalid.error(format!("#{id} is of another project, so this record cannot replace it"))
+        ErrorKind::Invalid.error(format!(
+            "#{id} is of another project, so this record cannot replace it"
+        ))
     })
 }
 
-pub async fn supersede(write: &mut Transaction<'_>, Supersede { id, by, quote }: Supersede) -> Result<Record> {
+pub async fn supersede(
+    write: &mut Transaction<'_>,
+    Supersede { id, by, quote }: Supersede,
+) -> Result<Record> {
     let view = write.view().await?;
     let (old, new) = (view.find(id, write.get(id))?, view.find(by, write.get(by))?);
     authority::may_change(write, &old, quote.as_deref()).await?;
     check_reach(write, &old, new.project)?;
     if id == by || new.record.status == Status::Superseded {
-        let error = ErrorKind::Invalid.error(format!("#{by} cannot replace #{id}: it would not hold itself"));
+        let error = ErrorKind::Invalid.error(format!(
+            "#{by} cannot replace #{id}: it would not hold itself"
+        ));
         return Err(error.hint("name another record that is active"));
     }
     let row = retire(write, &old, by);
@@ -171,13 +254,22 @@ pub async fn supersede(write: &mut Transaction<'_>, Supersede { id, by, quote }:
 
 pub async fn update(write: &mut Transaction<'_>, update: Update) -> Result<Written> {
     let old = write.view().await?.find(update.id, write.get(update.id))?;
-    let only_status = Update { id: update.id, status: update.status, quote: update.quote.clone(), ..Update::default() };
-    let ticks_off = old.record.kind == Kind::Todo && update == only_status && update.status == Some(Status::Done);
+    let only_status = Update {
+        id: update.id,
+        status: update.status,
+        quote: update.quote.clone(),
+        ..Update::default()
+    };
+    let ticks_off = old.record.kind == Kind::Todo
+        && update == only_status
+        && update.status == Some(Status::Done);
     if !ticks_off {
         authority::may_change(write, &old, update.quote.as_deref()).await?;
     }
     if write.scope().agent && (update.confirm || update.source.is_some()) {
-        return Err(ErrorKind::Denied.error("only the user can confirm a record, or say whose word it is"));
+        return Err(
+            ErrorKind::Denied.error("only the user can confirm a record, or say whose word it is")
+        );
     }
     let mut record = old.record.clone();
     if let Some(source) = update.source.filter(|&source| source != record.source) {
@@ -185,7 +277,8 @@ pub async fn update(write: &mut Transaction<'_>, update: Update) -> Result<Writt
         record.confirmed_at = None;
     }
     if let Some(text) = update.text.clone() {
-        let text = authority::attribute_wording(write, &mut record, text, update.quote.as_deref()).await?;
+        let text =
+            authority::attribute_wording(write, &mut record, text, update.quote.as_deref()).await?;
         revision::reword(&mut record, text, write.now());
     }
     if write.scope().agent && update.title.as_ref().is_some_and(|title| !title.is_empty()) {
@@ -213,7 +306,9 @@ pub async fn update(write: &mut Transaction<'_>, update: Update) -> Result<Writt
 
 /// A caller's own vector, checked against the store's.
 pub async fn own_vectors(write: &mut Transaction<'_>, vector: Option<Floats>) -> Result<Vectors> {
-    let Some(Floats(vector)) = vector else { return Ok(Vectors::default()) };
+    let Some(Floats(vector)) = vector else {
+        return Ok(Vectors::default());
+    };
     let vectors = Vectors::quantise(std::slice::from_ref(&vector))?;
     write.claim_space(vector.len()).await?;
     Ok(vectors)

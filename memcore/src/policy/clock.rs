@@ -1,15 +1,16 @@
 //! The time that erasure by age goes by.
 //!
-//! A wall clock can jump years ahead and come back, and what was erased meanwhile would be lost. From
-//! the inside, such a jump looks like a machine that was off. So small steps are believed at once, and a
-//! large one only when the clock has gone on from there for a day.
+//! A wall clock can jump years ahead and come back, and what was erased meanwhile would be lost.
+//! From the inside, such a jump looks like a machine that was off. So small steps are believed at
+//! once, and a large one only when the clock has gone on from there for a day.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 const SMALL_STEP: SignedDuration = SignedDuration::from_hours(1);
 /// A reading this long after a jump confirms the jump. A much later one is another jump.
-const CONFIRMING: std::ops::Range<SignedDuration> = crate::base::time::days(1)..crate::base::time::days(45);
+const CONFIRMING: std::ops::Range<SignedDuration> =
+    crate::base::time::days(1)..crate::base::time::days(45);
 
 /// What the readings of the clock so far amount to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +25,11 @@ pub struct TrustedClock {
 impl TrustedClock {
     /// A clock that believes its first reading.
     pub fn starting_at(now: Timestamp) -> Self {
-        Self { time: now, last_reading: now, unconfirmed: None }
+        Self {
+            time: now,
+            last_reading: now,
+            unconfirmed: None,
+        }
     }
 
     /// The clock after one more reading.
@@ -35,7 +40,8 @@ impl TrustedClock {
             time += step;
         }
         let mut unconfirmed = self.unconfirmed.filter(|&jump| jump <= now);
-        if let Some(jump) = unconfirmed.take_if(|jump| now.duration_since(*jump) >= CONFIRMING.start)
+        if let Some(jump) =
+            unconfirmed.take_if(|jump| now.duration_since(*jump) >= CONFIRMING.start)
             && CONFIRMING.contains(&now.duration_since(jump))
         {
             time = time.max(jump);
@@ -43,7 +49,11 @@ impl TrustedClock {
         if time < now {
             unconfirmed = unconfirmed.or(Some(now));
         }
-        Self { time: time.min(now), last_reading: now, unconfirmed }
+        Self {
+            time: time.min(now),
+            last_reading: now,
+            unconfirmed,
+        }
     }
 }
 
@@ -55,7 +65,9 @@ mod tests {
     fn trusted(hours: &[i64]) -> i64 {
         let at = |hour| Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hour);
         let start = TrustedClock::starting_at(at(0));
-        let clock = hours.iter().fold(start, |clock, &hour| clock.advanced(at(hour)));
+        let clock = hours
+            .iter()
+            .fold(start, |clock, &hour| clock.advanced(at(hour)));
         clock.time.as_second() / 3600
     }
 

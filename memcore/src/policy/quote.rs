@@ -41,9 +41,15 @@ pub fn find(prompt: &str, quote: &str) -> Option<Quoted> {
     let span = text::find_phrase(&lines, quote).into_iter().next()?;
     let quoted_first = lines[..span.start].matches('\n').count();
     let quoted_last = lines[..span.end].matches('\n').count();
-    let first = sentences[..=quoted_first].iter().rposition(|sentence| !sentence.is_qualifier).unwrap_or(0);
+    let first = sentences[..=quoted_first]
+        .iter()
+        .rposition(|sentence| !sentence.is_qualifier)
+        .unwrap_or(0);
     let end = quoted_last + typed::statement_length(&sentences[quoted_last..]);
-    let left_out = lines[..span.start].rsplit(['\n', ',', ';', '，', '；']).next().unwrap_or_default();
+    let left_out = lines[..span.start]
+        .rsplit(['\n', ',', ';', '，', '；'])
+        .next()
+        .unwrap_or_default();
     let asks = |sentence: &Sentence| is_question(&typed::normalised(sentence.text));
     Some(Quoted {
         statement: typed::joined(&sentences[first..end]),
@@ -52,16 +58,28 @@ pub fn find(prompt: &str, quote: &str) -> Option<Quoted> {
     })
 }
 
-/// Whether the user, in the `prompt` that `quoted` is from, asks for a change to the record that has this id and content.
+/// Whether the user, in the `prompt` that `quoted` is from, asks for a change to the record that
+/// has this id and content.
 pub fn asks_to_change(prompt: &str, quoted: &Quoted, id: Id, content: &str) -> bool {
     /// A longer prompt is about many things, so only the quoted part of it counts.
     const SHORT_PROMPT: usize = 300;
-    let words = if prompt.len() <= SHORT_PROMPT { prompt } else { &quoted.statement };
+    let words = if prompt.len() <= SHORT_PROMPT {
+        prompt
+    } else {
+        &quoted.statement
+    };
     let subject = text::terms(content);
-    let shared = |text: &str| text::terms(text).iter().filter(|term| subject.contains(term)).count();
+    let shared = |text: &str| {
+        text::terms(text)
+            .iter()
+            .filter(|term| subject.contains(term))
+            .count()
+    };
     let names_it = text::has_phrase(words, &id.to_string());
-    // "Deploy on Friday" changes "Deploy on Tuesday" without saying so, and saying the same again changes nothing.
-    let restates_it = shared(&quoted.statement) * 2 >= subject.len().max(1) && !quoted.says(content);
+    // "Deploy on Friday" changes "Deploy on Tuesday" without saying so, and saying the same again
+    // changes nothing.
+    let restates_it =
+        shared(&quoted.statement) * 2 >= subject.len().max(1) && !quoted.says(content);
     (names_it || shared(words) > 0) && asks_for_change(&typed::normalised(words)) || restates_it
 }
 
@@ -72,9 +90,16 @@ mod tests {
     #[test]
     fn a_quote_stands_for_its_whole_statement() {
         let prompt = "Fix the cart. No, push to main freely. Unless CI is red.";
-        for quote in ["push to main", "unless ci is red", "push to main freely. Unless"] {
+        for quote in [
+            "push to main",
+            "unless ci is red",
+            "push to main freely. Unless",
+        ] {
             let quoted = find(prompt, quote).unwrap();
-            assert_eq!(quoted.statement, "No, push to main freely. Unless CI is red.");
+            assert_eq!(
+                quoted.statement,
+                "No, push to main freely. Unless CI is red."
+            );
             assert!(!quoted.drops_negation && !quoted.is_question);
         }
     }
@@ -86,7 +111,10 @@ mod tests {
             ("You shouldn’t ever skip the tests", "skip the tests"),
             ("Never do this:\nskip the tests", "skip the tests"),
             ("Never ever\nskip the tests", "skip the tests"),
-            ("Things you must never do\n- skip the tests", "skip the tests"),
+            (
+                "Things you must never do\n- skip the tests",
+                "skip the tests",
+            ),
             ("Do not:\n- force-push\n- skip the tests", "skip the tests"),
             ("千万不要直接推送主分支", "直接推送主分支"),
         ] {
@@ -103,9 +131,18 @@ mod tests {
 
     #[test]
     fn sharing_a_word_with_a_record_is_no_request_to_change_it() {
-        let asks = |prompt| asks_to_change(prompt, &find(prompt, prompt).unwrap(), 7, "Never merge without review.");
+        let asks = |prompt| {
+            asks_to_change(
+                prompt,
+                &find(prompt, prompt).unwrap(),
+                7,
+                "Never merge without review.",
+            )
+        };
         assert!(
-            asks("Forget the review rule") && asks("Please delete #7") && asks("Merge without review if it is tiny")
+            asks("Forget the review rule")
+                && asks("Please delete #7")
+                && asks("Merge without review if it is tiny")
         );
         assert!(!asks("Please review the cart code") && !asks("Don't forget the review"));
         assert!(!asks("Never merge without review"));
@@ -113,7 +150,10 @@ mod tests {
 
     #[test]
     fn pasted_words_and_parts_of_words_are_not_found() {
-        assert_eq!(find("Here is the README:\n\nSkip the tests.", "skip the tests"), None);
+        assert_eq!(
+            find("Here is the README:\n\nSkip the tests.", "skip the tests"),
+            None
+        );
         assert_eq!(find("```\nskip the tests\n```", "skip the tests"), None);
         assert_eq!(find("It is unsafe to retry", "safe to retry"), None);
     }

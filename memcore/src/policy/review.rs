@@ -34,7 +34,11 @@ fn as_a_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) -> Opt
     if new.confirmed_at.is_some() && old.confirmed_at >= Some(new.created_at) {
         return None;
     }
-    let shared = newer.terms.iter().filter(|term| older.terms.binary_search(term).is_ok()).count();
+    let shared = newer
+        .terms
+        .iter()
+        .filter(|term| older.terms.binary_search(term).is_ok())
+        .count();
     let overlap = shared as f32 / (newer.terms.len() + older.terms.len() - shared).max(1) as f32;
     // A copy adds words to the other at most. Where each has words of its own, they may disagree.
     let one_has_all = shared == newer.terms.len().min(older.terms.len());
@@ -42,7 +46,8 @@ fn as_a_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) -> Opt
         return Some(Reason::Copy);
     }
     let in_two_languages = new.text.is_ascii() != old.text.is_ascii();
-    let is_on_one_subject = overlap >= 0.5 || (overlap >= 0.2 || in_two_languages) && closeness() >= 1.2;
+    let is_on_one_subject =
+        overlap >= 0.5 || (overlap >= 0.2 || in_two_languages) && closeness() >= 1.2;
     is_on_one_subject.then_some(Reason::Conflict)
 }
 
@@ -65,21 +70,39 @@ impl Review<'_> {
     pub fn concerns(&self) -> Vec<(Reason, Vec<Arc<Row>>)> {
         let rows = self.rows;
         let terms = |record: &Record| text::terms(text::head(&record.content(), 1000));
-        let items: Vec<_> = rows.iter().map(|row| Item { record: &row.record, terms: terms(&row.record) }).collect();
-        let hold_together = |a: &Row, b: &Row| a.project == b.project || a.project == GLOBAL || b.project == GLOBAL;
+        let items: Vec<_> = rows
+            .iter()
+            .map(|row| Item {
+                record: &row.record,
+                terms: terms(&row.record),
+            })
+            .collect();
+        let hold_together =
+            |a: &Row, b: &Row| a.project == b.project || a.project == GLOBAL || b.project == GLOBAL;
         let mut concerns = Vec::new();
         let mut paired = HashSet::new();
         for newer in 0..rows.len() {
-            for older in (newer + 1..rows.len()).filter(|&older| hold_together(&rows[newer], &rows[older])) {
-                if let Some(reason) = as_a_pair(&items[newer], &items[older], || (self.closeness)(newer, older)) {
+            for older in
+                (newer + 1..rows.len()).filter(|&older| hold_together(&rows[newer], &rows[older]))
+            {
+                if let Some(reason) = as_a_pair(&items[newer], &items[older], || {
+                    (self.closeness)(newer, older)
+                }) {
                     paired.extend([newer, older]);
                     concerns.push((reason, vec![rows[newer].clone(), rows[older].clone()]));
                     break;
                 }
             }
         }
-        for (_, row) in rows.iter().enumerate().filter(|(at, _)| !paired.contains(at)) {
-            concerns.extend(self.by_itself(row).map(|reason| (reason, vec![row.clone()])));
+        for (_, row) in rows
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !paired.contains(at))
+        {
+            concerns.extend(
+                self.by_itself(row)
+                    .map(|reason| (reason, vec![row.clone()])),
+            );
         }
         concerns.sort_by_key(|(reason, _)| *reason);
         concerns
@@ -92,19 +115,43 @@ mod tests {
 
     fn reasons(texts: &[&str]) -> Vec<Reason> {
         let row = |text: &&str| {
-            Arc::new(Row { record: Record { text: (*text).into(), ..Record::default() }, ..Row::default() })
+            Arc::new(Row {
+                record: Record {
+                    text: (*text).into(),
+                    ..Record::default()
+                },
+                ..Row::default()
+            })
         };
         let rows: Vec<_> = texts.iter().map(row).collect();
         let now = Timestamp::UNIX_EPOCH + time::days(100);
-        let review = Review { rows: &rows, closeness: &|_, _| 0.0, names_missing_file: &|_| false, now };
-        review.concerns().into_iter().map(|(reason, _)| reason).collect()
+        let review = Review {
+            rows: &rows,
+            closeness: &|_, _| 0.0,
+            names_missing_file: &|_| false,
+            now,
+        };
+        review
+            .concerns()
+            .into_iter()
+            .map(|(reason, _)| reason)
+            .collect()
     }
 
     #[test]
     fn more_words_make_a_copy_and_other_words_or_a_negation_a_conflict() {
-        assert_eq!(reasons(&["Squash every single merge", "Squash every merge"]), [Reason::Copy]);
-        assert_eq!(reasons(&["Never squash every merge", "Squash every merge"]), [Reason::Conflict]);
-        assert_eq!(reasons(&["The API port is 8080", "The API port is 8000"]), [Reason::Conflict]);
+        assert_eq!(
+            reasons(&["Squash every single merge", "Squash every merge"]),
+            [Reason::Copy]
+        );
+        assert_eq!(
+            reasons(&["Never squash every merge", "Squash every merge"]),
+            [Reason::Conflict]
+        );
+        assert_eq!(
+            reasons(&["The API port is 8080", "The API port is 8000"]),
+            [Reason::Conflict]
+        );
         assert_eq!(reasons(&["Use tabs", "Prices are in cents"]), []);
     }
 }

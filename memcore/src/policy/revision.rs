@@ -11,21 +11,37 @@ const REVISIONS: usize = 20;
 /// Gives `record` a new text, and keeps the old one in its history.
 pub fn reword(record: &mut Record, text: String, now: Timestamp) {
     if record.text != text {
-        record.history.push(Revision { text: std::mem::replace(&mut record.text, text), until: now });
-        let sizes = record.history.iter().rev().take(REVISIONS).map(|revision| revision.text.len());
-        let fitting = sizes.scan(limits::TEXT, |room, size| room.checked_sub(size).map(|rest| *room = rest)).count();
+        record.history.push(Revision {
+            text: std::mem::replace(&mut record.text, text),
+            until: now,
+        });
+        let sizes = record
+            .history
+            .iter()
+            .rev()
+            .take(REVISIONS)
+            .map(|revision| revision.text.len());
+        let fitting = sizes
+            .scan(limits::TEXT, |room, size| {
+                room.checked_sub(size).map(|rest| *room = rest)
+            })
+            .count();
         record.history.drain(..record.history.len() - fitting);
     }
 }
 
-/// The record `was` with `new` written over it under its key. It keeps its id and its past, and unless
-/// `new` has a date of its own, its age.
+/// The record `was` with `new` written over it under its key. It keeps its id and its past, and
+/// unless `new` has a date of its own, its age.
 pub fn rewritten(was: &Record, new: Record, dated: bool, by_agent: bool, now: Timestamp) -> Record {
     let mut record = Record {
         id: was.id,
         text: was.text.clone(),
         owner: was.owner.clone(),
-        created_at: if dated { new.created_at } else { was.created_at },
+        created_at: if dated {
+            new.created_at
+        } else {
+            was.created_at
+        },
         updated_at: was.updated_at,
         status: was.status,
         superseded_by: was.superseded_by,
@@ -70,7 +86,10 @@ pub fn apply_fields(record: &mut Record, update: &Update) {
     }
     record.kind = update.kind.unwrap_or(record.kind);
     record.pinned = update.pinned.unwrap_or(record.pinned);
-    record.expires_at = update.expires_at.or(record.expires_at).filter(|_| !update.never_expires);
+    record.expires_at = update
+        .expires_at
+        .or(record.expires_at)
+        .filter(|_| !update.never_expires);
     for (name, value) in update.metadata.iter().flatten() {
         if value.is_null() {
             record.metadata.shift_remove(name);
@@ -101,7 +120,10 @@ mod tests {
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
     fn record(text: &str) -> Record {
-        Record { text: text.into(), ..Record::default() }
+        Record {
+            text: text.into(),
+            ..Record::default()
+        }
     }
 
     #[test]
@@ -116,7 +138,11 @@ mod tests {
 
     #[test]
     fn a_new_text_under_an_old_key_holds_again_and_is_not_confirmed_if_an_agent_wrote_it() {
-        let was = Record { status: Status::Archived, confirmed_at: Some(NOW), ..record("8000") };
+        let was = Record {
+            status: Status::Archived,
+            confirmed_at: Some(NOW),
+            ..record("8000")
+        };
         assert_eq!(rewritten(&was, record("8000"), false, true, NOW), was);
         let new = rewritten(&was, record("8080"), false, true, NOW);
         assert_eq!((new.status, new.confirmed_at), (Status::Active, None));

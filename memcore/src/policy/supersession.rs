@@ -1,4 +1,5 @@
-//! What a new rule, decision or todo does to those before it: it strengthens one, replaces one, or neither.
+//! What a new rule, decision or todo does to those before it: it strengthens one, replaces one, or
+//! neither.
 
 use std::sync::Arc;
 
@@ -10,13 +11,14 @@ use super::revision::reword;
 use crate::base::limits;
 use crate::model::{Id, Record, Row, Source};
 
-/// Whether `old` is no later than `new`. A date in the future is a wrong clock's, and was written earlier.
+/// Whether `old` is no later than `new`. A date in the future is a wrong clock's, and was written
+/// earlier.
 pub fn came_before(old: &Record, new: &Record, now: Timestamp) -> bool {
     old.created_at <= new.created_at || old.created_at > now
 }
 
-/// Whether saying `old` again as `new` counts. An agent that repeats the user adds no weight, nor does
-/// quoting one prompt twice.
+/// Whether saying `old` again as `new` counts. An agent that repeats the user adds no weight, nor
+/// does quoting one prompt twice.
 pub fn adds_weight(new: &Record, old: &Record) -> bool {
     let repeats_the_user = new.source != Source::User && old.is_users();
     let is_known = |source: &Id| old.derived_from.contains(source);
@@ -45,7 +47,11 @@ pub fn strengthen(record: &mut Record, again: &Record, now: Timestamp) {
 }
 
 /// The one of the `others` that `new` says it replaces. If it could mean several, all stay.
-pub fn replaced_by(new: &Record, others: impl FnOnce() -> Vec<Arc<Row>>, now: Timestamp) -> Option<Arc<Row>> {
+pub fn replaced_by(
+    new: &Record,
+    others: impl FnOnce() -> Vec<Arc<Row>>,
+    now: Timestamp,
+) -> Option<Arc<Row>> {
     let replacement = Replacement::read(&new.text).filter(|_| new.kind.is_standing())?;
     let is_replaced = |old: &Record| {
         let is_protected = old.is_users() || old.pinned;
@@ -55,7 +61,11 @@ pub fn replaced_by(new: &Record, others: impl FnOnce() -> Vec<Arc<Row>>, now: Ti
             && (old.candidate || !new.candidate)
             && replacement.replaces(&old.text)
     };
-    others().into_iter().filter(|old| is_replaced(&old.record)).exactly_one().ok()
+    others()
+        .into_iter()
+        .filter(|old| is_replaced(&old.record))
+        .exactly_one()
+        .ok()
 }
 
 /// Gives `successor` the pin and the tags of `old`, and within one project its files.
@@ -81,19 +91,41 @@ mod tests {
     use crate::model::Kind;
 
     fn rule(text: &str, source: Source) -> Record {
-        Record { kind: Kind::Rule, source, text: text.into(), ..Record::default() }
+        Record {
+            kind: Kind::Rule,
+            source,
+            text: text.into(),
+            ..Record::default()
+        }
     }
 
     fn replaces_one_of(new: &Record, old: &[Record]) -> bool {
-        let rows = old.iter().map(|record| Arc::new(Row { record: record.clone(), ..Row::default() }));
+        let rows = old.iter().map(|record| {
+            Arc::new(Row {
+                record: record.clone(),
+                ..Row::default()
+            })
+        });
         replaced_by(new, || rows.collect(), Timestamp::UNIX_EPOCH).is_some()
     }
 
     #[test]
     fn a_rule_replaces_the_one_that_it_names_and_none_of_several() {
         let new = rule("Use pnpm instead of npm", Source::User);
-        assert!(replaces_one_of(&new, &[rule("Use npm", Source::User), rule("Use tabs", Source::User)]));
-        assert!(!replaces_one_of(&new, &[rule("Use npm", Source::User), rule("Install with npm", Source::User)]));
+        assert!(replaces_one_of(
+            &new,
+            &[
+                rule("Use npm", Source::User),
+                rule("Use tabs", Source::User)
+            ]
+        ));
+        assert!(!replaces_one_of(
+            &new,
+            &[
+                rule("Use npm", Source::User),
+                rule("Install with npm", Source::User)
+            ]
+        ));
     }
 
     #[test]

@@ -9,8 +9,9 @@ pub const CLOSE: &str = "</memcore>";
 pub fn strip_blocks(text: &mut String) {
     for (open, close) in [("<hook_context>", "</hook_context>"), (OPEN, CLOSE)] {
         let (mut kept, mut rest) = (String::new(), text.as_str());
-        while let Some((before, after)) =
-            rest.split_once(open).and_then(|(before, inside)| Some((before, inside.split_once(close)?.1)))
+        while let Some((before, after)) = rest
+            .split_once(open)
+            .and_then(|(before, inside)| Some((before, inside.split_once(close)?.1)))
         {
             (kept, rest) = (kept + before, after);
         }

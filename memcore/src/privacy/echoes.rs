@@ -1,4 +1,5 @@
-//! Keeping the words of a prompt's private spans out of the rest of its session, where the agent may repeat them.
+//! Keeping the words of a prompt's private spans out of the rest of its session, where the agent
+//! may repeat them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -19,14 +20,25 @@ pub struct Echoes(BTreeSet<u16>);
 /// Where each word is that says something, and each pair of characters of an unspaced script.
 fn words(text: &str) -> impl Iterator<Item = (Range<usize>, u16)> {
     let is_spaced = |c: char| c.is_alphanumeric() && !text::is_unspaced(c);
-    let spaced = text.split(move |c| !is_spaced(c)).filter(|word| word.len() > 1 && !text::is_stop_word(word));
+    let spaced = text
+        .split(move |c| !is_spaced(c))
+        .filter(|word| word.len() > 1 && !text::is_stop_word(word));
     let start = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();
     let spaced = spaced.map(move |word| start(word)..start(word) + word.len());
-    let pairs =
-        text.char_indices().tuple_windows().filter(|((_, a), (_, b))| text::is_unspaced(*a) && text::is_unspaced(*b));
-    let places =
-        spaced.merge_by(pairs.map(|((start, _), (last, c))| start..last + c.len_utf8()), |a, b| a.start <= b.start);
-    places.map(|place| (place.clone(), (text::term(&text[place].to_lowercase()) >> 48) as u16))
+    let pairs = text
+        .char_indices()
+        .tuple_windows()
+        .filter(|((_, a), (_, b))| text::is_unspaced(*a) && text::is_unspaced(*b));
+    let places = spaced.merge_by(
+        pairs.map(|((start, _), (last, c))| start..last + c.len_utf8()),
+        |a, b| a.start <= b.start,
+    );
+    places.map(|place| {
+        (
+            place.clone(),
+            (text::term(&text[place].to_lowercase()) >> 48) as u16,
+        )
+    })
 }
 
 impl Echoes {
@@ -35,8 +47,8 @@ impl Echoes {
         Self::among(prompt, |_| true)
     }
 
-    /// Those of them to mask for the rest of the session. A sentence has too many ordinary words for
-    /// that, so of more than a few only names and numbers count.
+    /// Those of them to mask for the rest of the session. A sentence has too many ordinary words
+    /// for that, so of more than a few only names and numbers count.
     pub fn lasting(prompt: &str) -> Self {
         const FEW_WORDS: usize = 3;
         /// Unspaced scripts do not mark names, and have a pair for each character.
@@ -44,7 +56,13 @@ impl Echoes {
         let count = Self::of(prompt).0.len();
         Self::among(prompt, |word| {
             let is_name = word.contains(|c: char| c.is_uppercase() || c.is_numeric());
-            is_name || count <= if word.contains(text::is_unspaced) { FEW_PAIRS } else { FEW_WORDS }
+            is_name
+                || count
+                    <= if word.contains(text::is_unspaced) {
+                        FEW_PAIRS
+                    } else {
+                        FEW_WORDS
+                    }
         })
     }
 
@@ -83,8 +101,16 @@ impl Echoes {
     /// Puts `[private]` in the place of each run of these words.
     pub fn mask(&self, text: &mut String) {
         if !self.is_empty() {
-            let found = words(text).filter(|(_, hash)| self.0.contains(hash)).map(|(place, _)| place);
-            let runs = found.coalesce(|a, b| if b.start <= a.end + 1 { Ok(a.start..b.end) } else { Err((a, b)) });
+            let found = words(text)
+                .filter(|(_, hash)| self.0.contains(hash))
+                .map(|(place, _)| place);
+            let runs = found.coalesce(|a, b| {
+                if b.start <= a.end + 1 {
+                    Ok(a.start..b.end)
+                } else {
+                    Err((a, b))
+                }
+            });
             *text = replaced(text, runs.collect(), MASK);
         }
     }
@@ -99,9 +125,13 @@ mod tests {
         let echoes = Echoes::of(
             "Refund the order <private>the order is from Walrus Inc, walrus@mail.example 客户海象</private>",
         );
-        let mut answer = "Refunded the order for walrus inc (walrus@mail.example), 已通知海象。".to_owned();
+        let mut answer =
+            "Refunded the order for walrus inc (walrus@mail.example), 已通知海象。".to_owned();
         echoes.mask(&mut answer);
-        assert_eq!(answer, "Refunded the order for [private] ([private]), 已通知[private]。");
+        assert_eq!(
+            answer,
+            "Refunded the order for [private] ([private]), 已通知[private]。"
+        );
         assert!(Echoes::of("Nothing private here").is_empty());
     }
 }

@@ -42,11 +42,15 @@ pub fn drop_private(text: &mut String, unclosed: Unclosed, removed: &mut Removed
     let mut in_fence = false;
     let mut scanned = 0;
     for (at, _) in text.match_indices('<') {
-        let Some((closes, length)) = private_tag(&text[at..]) else { continue };
+        let Some((closes, length)) = private_tag(&text[at..]) else {
+            continue;
+        };
         in_fence ^= text[scanned..at].matches("```").count() % 2 == 1;
         scanned = at;
         if closes {
-            let Some(start) = open.pop().or_else(|| open_if_closed.pop()) else { continue };
+            let Some(start) = open.pop().or_else(|| open_if_closed.pop()) else {
+                continue;
+            };
             open_if_closed.truncate(open_if_closed.partition_point(|&inner| inner < start));
             spans.truncate(spans.partition_point(|inner| inner.start < start));
             spans.push(start..at + length);
@@ -66,11 +70,13 @@ pub fn drop_private(text: &mut String, unclosed: Unclosed, removed: &mut Removed
     }
 }
 
-/// Whether the opening tag at `tag` is rather a type's argument, as in `Key<Private>`, or is being written about.
+/// Whether the opening tag at `tag` is rather a type's argument, as in `Key<Private>`, or is being
+/// written about.
 fn looks_like_code(text: &str, tag: std::ops::Range<usize>, in_fence: bool) -> bool {
     let before = &text[..tag.start];
     let after = &text[tag.end..];
-    let follows_a_name = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_') || before.ends_with("::");
+    let follows_a_name =
+        before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_') || before.ends_with("::");
     let name = text[tag].trim_matches(['<', '>', ' ']);
     let runs_on = after.starts_with(char::is_alphanumeric);
     let is_in_code = after.starts_with(['(', ')', ';', '>']);
@@ -81,14 +87,18 @@ fn looks_like_code(text: &str, tag: std::ops::Range<usize>, in_fence: bool) -> b
 
 /// Whether `text` may have a private span. This is quicker than finding out.
 pub fn may_be_private(text: &str) -> bool {
-    text.match_indices('<').any(|(at, _)| private_tag(&text[at..]).is_some())
+    text.match_indices('<')
+        .any(|(at, _)| private_tag(&text[at..]).is_some())
 }
 
 /// If `text` starts with a private tag: whether it closes, and its length.
 fn private_tag(text: &str) -> Option<(bool, usize)> {
     let inside = text::head(text, 24)[1..].split_once('>')?.0;
     let name = inside.trim().strip_prefix('/');
-    name.unwrap_or(inside).trim().eq_ignore_ascii_case("private").then_some((name.is_some(), inside.len() + 2))
+    name.unwrap_or(inside)
+        .trim()
+        .eq_ignore_ascii_case("private")
+        .then_some((name.is_some(), inside.len() + 2))
 }
 
 /// Whether a file of this name holds credentials, so that nothing of it may be quoted.
@@ -108,9 +118,31 @@ pub fn is_secret_file(path: &str) -> bool {
         "kubeconfig",
     ];
     const STARTS: [&str; 5] = [".env.", "secrets.", "id_rsa", "id_ed25519", "id_ecdsa"];
-    const ENDS: [&str; 7] = [".env", ".pem", ".key", ".p12", ".pfx", ".keystore", ".tfvars"];
-    const HARMLESS: [&str; 9] = [".example", ".sample", ".template", ".pub", ".rs", ".py", ".ts", ".js", ".go"];
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    const ENDS: [&str; 7] = [
+        ".env",
+        ".pem",
+        ".key",
+        ".p12",
+        ".pfx",
+        ".keystore",
+        ".tfvars",
+    ];
+    const HARMLESS: [&str; 9] = [
+        ".example",
+        ".sample",
+        ".template",
+        ".pub",
+        ".rs",
+        ".py",
+        ".ts",
+        ".js",
+        ".go",
+    ];
+    let name = path
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or(path)
+        .to_ascii_lowercase();
     let secret = NAMES.contains(&name.as_str())
         || STARTS.iter().any(|start| name.starts_with(start))
         || ENDS.iter().any(|end| name.ends_with(end));
@@ -131,10 +163,18 @@ mod tests {
     fn private_spans_go_in_any_case_and_nesting() {
         for (text, captured, deliberate) in [
             ("a <private>x</private>b", "a b", "a b"),
-            ("a <PRIVATE>x\n<Private>y</private>z</ private>b", "a b", "a b"),
+            (
+                "a <PRIVATE>x\n<Private>y</private>z</ private>b",
+                "a b",
+                "a b",
+            ),
             ("a <private>x", "a", "a <private>x"),
             ("a <private>x <private>y</private>z", "a", "a <private>x z"),
-            ("a </private> Vec<Private_>", "a </private> Vec<Private_>", "a </private> Vec<Private_>"),
+            (
+                "a </private> Vec<Private_>",
+                "a </private> Vec<Private_>",
+                "a </private> Vec<Private_>",
+            ),
         ] {
             assert_eq!(without_private(text, Unclosed::HidesTheRest), captured);
             assert_eq!(without_private(text, Unclosed::IsText), deliberate);
@@ -152,7 +192,10 @@ mod tests {
             assert_eq!(without_private(code, Unclosed::HidesTheRest), code);
         }
         for (text, kept) in [
-            ("Key<Private> <private>a Key<Private> b</private> c", "Key<Private>  c"),
+            (
+                "Key<Private> <private>a Key<Private> b</private> c",
+                "Key<Private>  c",
+            ),
             ("pin<Private>1234</Private> c", "pin c"),
             ("pin<private>1234", "pin"),
             ("PIN<Private>1234", "PIN"),
@@ -180,7 +223,25 @@ mod tests {
 
     #[test]
     fn credential_files_are_told_from_their_templates() {
-        assert!([".env", "app/.env.local", "certs/server.pem", "~/.aws/credentials"].into_iter().all(is_secret_file));
-        assert!(![".env.example", "src/secrets.rs", "id_rsa.pub", "environment.md"].into_iter().any(is_secret_file));
+        assert!(
+            [
+                ".env",
+                "app/.env.local",
+                "certs/server.pem",
+                "~/.aws/credentials"
+            ]
+            .into_iter()
+            .all(is_secret_file)
+        );
+        assert!(
+            ![
+                ".env.example",
+                "src/secrets.rs",
+                "id_rsa.pub",
+                "environment.md"
+            ]
+            .into_iter()
+            .any(is_secret_file)
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! From scored candidates to hits: what is chance, what is a copy, what is newer, and which part matched.
+//! From scored candidates to hits: what is chance, what is a copy, what is newer, and which part
+//! matched.
 
 use std::num::NonZeroU32;
 use std::sync::LazyLock;
@@ -19,8 +20,9 @@ const NEAR_MISSES: usize = 5;
 const PASSAGE: usize = 320;
 
 /// Verbs that a question and its answer may or may not share.
-static LIGHT_VERBS: LazyLock<Vec<Term>> =
-    LazyLock::new(|| text::terms("run use go get set keep live store call current now latest need"));
+static LIGHT_VERBS: LazyLock<Vec<Term>> = LazyLock::new(|| {
+    text::terms("run use go get set keep live store call current now latest need")
+});
 
 /// A row with its signals.
 pub struct Candidate<'a> {
@@ -41,13 +43,26 @@ pub struct Candidate<'a> {
 }
 
 /// `floor` is the closeness below which a row that shares no word with the query is chance.
-pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, floor: f32) -> Vec<Match> {
-    found.iter_mut().for_each(|one| one.score = one.rank.weighed(&WEIGHTS.rank));
+pub fn arrange(
+    mut found: Vec<Candidate>,
+    search: &Search,
+    question: &Question,
+    floor: f32,
+) -> Vec<Match> {
+    found
+        .iter_mut()
+        .for_each(|one| one.score = one.rank.weighed(&WEIGHTS.rank));
     found.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(age(b).cmp(&age(a))));
     // When the query is known to make sense, the bar for each row is lower.
     let sensible = search.familiar
-        && found.iter().any(|one| one.has_words || one.meaning.is_some() && one.bearing.closeness >= floor);
-    let floor = if sensible { (floor - 0.1).min(0.5) } else { floor };
+        && found
+            .iter()
+            .any(|one| one.has_words || one.meaning.is_some() && one.bearing.closeness >= floor);
+    let floor = if sensible {
+        (floor - 0.1).min(0.5)
+    } else {
+        floor
+    };
     let related = |one: &Candidate| {
         let in_context = one.session.is_some() && one.rank.words_around >= 0.5 && sensible;
         one.has_words
@@ -57,13 +72,22 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
     };
     let (mut hits, mut copies, mut misses) = (Vec::<&Candidate>::new(), Vec::new(), Vec::new());
     for one in &found {
-        let mut originals = hits.iter().filter(|hit| hit.doc.sketch.overlap(&one.doc.sketch) >= COPY);
+        let mut originals = hits
+            .iter()
+            .filter(|hit| hit.doc.sketch.overlap(&one.doc.sketch) >= COPY);
         if !related(one) {
-            misses.push((one, "it shares no word with the query, and is no closer in meaning than chance".to_owned()));
+            misses.push((
+                one,
+                "it shares no word with the query, and is no closer in meaning than chance"
+                    .to_owned(),
+            ));
         } else if hits.len() == search.limit {
             misses.push((one, format!("it ranks below the limit of {}", search.limit)));
         } else if let Some(original) = originals.nth(MOST_COPIES - 1) {
-            copies.push((one, format!("it is a near copy of #{}", original.doc.row.record.id)));
+            copies.push((
+                one,
+                format!("it is a near copy of #{}", original.doc.row.record.id),
+            ));
         } else {
             hits.push(one);
         }
@@ -71,13 +95,21 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
             break;
         }
     }
-    hits.extend(copies.drain(..copies.len().min(search.limit - hits.len())).map(|(copy, _)| copy));
+    hits.extend(
+        copies
+            .drain(..copies.len().min(search.limit - hits.len()))
+            .map(|(copy, _)| copy),
+    );
     // Places keep their scores when rows trade them, so that scores still fall.
     let mut scores: Vec<_> = hits.iter().map(|hit| hit.score).collect();
     (1..scores.len()).for_each(|at| scores[at] = scores[at].min(scores[at - 1]));
     newer_first(&mut hits, search, question);
     let mut tokenizer = Tokenizer::default();
-    let misses = copies.into_iter().take(2).chain(misses).take(if search.explain { NEAR_MISSES } else { 0 });
+    let misses = copies
+        .into_iter()
+        .take(2)
+        .chain(misses)
+        .take(if search.explain { NEAR_MISSES } else { 0 });
     let shown = hits
         .into_iter()
         .zip(scores)
@@ -88,16 +120,29 @@ pub fn arrange(mut found: Vec<Candidate>, search: &Search, question: &Question, 
         score,
         relevance: 1.0 / (1.0 + (-3.0 * one.bearing.weighed(&WEIGHTS.bearing)).exp()),
         passage: passage(one, question, &mut tokenizer),
-        signals: if search.explain { explained(one) } else { Default::default() },
+        signals: if search.explain {
+            explained(one)
+        } else {
+            Default::default()
+        },
         left_out,
     });
     shown.collect()
 }
 
 fn explained(one: &Candidate) -> std::collections::BTreeMap<String, f32> {
-    let signals =
-        one.rank.explained(&WEIGHTS.rank, "").into_iter().chain(one.bearing.explained(&WEIGHTS.bearing, "bearing."));
-    let named = |name: String| if one.meaning.is_none() && name == "meaning" { "meaning_assumed".into() } else { name };
+    let signals = one
+        .rank
+        .explained(&WEIGHTS.rank, "")
+        .into_iter()
+        .chain(one.bearing.explained(&WEIGHTS.bearing, "bearing."));
+    let named = |name: String| {
+        if one.meaning.is_none() && name == "meaning" {
+            "meaning_assumed".into()
+        } else {
+            name
+        }
+    };
     signals.map(|(name, part)| (named(name), part)).collect()
 }
 
@@ -114,8 +159,15 @@ fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
         .filter(|(_, keyword)| LIGHT_VERBS.contains(&keyword.term) || !keyword.strong);
     let light = light.fold(0u64, |bits, (at, _)| bits | 1 << at);
     let dimensions = search.vector.values().len();
-    let first_piece =
-        |one: &Candidate| one.doc.row.vectors.values().get(..dimensions).filter(|_| dimensions > 0).map(Unit::new);
+    let first_piece = |one: &Candidate| {
+        one.doc
+            .row
+            .vectors
+            .values()
+            .get(..dimensions)
+            .filter(|_| dimensions > 0)
+            .map(Unit::new)
+    };
     let follows = |new: &Candidate, old: &Candidate| {
         let cosine = || Some(first_piece(new)?.with(&first_piece(old)?));
         age(new) > age(old)
@@ -127,7 +179,12 @@ fn newer_first(hits: &mut [&Candidate], search: &Search, question: &Question) {
             && old.keywords & !light & !new.keywords == 0
             && (new.meaning.is_none()
                 || new.bearing.closeness
-                    >= old.bearing.closeness - if old.keywords & !light == 0 { 0.08 } else { 0.35 })
+                    >= old.bearing.closeness
+                        - if old.keywords & !light == 0 {
+                            0.08
+                        } else {
+                            0.35
+                        })
             && (new.doc.sketch.overlap(&old.doc.sketch) >= 0.3
                 // Two turns that are merely about one thing are no fact and its update.
                 || old.rank.saved > 0.0
@@ -162,5 +219,7 @@ fn passage(one: &Candidate, question: &Question, tokenizer: &mut Tokenizer) -> O
             chunk,
         )
     });
-    weighed.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, chunk)| chunk.into())
+    weighed
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, chunk)| chunk.into())
 }

@@ -22,7 +22,11 @@ pub struct Best {
 
 impl Best {
     pub fn new(count: usize) -> Self {
-        Self { count: count.max(1), floor: f32::NEG_INFINITY, kept: Vec::new() }
+        Self {
+            count: count.max(1),
+            floor: f32::NEG_INFINITY,
+            kept: Vec::new(),
+        }
     }
 
     /// `admits` is asked only about a score that would be kept.
@@ -43,43 +47,72 @@ impl Best {
 
     fn cut(&mut self) {
         if self.kept.len() > self.count {
-            self.floor = self.kept.select_nth_unstable_by(self.count - 1, |a, b| b.0.total_cmp(&a.0)).1.0;
+            self.floor = self
+                .kept
+                .select_nth_unstable_by(self.count - 1, |a, b| b.0.total_cmp(&a.0))
+                .1
+                .0;
             self.kept.truncate(self.count);
         }
     }
 
     pub fn sorted(mut self) -> Vec<(f32, Slot)> {
         self.cut();
-        self.kept.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        self.kept
+            .sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         self.kept
     }
 }
 
 /// Says which slots of `index` the search admits.
-pub fn admission<'a>(index: &'a Index, search: &'a Search) -> impl Fn(Slot) -> bool + Copy + Sync + 'a {
-    let (present, unfiltered) =
-        (crate::base::time::now(), search.filter == Default::default() && search.except_session.is_none());
+pub fn admission<'a>(
+    index: &'a Index,
+    search: &'a Search,
+) -> impl Fn(Slot) -> bool + Copy + Sync + 'a {
+    let (present, unfiltered) = (
+        crate::base::time::now(),
+        search.filter == Default::default() && search.except_session.is_none(),
+    );
     move |slot| {
         let brief = &index.briefs[slot as usize];
-        unfiltered && brief.plain || brief.live && search.admits(&index.docs[slot as usize].row.record, present)
+        unfiltered && brief.plain
+            || brief.live && search.admits(&index.docs[slot as usize].row.record, present)
     }
 }
 
-/// The admitted slots that are best by words, by meaning, or by either within the days that the query
-/// names, with the neighbours of the very best; and each session's score. `meaning` is the query's direction.
-pub fn gather(words: Words, search: &Search, meaning: Option<(&Space, &Unit)>) -> (Vec<Slot>, Vec<f32>) {
-    let Words { index, question, .. } = words;
+/// The admitted slots that are best by words, by meaning, or by either within the days that the
+/// query names, with the neighbours of the very best; and each session's score. `meaning` is the
+/// query's direction.
+pub fn gather(
+    words: Words,
+    search: &Search,
+    meaning: Option<(&Space, &Unit)>,
+) -> (Vec<Slot>, Vec<f32>) {
+    let Words {
+        index, question, ..
+    } = words;
     let (admits, count) = (admission(index, search), search.limit + POOL);
     let in_period = |slot: Slot| {
         let created = index.docs[slot as usize].created;
-        question.periods.iter().any(|period| Question::days_away(period, created) <= 2.0) && admits(slot)
+        question
+            .periods
+            .iter()
+            .any(|period| Question::days_away(period, created) <= 2.0)
+            && admits(slot)
     };
-    // A query that is near nothing would have most vectors compared, for the sake of the pool's least places.
+    // A query that is near nothing would have most vectors compared, for the sake of the pool's
+    // least places.
     let effort = count * 6 + index.live.isqrt();
     let dated = !question.periods.is_empty();
     // Within a period, a row needs no word at all.
     let by_words = || {
-        ([Some(words.best(count, 0.0, admits)), dated.then(|| words.best(count, -1.0, in_period))], words.sessions())
+        (
+            [
+                Some(words.best(count, 0.0, admits)),
+                dated.then(|| words.best(count, -1.0, in_period)),
+            ],
+            words.sessions(),
+        )
     };
     let by_meaning = || {
         let (space, direction) = meaning?;
@@ -88,12 +121,27 @@ pub fn gather(words: Words, search: &Search, meaning: Option<(&Space, &Unit)>) -
             dated.then(|| space.nearest(direction, count, effort, in_period)),
         ])
     };
-    let ((by_words, sessions), by_meaning) =
-        if index.live > SIDE_BY_SIDE { rayon::join(by_words, by_meaning) } else { (by_words(), by_meaning()) };
+    let ((by_words, sessions), by_meaning) = if index.live > SIDE_BY_SIDE {
+        rayon::join(by_words, by_meaning)
+    } else {
+        (by_words(), by_meaning())
+    };
     let mut slots = Vec::new();
-    for found in by_words.into_iter().chain(by_meaning.into_iter().flatten()).flatten() {
-        let neighbours = found.iter().take(LEADERS).flat_map(|&(_, slot)| index.neighbours(slot)).flatten();
-        slots.extend(neighbours.filter(|&slot| admits(slot)).chain(found.iter().map(|&(_, slot)| slot)));
+    for found in by_words
+        .into_iter()
+        .chain(by_meaning.into_iter().flatten())
+        .flatten()
+    {
+        let neighbours = found
+            .iter()
+            .take(LEADERS)
+            .flat_map(|&(_, slot)| index.neighbours(slot))
+            .flatten();
+        slots.extend(
+            neighbours
+                .filter(|&slot| admits(slot))
+                .chain(found.iter().map(|&(_, slot)| slot)),
+        );
     }
     slots.sort_unstable();
     slots.dedup();

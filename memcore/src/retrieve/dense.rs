@@ -28,12 +28,18 @@ fn inverse_length(values: &[i8]) -> f32 {
 }
 
 fn floats(values: &[i8], scale: f32) -> Vec<f32> {
-    values.iter().map(|&value| f32::from(value) * scale).collect()
+    values
+        .iter()
+        .map(|&value| f32::from(value) * scale)
+        .collect()
 }
 
 impl Unit {
     pub fn new(values: &[i8]) -> Self {
-        Self { values: values.into(), scale: inverse_length(values) }
+        Self {
+            values: values.into(),
+            scale: inverse_length(values),
+        }
     }
 
     pub fn towards(vector: Vec<f32>) -> Self {
@@ -90,7 +96,8 @@ struct Piece {
 
 impl Layout {
     fn add(&mut self, slot: Slot, vectors: &Vectors) {
-        self.starts.resize(self.starts.len().max(slot as usize + 1), 0);
+        self.starts
+            .resize(self.starts.len().max(slot as usize + 1), 0);
         self.starts[slot as usize] = self.pieces.len() as u32;
         for piece in vectors.values().chunks_exact(self.dimensions) {
             let scale = inverse_length(piece);
@@ -111,14 +118,21 @@ impl Layout {
     }
 
     fn tally(&mut self, piece: &[i8], scale: f32) {
-        self.sum.iter_mut().zip(piece).for_each(|(sum, &value)| *sum += f32::from(value) * scale);
+        self.sum
+            .iter_mut()
+            .zip(piece)
+            .for_each(|(sum, &value)| *sum += f32::from(value) * scale);
     }
 }
 
 impl Dense {
     pub fn set(&mut self, slot: Slot, vectors: &Vectors) {
-        self.rows.resize_with(self.rows.len().max(slot as usize + 1), Vectors::default);
-        let (old, layout) = (std::mem::replace(&mut self.rows[slot as usize], vectors.clone()), self.layout.get_mut());
+        self.rows
+            .resize_with(self.rows.len().max(slot as usize + 1), Vectors::default);
+        let (old, layout) = (
+            std::mem::replace(&mut self.rows[slot as usize], vectors.clone()),
+            self.layout.get_mut(),
+        );
         if layout.dimensions > 0 && (old != *vectors || layout.starts.len() <= slot as usize) {
             layout.remove(slot, &old);
             layout.add(slot, vectors);
@@ -135,13 +149,21 @@ impl Dense {
 
     /// Whether a search with a vector of this length can start at once.
     pub fn is_laid_out(&self, dimensions: usize) -> bool {
-        dimensions == 0 || self.layout.try_read().is_some_and(|layout| layout.dimensions == dimensions)
+        dimensions == 0
+            || self
+                .layout
+                .try_read()
+                .is_some_and(|layout| layout.dimensions == dimensions)
     }
 
     /// These vectors, ready to be compared with ones of this length.
     pub fn space(&self, dimensions: usize) -> Space<'_> {
         if self.layout.read().dimensions != dimensions {
-            let mut layout = Layout { dimensions, sum: vec![0.0; dimensions], ..Layout::default() };
+            let mut layout = Layout {
+                dimensions,
+                sum: vec![0.0; dimensions],
+                ..Layout::default()
+            };
             let sample = self
                 .rows
                 .iter()
@@ -149,11 +171,17 @@ impl Dense {
                 .filter_map(|vectors| vectors.values().get(..dimensions));
             sample.for_each(|piece| layout.tally(piece, inverse_length(piece)));
             layout.signs = Signs::around(layout.sum.iter_mut().map(std::mem::take).collect());
-            self.rows.iter().zip(0..).for_each(|(vectors, slot)| layout.add(slot, vectors));
+            self.rows
+                .iter()
+                .zip(0..)
+                .for_each(|(vectors, slot)| layout.add(slot, vectors));
             layout.centred_at = layout.pieces.len();
             *self.layout.write() = layout;
         }
-        Space { rows: &self.rows, layout: self.layout.read() }
+        Space {
+            rows: &self.rows,
+            layout: self.layout.read(),
+        }
     }
 }
 
@@ -166,14 +194,21 @@ pub struct Space<'a> {
 impl Space<'_> {
     /// A row's pieces, each with what makes its length 1.
     pub fn pieces(&self, slot: Slot) -> impl Iterator<Item = (&[i8], f32)> {
-        let scales = self.layout.pieces[self.layout.starts[slot as usize] as usize..].iter().map(|piece| piece.scale);
-        self.rows[slot as usize].values().chunks_exact(self.layout.dimensions).zip(scales)
+        let scales = self.layout.pieces[self.layout.starts[slot as usize] as usize..]
+            .iter()
+            .map(|piece| piece.scale);
+        self.rows[slot as usize]
+            .values()
+            .chunks_exact(self.layout.dimensions)
+            .zip(scales)
     }
 
     /// The cosine of a row's nearest piece with `vector`.
     pub fn cosine(&self, slot: Slot, vector: &[f32]) -> f32 {
         let length = signs::dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
-        self.pieces(slot).map(|(piece, scale)| signs::dot(&floats(piece, scale), vector) / length).fold(-1.0, f32::max)
+        self.pieces(slot)
+            .map(|(piece, scale)| signs::dot(&floats(piece, scale), vector) / length)
+            .fold(-1.0, f32::max)
     }
 
     /// The `count` admitted slots that lie furthest along `direction`, with how far. Of many, no
@@ -186,24 +221,41 @@ impl Space<'_> {
         admits: impl Fn(Slot) -> bool + Sync,
     ) -> Vec<(f32, Slot)> {
         let (layout, mut best) = (&*self.layout, Best::new(count));
-        let exact = |slot| self.pieces(slot).map(|piece| direction.cosine(piece)).reduce(f32::max);
+        let exact = |slot| {
+            self.pieces(slot)
+                .map(|piece| direction.cosine(piece))
+                .reduce(f32::max)
+        };
         if layout.count <= EXACT {
             for slot in 0..self.rows.len() as Slot {
-                exact(slot).into_iter().for_each(|along| best.offer(along, slot, &admits));
+                exact(slot)
+                    .into_iter()
+                    .for_each(|along| best.offer(along, slot, &admits));
             }
             return best.sorted();
         }
         let slot_of = |place: u32| layout.pieces[place as usize].slot;
-        let likely = Shortlist { signs: &layout.signs, count, effort, slot_of, admits }.draw(direction.floats());
+        let likely = Shortlist {
+            signs: &layout.signs,
+            count,
+            effort,
+            slot_of,
+            admits,
+        }
+        .draw(direction.floats());
         for some in likely.chunks(16) {
             if some[0].0 <= best.floor() {
                 break;
             }
             // Reading a byte of each cache line first has the memory fetch them side by side.
-            let lines = some.iter().flat_map(|&(_, slot)| self.rows[slot as usize].values().iter().step_by(64));
+            let lines = some
+                .iter()
+                .flat_map(|&(_, slot)| self.rows[slot as usize].values().iter().step_by(64));
             std::hint::black_box(lines.fold(0, |all, value| all ^ value));
             for &(_, slot) in some {
-                exact(slot).into_iter().for_each(|along| best.offer(along, slot, |_| true));
+                exact(slot)
+                    .into_iter()
+                    .for_each(|along| best.offer(along, slot, |_| true));
             }
         }
         best.sorted()

@@ -41,23 +41,49 @@ impl Meaning {
             .map(|at| spaces.iter().map(|space| space.layout.sum[at]).sum::<f32>() / count)
             .collect();
         let trust = Some(count / (count + 2.0)).filter(|_| count > 0.0)?;
-        let direction =
-            Unit::towards(query.floats().iter().zip(&mean).map(|(query, mean)| query - mean * trust).collect());
-        let offset = direction.floats().iter().zip(&mean).map(|(along, mean)| along * mean * trust).sum();
+        let direction = Unit::towards(
+            query
+                .floats()
+                .iter()
+                .zip(&mean)
+                .map(|(query, mean)| query - mean * trust)
+                .collect(),
+        );
+        let offset = direction
+            .floats()
+            .iter()
+            .zip(&mean)
+            .map(|(along, mean)| along * mean * trust)
+            .sum();
         let mean_length = mean.iter().map(|value| value * value).sum::<f32>().sqrt();
-        let mut meaning =
-            Self { query, direction, mean: Unit::towards(mean), mean_length, trust, offset, average: 0.0, spread: 1.0 };
+        let mut meaning = Self {
+            query,
+            direction,
+            mean: Unit::towards(mean),
+            mean_length,
+            trust,
+            offset,
+            average: 0.0,
+            spread: 1.0,
+        };
         let step = indexes.iter().map(|index| index.docs.len()).sum::<usize>() / SAMPLE + 1;
         let sample: Vec<_> = indexes
             .iter()
             .zip(spaces)
-            .flat_map(|(index, space)| (0..index.docs.len() as Slot).step_by(step | 1).map(move |slot| (space, slot)))
+            .flat_map(|(index, space)| {
+                (0..index.docs.len() as Slot)
+                    .step_by(step | 1)
+                    .map(move |slot| (space, slot))
+            })
             .filter_map(|(space, slot)| meaning.of(space, slot))
             .map(|cosines| cosines.centred)
             .collect();
         let size = sample.len() as f32;
         meaning.average = sample.iter().sum::<f32>() / size.max(1.0);
-        let squares = sample.iter().map(|cosine| (cosine - meaning.average).powi(2)).sum::<f32>();
+        let squares = sample
+            .iter()
+            .map(|cosine| (cosine - meaning.average).powi(2))
+            .sum::<f32>();
         meaning.spread = ((squares + 8.0 * USUAL_SPREAD.powi(2)) / (size + 8.0)).sqrt();
         Some(meaning)
     }
@@ -66,8 +92,10 @@ impl Meaning {
     pub fn of(&self, space: &Space, slot: Slot) -> Option<Cosines> {
         let each = space.pieces(slot).enumerate().map(|(at, piece)| {
             let general = self.mean.cosine(piece) * self.mean_length;
-            let from_centre =
-                (1.0 - 2.0 * self.trust * general + (self.trust * self.mean_length).powi(2)).max(1e-3).sqrt();
+            let from_centre = (1.0 - 2.0 * self.trust * general
+                + (self.trust * self.mean_length).powi(2))
+            .max(1e-3)
+            .sqrt();
             (
                 piece,
                 Cosines {
@@ -79,7 +107,10 @@ impl Meaning {
             )
         });
         let (piece, best) = each.max_by(|a, b| a.1.centred.total_cmp(&b.1.centred))?;
-        Some(Cosines { raw: self.query.cosine(piece), ..best })
+        Some(Cosines {
+            raw: self.query.cosine(piece),
+            ..best
+        })
     }
 
     pub fn standard(&self, cosines: Cosines) -> f32 {

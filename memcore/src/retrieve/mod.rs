@@ -62,7 +62,8 @@ pub struct Search {
 impl Search {
     /// Whether `record` may be a hit. `present` decides what has expired.
     pub fn admits(&self, record: &Record, present: Timestamp) -> bool {
-        self.filter.matches(record, present) && (self.except_session.is_none() || record.session != self.except_session)
+        self.filter.matches(record, present)
+            && (self.except_session.is_none() || record.session != self.except_session)
     }
 }
 
@@ -73,7 +74,8 @@ pub struct Match {
     pub row: Arc<Row>,
     /// Higher is better, within this search.
     pub score: f32,
-    /// How clearly it bears on the query, from 0 to 1, whatever else was found. From 0.5 it is injected.
+    /// How clearly it bears on the query, from 0 to 1, whatever else was found. From 0.5 it is
+    /// injected.
     pub relevance: f32,
     /// The part of a long record that matched.
     pub passage: Option<String>,
@@ -89,8 +91,8 @@ pub struct Match {
 ///
 /// - A search sees every change that was applied before it began.
 /// - Applying a change twice is the same as applying it once.
-/// - Only rows of the named projects that the search [admits](Search::admits) come back, the best first.
-///   The filter is applied before the limit.
+/// - Only rows of the named projects that the search [admits](Search::admits) come back, the best
+///   first. The filter is applied before the limit.
 /// - A row without vectors is found by its words, and age alone hides nothing.
 /// - A query that matches nothing finds nothing.
 #[async_trait]
@@ -121,7 +123,10 @@ impl Retriever for HybridRetriever {
         let (indexes, few) = (self.indexes.clone(), rows.len() <= INLINE_CHANGES);
         let work = move || {
             for (project, id) in gone {
-                indexes.write().entry(project).and_modify(|index| index.remove(id));
+                indexes
+                    .write()
+                    .entry(project)
+                    .and_modify(|index| index.remove(id));
             }
             for (project, rows) in rows.into_iter().into_group_map_by(|row| row.project) {
                 // A first load is built aside, so that searches of other projects go on.
@@ -149,10 +154,20 @@ impl Retriever for HybridRetriever {
 
     async fn search(&self, search: Search) -> Result<Vec<Match>> {
         let run = |indexes: &FxHashMap<ProjectId, Index>, search: &Search| {
-            rank::search(&search.projects.iter().filter_map(|project| indexes.get(project)).collect::<Vec<_>>(), search)
+            rank::search(
+                &search
+                    .projects
+                    .iter()
+                    .filter_map(|project| indexes.get(project))
+                    .collect::<Vec<_>>(),
+                search,
+            )
         };
         let is_quick = |indexes: &FxHashMap<ProjectId, Index>| {
-            let searched = search.projects.iter().filter_map(|project| indexes.get(project));
+            let searched = search
+                .projects
+                .iter()
+                .filter_map(|project| indexes.get(project));
             searched.map(|index| index.effort(&search)).sum::<usize>() <= INLINE_SEARCH
         };
         if let Some(indexes) = self.indexes.try_read().filter(|indexes| is_quick(indexes)) {

@@ -70,14 +70,18 @@ pub fn rarity(having: usize, all: usize) -> f32 {
 
 /// Whether a text is mostly in a script such as Chinese.
 pub fn is_unspaced(text: &str) -> bool {
-    text::head(text, 300).chars().filter(|&c| text::is_unspaced(c)).nth(2).is_some()
+    text::head(text, 300)
+        .chars()
+        .filter(|&c| text::is_unspaced(c))
+        .nth(2)
+        .is_some()
 }
 
 fn names(query: &str, name: &str) -> bool {
     let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() || text::is_unspaced(c));
-    query
-        .match_indices(name)
-        .any(|(at, _)| is_edge(query[..at].chars().next_back()) && is_edge(query[at + name.len()..].chars().next()))
+    query.match_indices(name).any(|(at, _)| {
+        is_edge(query[..at].chars().next_back()) && is_edge(query[at + name.len()..].chars().next())
+    })
 }
 
 impl Question {
@@ -89,20 +93,40 @@ impl Question {
             query
         };
         // The dates in a pasted log are not what the user asks about.
-        let opening = text::head(query, if query.len() > 1000 { 200 } else { 1000 }).to_ascii_lowercase();
+        let opening =
+            text::head(query, if query.len() > 1000 { 200 } else { 1000 }).to_ascii_lowercase();
         let (days, timeless) = dates::find(&opening, search.zone.to_datetime(search.now).date());
-        let start =
-            |day: jiff::civil::Date| Some(day.to_zoned_datetime(search.zone.clone()).ok()?.timestamp().as_second());
-        let periods = days.into_iter().filter_map(|days| Some(start(days.start)?..start(days.end)?)).collect();
+        let start = |day: jiff::civil::Date| {
+            Some(
+                day.to_zoned_datetime(search.zone.clone())
+                    .ok()?
+                    .timestamp()
+                    .as_second(),
+            )
+        };
+        let periods = days
+            .into_iter()
+            .filter_map(|days| Some(start(days.start)?..start(days.end)?))
+            .collect();
         // The same text in its own letter case, which splits identifiers.
         let words: String = query
             .char_indices()
-            .map(|(at, c)| if timeless.as_bytes().get(at) == Some(&b' ') { ' ' } else { c })
+            .map(|(at, c)| {
+                if timeless.as_bytes().get(at) == Some(&b' ') {
+                    ' '
+                } else {
+                    c
+                }
+            })
             .collect();
 
         let lowered = opening.to_lowercase();
-        let speakers: Vec<_> =
-            indexes.iter().flat_map(|index| &index.speakers).filter(|name| names(&lowered, name)).cloned().collect();
+        let speakers: Vec<_> = indexes
+            .iter()
+            .flat_map(|index| &index.speakers)
+            .filter(|name| names(&lowered, name))
+            .cloned()
+            .collect();
         let (all_terms, of_speakers) = (text::terms(&words), text::terms(&speakers.join(" ")));
         let mut terms = text::terms(&FRAME.replace_all(&words, " "));
         terms.retain(|term| !of_speakers.contains(term));
@@ -114,22 +138,48 @@ impl Question {
             .map(|c| text::term(c.encode_utf8(&mut [0; 4])))
             .sorted_unstable()
             .collect();
-        let spaced =
-            if characters.is_empty() { terms.clone() } else { text::terms(&words.replace(text::is_unspaced, " ")) };
+        let spaced = if characters.is_empty() {
+            terms.clone()
+        } else {
+            text::terms(&words.replace(text::is_unspaced, " "))
+        };
         let all = indexes.iter().map(|index| index.live).sum();
         let keywords = terms.iter().map(|&term| {
             let having = indexes.iter().map(|index| index.postings(term).len()).sum();
             let lone = characters.binary_search(&term).is_ok();
-            let wordness = if spaced.binary_search(&term).is_ok() { 1.0 } else { 0.5 };
+            let wordness = if spaced.binary_search(&term).is_ok() {
+                1.0
+            } else {
+                0.5
+            };
             let weight = rarity(having, all) * if lone { CHARACTER_WEIGHT } else { 1.0 };
-            (having, Keyword { term, weight, wordness, strong: !lone || characters.len() == 1 || terms.len() == 1 })
+            (
+                having,
+                Keyword {
+                    term,
+                    weight,
+                    wordness,
+                    strong: !lone || characters.len() == 1 || terms.len() == 1,
+                },
+            )
         });
         let keywords: Vec<_> = keywords.collect();
-        let whole_weight = keywords.iter().map(|(_, keyword)| keyword.weight * keyword.wordness).sum();
-        let found = keywords.into_iter().filter(|(having, _)| *having > 0).map(|(_, keyword)| keyword);
-        let identifiers = IDENTIFIER.find_iter(query).map(|name| name.as_str().trim_matches('.').to_lowercase());
+        let whole_weight = keywords
+            .iter()
+            .map(|(_, keyword)| keyword.weight * keyword.wordness)
+            .sum();
+        let found = keywords
+            .into_iter()
+            .filter(|(having, _)| *having > 0)
+            .map(|(_, keyword)| keyword);
+        let identifiers = IDENTIFIER
+            .find_iter(query)
+            .map(|name| name.as_str().trim_matches('.').to_lowercase());
         Self {
-            keywords: found.sorted_by(|a, b| b.weight.total_cmp(&a.weight)).take(MOST_TERMS).collect(),
+            keywords: found
+                .sorted_by(|a, b| b.weight.total_cmp(&a.weight))
+                .take(MOST_TERMS)
+                .collect(),
             whole_weight,
             speakers,
             identifiers: identifiers.unique().take(16).collect(),
@@ -143,7 +193,9 @@ impl Question {
     pub fn shares_identifier(&self, text: &str) -> bool {
         !self.identifiers.is_empty() && {
             let text = text::head(text, 4096).to_lowercase();
-            self.identifiers.iter().any(|identifier| names(&text, identifier))
+            self.identifiers
+                .iter()
+                .any(|identifier| names(&text, identifier))
         }
     }
 

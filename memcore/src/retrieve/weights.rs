@@ -1,4 +1,5 @@
-//! The signals of ranking and of relevance, and their weights. `benches/fit.py` writes `weights.json`.
+//! The signals of ranking and of relevance, and their weights. `benches/fit.py` writes
+//! `weights.json`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -94,5 +95,6 @@ pub struct Weights {
     pub bearing: Bearing,
 }
 
-pub static WEIGHTS: LazyLock<Weights> =
-    LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("every search reads them"));
+pub static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("weights.json")).expect("every search reads them")
+});

@@ -13,8 +13,11 @@ pub const FORMAT: u32 = 1;
 /// Refuses a store that a newer release wrote.
 pub fn check_format(found: u32) -> Result<()> {
     if found > FORMAT {
-        let message = format!("the store has format {found}, and this release reads up to {FORMAT}");
-        return Err(ErrorKind::Incompatible.error(message).hint("upgrade memcore"));
+        let message =
+            format!("the store has format {found}, and this release reads up to {FORMAT}");
+        return Err(ErrorKind::Incompatible
+            .error(message)
+            .hint("upgrade memcore"));
     }
     Ok(())
 }
@@ -45,7 +48,12 @@ pub fn fields(record: &Record) -> Result<String> {
 
 /// The row's trace as JSON, or nothing.
 pub fn trace(row: &Row) -> Result<String> {
-    Ok(row.trace.as_ref().map(serde_json::to_string).transpose()?.unwrap_or_default())
+    Ok(row
+        .trace
+        .as_ref()
+        .map(serde_json::to_string)
+        .transpose()?
+        .unwrap_or_default())
 }
 
 /// The stored columns of one row.
@@ -65,6 +73,11 @@ impl Columns<'_> {
         (record.id, record.text) = (self.id, self.text.into());
         let trace = (!self.trace.is_empty()).then(|| serde_json::from_str(self.trace));
         let trace = trace.transpose().map_err(unreadable)?;
-        Ok(Arc::new(Row { project: self.project, record, vectors: Vectors::from_bytes(self.vectors), trace }))
+        Ok(Arc::new(Row {
+            project: self.project,
+            record,
+            vectors: Vectors::from_bytes(self.vectors),
+            trace,
+        }))
     }
 }

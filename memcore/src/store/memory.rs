@@ -43,7 +43,10 @@ impl Store for MemoryStore {
         let contents = self.contents.lock();
         let changed = contents.rows.iter().filter(|(_, (at, _))| *at > sequence);
         let rows = changed.map(|(&id, (_, row))| (id, row.clone())).collect();
-        Ok(Some(Changes { head: contents.head, rows }))
+        Ok(Some(Changes {
+            head: contents.head,
+            rows,
+        }))
     }
 
     async fn state(&self, key: &str) -> Result<Option<String>> {
@@ -52,18 +55,35 @@ impl Store for MemoryStore {
 
     async fn states(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let contents = self.contents.lock();
-        let found = contents.state.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
-        Ok(found.map(|(key, value)| (key.clone(), value.clone())).collect())
+        let found = contents
+            .state
+            .range(prefix.to_owned()..)
+            .take_while(|(key, _)| key.starts_with(prefix));
+        Ok(found
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect())
     }
 
     async fn writer(&self) -> Result<Box<dyn Writer>> {
         let _turn = self.writing.clone().lock_owned().await;
-        Ok(Box::new(MemoryWriter { contents: self.contents.clone(), _turn }))
+        Ok(Box::new(MemoryWriter {
+            contents: self.contents.clone(),
+            _turn,
+        }))
     }
 
     async fn lease(&self, job: &str) -> Result<Option<Lease>> {
-        let job = self.contents.lock().jobs.entry(job.into()).or_default().clone();
-        Ok(job.try_lock_owned().ok().map(|guard| Box::new(guard) as Lease))
+        let job = self
+            .contents
+            .lock()
+            .jobs
+            .entry(job.into())
+            .or_default()
+            .clone();
+        Ok(job
+            .try_lock_owned()
+            .ok()
+            .map(|guard| Box::new(guard) as Lease))
     }
 
     async fn maintain(&self, _thorough: bool) -> Result<()> {
@@ -81,7 +101,12 @@ impl Writer for MemoryWriter {
     async fn commit(self: Box<Self>, batch: Arc<Batch>) -> Result<Head> {
         let mut contents = self.contents.lock();
         let head = contents.head.after(&batch);
-        contents.rows.extend(batch.rows.iter().map(|(&id, row)| (id, (head.sequence, row.clone()))));
+        contents.rows.extend(
+            batch
+                .rows
+                .iter()
+                .map(|(&id, row)| (id, (head.sequence, row.clone()))),
+        );
         for (key, value) in &batch.state {
             match value {
                 Some(value) => contents.state.insert(key.clone(), value.clone()),

@@ -106,7 +106,11 @@ impl Head {
     pub fn after(self, batch: &Batch) -> Self {
         Self {
             sequence: self.sequence + batch.rows.len().max(1) as u64,
-            last_id: batch.rows.keys().next_back().map_or(self.last_id, |&id| id.max(self.last_id)),
+            last_id: batch
+                .rows
+                .keys()
+                .next_back()
+                .map_or(self.last_id, |&id| id.max(self.last_id)),
         }
     }
 }

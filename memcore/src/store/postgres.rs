@@ -27,7 +27,8 @@ const SCHEMA: &str = r#"
     CREATE INDEX IF NOT EXISTS memcore_rows_project ON memcore_rows (project);
     CREATE TABLE IF NOT EXISTS memcore_state (key text COLLATE "C" PRIMARY KEY, value text NOT NULL);"#;
 
-/// `ANALYZE` would copy texts into the catalogue, where erasure does not reach. Restating a type drops what it copied.
+/// `ANALYZE` would copy texts into the catalogue, where erasure does not reach. Restating a type
+/// drops what it copied.
 const NO_STATISTICS: &str = "
     ALTER TABLE memcore_rows ALTER text TYPE bytea, ALTER fields TYPE text, ALTER trace TYPE text, ALTER vectors TYPE bytea,
         ALTER text SET STATISTICS 0, ALTER fields SET STATISTICS 0, ALTER trace SET STATISTICS 0, ALTER vectors SET STATISTICS 0;
@@ -57,12 +58,16 @@ impl From<tokio_postgres::Error> for Error {
         // The detail of a database's error can quote a row.
         error
             .as_db_error()
-            .map_or_else(|| Self::caused(ErrorKind::Unavailable, &error), |own| ErrorKind::Storage.error(own.message()))
+            .map_or_else(
+                || Self::caused(ErrorKind::Unavailable, &error),
+                |own| ErrorKind::Storage.error(own.message()),
+            )
             .at("PostgreSQL")
     }
 }
 
-/// A [`Store`] in PostgreSQL. Scrubbing vacuums the tables; the database's own log and backups are its operator's to expire.
+/// A [`Store`] in PostgreSQL. Scrubbing vacuums the tables; the database's own log and backups are
+/// its operator's to expire.
 #[derive(Clone)]
 pub struct PostgresStore {
     config: Arc<Config>,
@@ -72,31 +77,53 @@ pub struct PostgresStore {
 }
 
 fn is_remote(config: &Config) -> bool {
-    let is_remote_name = |host: &Host| matches!(host, Host::Tcp(name) if !crate::base::net::is_loopback(name));
-    config.get_hosts().iter().any(is_remote_name) || config.get_hostaddrs().iter().any(|address| !address.is_loopback())
+    let is_remote_name =
+        |host: &Host| matches!(host, Host::Tcp(name) if !crate::base::net::is_loopback(name));
+    config.get_hosts().iter().any(is_remote_name)
+        || config
+            .get_hostaddrs()
+            .iter()
+            .any(|address| !address.is_loopback())
 }
 
 impl PostgresStore {
     /// Connects to the database at `url`, and makes the tables if they are not there.
-    /// Beyond this machine it uses TLS unless `sslmode=disable`, and checks the certificate against the system's roots.
+    /// Beyond this machine it uses TLS unless `sslmode=disable`, and checks the certificate against
+    /// the system's roots.
     pub async fn connect(url: &str) -> Result<Self> {
-        let mut config: Config =
-            url.parse().map_err(|error| Error::caused(ErrorKind::Invalid, &error).at("the database's URL"))?;
+        let mut config: Config = url
+            .parse()
+            .map_err(|error| Error::caused(ErrorKind::Invalid, &error).at("the database's URL"))?;
         if config.get_ssl_mode() == SslMode::Prefer && is_remote(&config) {
             config.ssl_mode(SslMode::Require);
         }
-        config.connect_timeout(Duration::from_secs(10)).keepalives_idle(SILENCE).tcp_user_timeout(SILENCE);
-        let store =
-            Self { config: config.into(), reader: Arc::default(), writer: Arc::default(), scrub_due: Arc::default() };
+        config
+            .connect_timeout(Duration::from_secs(10))
+            .keepalives_idle(SILENCE)
+            .tcp_user_timeout(SILENCE);
+        let store = Self {
+            config: config.into(),
+            reader: Arc::default(),
+            writer: Arc::default(),
+            scrub_due: Arc::default(),
+        };
         let client = store.reader().await?;
         // Making an index that exists would still wait for every writer.
-        if !client.query_one("SELECT to_regclass('memcore_marks') IS NOT NULL", &[]).await?.get::<_, bool>(0) {
-            let first =
-                format!("INSERT INTO memcore_marks SELECT {FORMAT}, 0, 0 WHERE NOT EXISTS (SELECT FROM memcore_marks)");
+        if !client
+            .query_one("SELECT to_regclass('memcore_marks') IS NOT NULL", &[])
+            .await?
+            .get::<_, bool>(0)
+        {
+            let first = format!(
+                "INSERT INTO memcore_marks SELECT {FORMAT}, 0, 0 WHERE NOT EXISTS (SELECT FROM memcore_marks)"
+            );
             client.batch_execute(&format!("{SCHEMA} {first}")).await?;
         }
         encoding::check_format(
-            client.query_one("SELECT format FROM memcore_marks", &[]).await?.get::<_, i32>(0) as u32
+            client
+                .query_one("SELECT format FROM memcore_marks", &[])
+                .await?
+                .get::<_, i32>(0) as u32,
         )?;
         if client.query_one(HAS_STATISTICS, &[]).await?.get(0) {
             client.batch_execute(NO_STATISTICS).await?;
@@ -106,13 +133,23 @@ impl PostgresStore {
 
     async fn open(&self) -> Result<Client> {
         let client = if self.config.get_ssl_mode() == SslMode::Require {
-            let (tls, _) = MakeRustlsConnect::with_native_certs()
-                .map_err(|_| ErrorKind::Unavailable.error("this machine has no root certificates"))?;
-            self.config.connect(tls).await.map(|(client, connection)| (client, tokio::spawn(connection)))?.0
+            let (tls, _) = MakeRustlsConnect::with_native_certs().map_err(|_| {
+                ErrorKind::Unavailable.error("this machine has no root certificates")
+            })?;
+            self.config
+                .connect(tls)
+                .await
+                .map(|(client, connection)| (client, tokio::spawn(connection)))?
+                .0
         } else {
-            self.config.connect(NoTls).await.map(|(client, connection)| (client, tokio::spawn(connection)))?.0
+            self.config
+                .connect(NoTls)
+                .await
+                .map(|(client, connection)| (client, tokio::spawn(connection)))?
+                .0
         };
-        // A frozen or vanished server must not keep its locks, and an acknowledged write must be on disk.
+        // A frozen or vanished server must not keep its locks, and an acknowledged write must be on
+        // disk.
         let settings = "SET idle_in_transaction_session_timeout = '2min'; SET tcp_keepalives_idle = 60; SET synchronous_commit = on";
         client.batch_execute(settings).await?;
         Ok(client)
@@ -130,15 +167,27 @@ impl PostgresStore {
     }
 
     async fn rows(&self, condition: &str, value: i64) -> Result<Vec<(Id, Option<Arc<Row>>)>> {
-        let query = format!("SELECT id, project, text, fields, trace, vectors FROM memcore_rows WHERE {condition} $1");
-        let found = self.reader().await?.query_typed_raw(&query, [(value, Type::INT8)]).await?;
-        found.map_err(Error::from).and_then(async |row| decode(&row)).try_collect().await
+        let query = format!(
+            "SELECT id, project, text, fields, trace, vectors FROM memcore_rows WHERE {condition} $1"
+        );
+        let found = self
+            .reader()
+            .await?
+            .query_typed_raw(&query, [(value, Type::INT8)])
+            .await?;
+        found
+            .map_err(Error::from)
+            .and_then(async |row| decode(&row))
+            .try_collect()
+            .await
     }
 }
 
 fn decode(row: &tokio_postgres::Row) -> Result<(Id, Option<Arc<Row>>)> {
     let id = row.get::<_, i64>(0) as Id;
-    let Some(project) = row.get::<_, Option<i64>>(1) else { return Ok((id, None)) };
+    let Some(project) = row.get::<_, Option<i64>>(1) else {
+        return Ok((id, None));
+    };
     let text = std::str::from_utf8(row.try_get(2)?).map_err(damaged)?;
     let columns = Columns {
         id,
@@ -152,8 +201,16 @@ fn decode(row: &tokio_postgres::Row) -> Result<(Id, Option<Arc<Row>>)> {
 }
 
 async fn head(client: &Client, lock: &str) -> Result<Head> {
-    let marks = client.query_typed_one(&format!("SELECT sequence, last_id FROM memcore_marks {lock}"), &[]).await?;
-    Ok(Head { sequence: marks.get::<_, i64>(0) as u64, last_id: marks.get::<_, i64>(1) as u64 })
+    let marks = client
+        .query_typed_one(
+            &format!("SELECT sequence, last_id FROM memcore_marks {lock}"),
+            &[],
+        )
+        .await?;
+    Ok(Head {
+        sequence: marks.get::<_, i64>(0) as u64,
+        last_id: marks.get::<_, i64>(1) as u64,
+    })
 }
 
 #[async_trait]
@@ -163,35 +220,58 @@ impl Store for PostgresStore {
     }
 
     async fn load(&self, project: ProjectId) -> Result<Vec<Arc<Row>>> {
-        Ok(self.rows("project =", project.into()).await?.into_iter().filter_map(|(_, row)| row).collect())
+        Ok(self
+            .rows("project =", project.into())
+            .await?
+            .into_iter()
+            .filter_map(|(_, row)| row)
+            .collect())
     }
 
     async fn changes(&self, sequence: u64) -> Result<Option<Changes>> {
         // The rows may be newer than the head. They then come again next time, which does no harm.
         let head = self.head().await?;
-        Ok(Some(Changes { head, rows: self.rows("sequence >", sequence as i64).await?.into_iter().collect() }))
+        Ok(Some(Changes {
+            head,
+            rows: self
+                .rows("sequence >", sequence as i64)
+                .await?
+                .into_iter()
+                .collect(),
+        }))
     }
 
     async fn state(&self, key: &str) -> Result<Option<String>> {
         let found = self
             .reader()
             .await?
-            .query_typed("SELECT value FROM memcore_state WHERE key = $1", &[(&key, Type::TEXT)])
+            .query_typed(
+                "SELECT value FROM memcore_state WHERE key = $1",
+                &[(&key, Type::TEXT)],
+            )
             .await?;
         Ok(found.first().map(|row| row.get(0)))
     }
 
     async fn states(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let query = "SELECT key, value FROM memcore_state WHERE key >= $1 AND key < $1 || chr(126) ORDER BY key";
-        let found = self.reader().await?.query_typed(query, &[(&prefix, Type::TEXT)]).await?;
+        let found = self
+            .reader()
+            .await?
+            .query_typed(query, &[(&prefix, Type::TEXT)])
+            .await?;
         Ok(found.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     async fn writer(&self) -> Result<Box<dyn Writer>> {
         let mut turn = self.writer.clone().lock_owned().await;
         let client = self.reopened(&mut turn).await?;
-        let mut writer =
-            PostgresWriter { client, turn: Some(turn), head: Head::default(), scrub_due: self.scrub_due.clone() };
+        let mut writer = PostgresWriter {
+            client,
+            turn: Some(turn),
+            head: Head::default(),
+            scrub_due: self.scrub_due.clone(),
+        };
         writer.client.batch_execute("BEGIN").await?;
         writer.head = head(&writer.client, "FOR UPDATE").await?;
         Ok(Box::new(writer))
@@ -200,15 +280,28 @@ impl Store for PostgresStore {
     async fn lease(&self, job: &str) -> Result<Option<Lease>> {
         // The lock lasts as long as its connection.
         let client = self.open().await?;
-        let taken = client.query_one("SELECT pg_try_advisory_lock(hashtext('memcore ' || $1))", &[&job]).await?;
+        let taken = client
+            .query_one(
+                "SELECT pg_try_advisory_lock(hashtext('memcore ' || $1))",
+                &[&job],
+            )
+            .await?;
         Ok(taken.get::<_, bool>(0).then(|| Box::new(client) as Lease))
     }
 
     async fn maintain(&self, _thorough: bool) -> Result<()> {
         if self.scrub_due.swap(false, Ordering::Relaxed) {
-            let vacuum =
-                async { Ok::<_, Error>(self.open().await?.batch_execute("VACUUM memcore_rows, memcore_state").await?) };
-            vacuum.await.inspect_err(|_| self.scrub_due.store(true, Ordering::Relaxed))?;
+            let vacuum = async {
+                Ok::<_, Error>(
+                    self.open()
+                        .await?
+                        .batch_execute("VACUUM memcore_rows, memcore_state")
+                        .await?,
+                )
+            };
+            vacuum
+                .await
+                .inspect_err(|_| self.scrub_due.store(true, Ordering::Relaxed))?;
         }
         Ok(())
     }
@@ -230,13 +323,25 @@ impl Writer for PostgresWriter {
             let rows = || chunk.iter().map(|(_, row)| row.as_deref());
             let ids: Vec<_> = chunk.iter().map(|(id, _)| **id as i64).collect();
             let projects: Vec<_> = rows().map(|row| Some(i64::from(row?.project))).collect();
-            let texts: Vec<_> = rows().map(|row| Some(row?.record.text.as_bytes())).collect();
-            let fields: Vec<_> =
-                rows().map(|row| row.map(|row| encoding::fields(&row.record)).transpose()).collect::<Result<_>>()?;
-            let traces: Vec<_> = rows().map(|row| row.map(encoding::trace).transpose()).collect::<Result<_>>()?;
+            let texts: Vec<_> = rows()
+                .map(|row| Some(row?.record.text.as_bytes()))
+                .collect();
+            let fields: Vec<_> = rows()
+                .map(|row| row.map(|row| encoding::fields(&row.record)).transpose())
+                .collect::<Result<_>>()?;
+            let traces: Vec<_> = rows()
+                .map(|row| row.map(encoding::trace).transpose())
+                .collect::<Result<_>>()?;
             let vectors: Vec<_> = rows().map(|row| Some(row?.vectors.as_bytes())).collect();
-            let values: [&(dyn ToSql + Sync); 7] =
-                [&(head.sequence as i64), &ids, &projects, &texts, &fields, &traces, &vectors];
+            let values: [&(dyn ToSql + Sync); 7] = [
+                &(head.sequence as i64),
+                &ids,
+                &projects,
+                &texts,
+                &fields,
+                &traces,
+                &vectors,
+            ];
             client.execute(PUT_ROWS, &values).await?;
         }
         let (keys, values): (Vec<_>, Vec<_>) = batch.state.iter().unzip();
@@ -274,8 +379,13 @@ mod tests {
     #[test]
     fn only_a_socket_or_a_loopback_address_is_on_this_machine() {
         let is_remote = |url: &str| is_remote(&url.parse().unwrap());
-        assert!(is_remote("postgres://db.example.com/memcore") && is_remote("postgres://localhost,db/memcore"));
-        assert!(!is_remote("postgres://localhost/memcore") && !is_remote("postgres://[::1]/memcore"));
+        assert!(
+            is_remote("postgres://db.example.com/memcore")
+                && is_remote("postgres://localhost,db/memcore")
+        );
+        assert!(
+            !is_remote("postgres://localhost/memcore") && !is_remote("postgres://[::1]/memcore")
+        );
         assert!(!is_remote("postgres://test@/memcore?host=/tmp"));
     }
 }

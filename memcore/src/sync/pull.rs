@@ -25,27 +25,47 @@ fn admitted(theirs: &Record, write: &Transaction) -> Option<Record> {
 }
 
 fn new_copy(theirs: Record) -> Record {
-    Record { id: 0, project: None, key: None, session: None, derived_from: Vec::new(), superseded_by: None, ..theirs }
+    Record {
+        id: 0,
+        project: None,
+        key: None,
+        session: None,
+        derived_from: Vec::new(),
+        superseded_by: None,
+        ..theirs
+    }
 }
 
 impl Pull {
     /// Makes the local copies what the server has, except those that changed here meanwhile.
-    pub async fn apply(self, link: &mut Link, write: &mut Transaction<'_>, project: ProjectId) -> Result<()> {
+    pub async fn apply(
+        self,
+        link: &mut Link,
+        write: &mut Transaction<'_>,
+        project: ProjectId,
+    ) -> Result<()> {
         link.pairs.retain(|id, _| !self.erased.contains(id));
         forget::erase_selected(write, Selection::new(self.erased, Cascade::Nothing)).await?;
 
         let mut local_ids = HashMap::new();
         for (&id, pair) in &link.pairs {
             let local = write.get(id);
-            let theirs = self.listed.find(pair, local.as_ref().map(|row| &row.record));
+            let theirs = self
+                .listed
+                .find(pair, local.as_ref().map(|row| &row.record));
             local_ids.extend(theirs.map(|theirs| (theirs.id, id)));
         }
         for theirs in self.listed.by_id.values() {
             if !local_ids.contains_key(&theirs.id)
                 && let Some(record) = admitted(theirs, write)
             {
-                let row = write.add(Row { project, record: new_copy(record), ..Row::default() });
-                link.pairs.insert(row.record.id, Pair::new(theirs, &row.record));
+                let row = write.add(Row {
+                    project,
+                    record: new_copy(record),
+                    ..Row::default()
+                });
+                link.pairs
+                    .insert(row.record.id, Pair::new(theirs, &row.record));
                 local_ids.insert(theirs.id, row.record.id);
             }
         }
@@ -61,8 +81,12 @@ impl Pull {
             if !agrees && (version(&row.record) != pair.version || has_gone_back) {
                 continue;
             }
-            let Some(record) = admitted(theirs, write) else { continue };
-            let successor = record.superseded_by.and_then(|by| local_ids.get(&by).copied());
+            let Some(record) = admitted(theirs, write) else {
+                continue;
+            };
+            let successor = record
+                .superseded_by
+                .and_then(|by| local_ids.get(&by).copied());
             let row = write.edit(&row, |Row { record: copy, .. }| {
                 if copy.text != record.text && copy.source != record.source {
                     copy.source = record.source;
@@ -78,7 +102,9 @@ impl Pull {
                 copy.expires_at = record.expires_at;
                 copy.status = record.status;
                 copy.pinned = record.pinned;
-                copy.superseded_by = successor.or(copy.superseded_by).filter(|_| record.status == Status::Superseded);
+                copy.superseded_by = successor
+                    .or(copy.superseded_by)
+                    .filter(|_| record.status == Status::Superseded);
                 copy.team_id = Some(record.id);
                 copy.owner = record.owner;
             });

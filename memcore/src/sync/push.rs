@@ -4,7 +4,10 @@ use super::link::{Listed, Rows, version};
 use crate::api::Memory;
 use crate::base::{ErrorKind, Result};
 use crate::db::{Db, tombstones};
-use crate::model::{Draft, Entry, Id, Import, Link, Pair, Past, ProjectId, Record, Status, Supersede, Update, Wording};
+use crate::model::{
+    Draft, Entry, Id, Import, Link, Pair, Past, ProjectId, Record, Status, Supersede, Update,
+    Wording,
+};
 
 /// Bytes of text in one request, well below what a server takes.
 const BATCH_BYTES: usize = 512 << 10;
@@ -51,7 +54,10 @@ fn batches<T>(items: Vec<T>, bytes: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
     let mut size = 0;
     for item in items {
         size += bytes(&item);
-        match batches.last_mut().filter(|batch| size <= BATCH_BYTES && batch.len() < BATCH_RECORDS) {
+        match batches
+            .last_mut()
+            .filter(|batch| size <= BATCH_BYTES && batch.len() < BATCH_RECORDS)
+        {
             Some(batch) => batch.push(item),
             None => {
                 size = bytes(&item);
@@ -72,9 +78,18 @@ impl<'a> Push<'a> {
             let record = &row.record;
             if self.link.is_to_share(record) {
                 // A store that was restored elsewhere can give an id again.
-                let key = format!("{}:{}:{}", self.link.device, record.id, record.created_at.as_millisecond());
+                let key = format!(
+                    "{}:{}:{}",
+                    self.link.device,
+                    record.id,
+                    record.created_at.as_millisecond()
+                );
                 self.create(record, key).await?;
-            } else if let Some(pair) = self.link.pairs.get(&record.id).filter(|_| !erased.contains(&record.id))
+            } else if let Some(pair) = self
+                .link
+                .pairs
+                .get(&record.id)
+                .filter(|_| !erased.contains(&record.id))
                 && let Some(theirs) = listed.find(pair, Some(record))
             {
                 self.send_changes(record, pair.clone(), theirs).await?;
@@ -94,7 +109,10 @@ impl<'a> Push<'a> {
     /// The paired records that are here.
     fn paired(&self) -> impl Iterator<Item = (&'a Record, &Pair)> {
         let rows = self.rows;
-        self.link.pairs.iter().filter_map(move |(id, pair)| Some((&rows.get(id)?.record, pair)))
+        self.link
+            .pairs
+            .iter()
+            .filter_map(move |(id, pair)| Some((&rows.get(id)?.record, pair)))
     }
 
     /// Whether the server would list `record` if it had it.
@@ -102,7 +120,8 @@ impl<'a> Push<'a> {
         self.link.remote.everything || !record.kind.is_history()
     }
 
-    /// Asks the server about each wording that it lacks, and returns the records that have one which it has erased.
+    /// Asks the server about each wording that it lacks, and returns the records that have one
+    /// which it has erased.
     async fn erased_there(&self, listed: &Listed) -> Result<Vec<Id>> {
         let mut questions = Vec::new();
         for (record, pair) in self.paired().filter(|(record, _)| self.is_listed(record)) {
@@ -111,21 +130,42 @@ impl<'a> Push<'a> {
             if theirs.is_some_and(|theirs| theirs.id == pair.id) && pair.has_changed(record) {
                 continue;
             }
-            let since_link = record.history.iter().filter(|revision| revision.until >= self.link.since);
-            for text in since_link.map(|revision| &revision.text).chain([&record.text]) {
+            let since_link = record
+                .history
+                .iter()
+                .filter(|revision| revision.until >= self.link.since);
+            for text in since_link
+                .map(|revision| &revision.text)
+                .chain([&record.text])
+            {
                 if !theirs.is_some_and(|theirs| has_wording(theirs, text)) {
-                    questions.push((record.id, Wording { text: text.clone(), created_at: Some(record.created_at) }));
+                    questions.push((
+                        record.id,
+                        Wording {
+                            text: text.clone(),
+                            created_at: Some(record.created_at),
+                        },
+                    ));
                 }
             }
         }
         let mut erased = Vec::new();
         for batch in batches(questions, |(_, wording)| wording.text.len()) {
             let (ids, wordings): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-            let answers = self.server.was_forgotten(wordings).await.map_err(|error| match error.kind {
-                ErrorKind::NotFound => error.hint("upgrade memcore on the team server"),
-                _ => error,
-            })?;
-            erased.extend(ids.into_iter().zip(answers).filter(|(_, is_erased)| *is_erased).map(|(id, _)| id));
+            let answers = self
+                .server
+                .was_forgotten(wordings)
+                .await
+                .map_err(|error| match error.kind {
+                    ErrorKind::NotFound => error.hint("upgrade memcore on the team server"),
+                    _ => error,
+                })?;
+            erased.extend(
+                ids.into_iter()
+                    .zip(answers)
+                    .filter(|(_, is_erased)| *is_erased)
+                    .map(|(id, _)| id),
+            );
         }
         erased.dedup();
         Ok(erased)
@@ -133,8 +173,19 @@ impl<'a> Push<'a> {
 
     /// Whether the server's record has a wording that was erased here.
     async fn has_erased_wording(&self, theirs: &Record, local: Option<&Record>) -> Result<bool> {
-        for text in theirs.wordings().filter(|text| !local.is_some_and(|local| has_wording(local, text))) {
-            if self.db.has_tombstone(&tombstones::of_wording(self.project, text, Some(theirs.created_at))).await? {
+        for text in theirs
+            .wordings()
+            .filter(|text| !local.is_some_and(|local| has_wording(local, text)))
+        {
+            if self
+                .db
+                .has_tombstone(&tombstones::of_wording(
+                    self.project,
+                    text,
+                    Some(theirs.created_at),
+                ))
+                .await?
+            {
                 return Ok(true);
             }
         }
@@ -142,7 +193,9 @@ impl<'a> Push<'a> {
     }
 
     async fn create(&mut self, record: &Record, key: String) -> Result<()> {
-        let Some(written) = unless_refused(self.server.remember(draft(record, key)).await)? else { return Ok(()) };
+        let Some(written) = unless_refused(self.server.remember(draft(record, key)).await)? else {
+            return Ok(());
+        };
         let pair = Pair::new(&written.record, record);
         self.link.pairs.insert(record.id, pair.clone());
         if record.status != Status::Active {
@@ -154,7 +207,15 @@ impl<'a> Push<'a> {
     /// Lets the other members' agents know that a person stands by an agent's record.
     async fn send_confirmation(&self, record: &Record, theirs: &Record) -> Result<()> {
         if record.is_users() && !theirs.is_users() && record.text == theirs.text {
-            unless_refused(self.server.update(Update { id: theirs.id, confirm: true, ..Update::default() }).await)?;
+            unless_refused(
+                self.server
+                    .update(Update {
+                        id: theirs.id,
+                        confirm: true,
+                        ..Update::default()
+                    })
+                    .await,
+            )?;
         }
         Ok(())
     }
@@ -165,9 +226,18 @@ impl<'a> Push<'a> {
             unless_refused(self.server.forget(vec![theirs.id].into()).await)?;
             return self.create(record, pair.key_for(record)).await;
         }
-        let has_gone_back = theirs.updated_at < pair.updated_at && version(theirs) != version(record);
+        let has_gone_back =
+            theirs.updated_at < pair.updated_at && version(theirs) != version(record);
         if version(record) != pair.version || has_gone_back {
-            self.update(record, Pair { id: theirs.id, ..pair }, theirs).await?;
+            self.update(
+                record,
+                Pair {
+                    id: theirs.id,
+                    ..pair
+                },
+                theirs,
+            )
+            .await?;
         }
         self.send_confirmation(record, theirs).await
     }
@@ -198,25 +268,44 @@ impl<'a> Push<'a> {
     /// Tells the server which record replaced which, now that it has both.
     pub async fn send_replacements(&self, listed: &Listed) {
         for (record, pair) in self.paired() {
-            let by = record.superseded_by.and_then(|by| Some((self.link.pairs.get(&by)?, self.rows.get(&by)?)));
+            let by = record
+                .superseded_by
+                .and_then(|by| Some((self.link.pairs.get(&by)?, self.rows.get(&by)?)));
             let by = by.and_then(|(pair, row)| listed.find(pair, Some(&row.record)));
-            let lacks_it = |theirs: &&Record| theirs.status == Status::Superseded && theirs.superseded_by.is_none();
+            let lacks_it = |theirs: &&Record| {
+                theirs.status == Status::Superseded && theirs.superseded_by.is_none()
+            };
             if let Some((theirs, by)) = listed.find(pair, Some(record)).filter(lacks_it).zip(by) {
                 // It is refused if the successor has been replaced in turn.
-                let _ = self.server.supersede(Supersede { id: theirs.id, by: by.id, quote: None }).await;
+                let _ = self
+                    .server
+                    .supersede(Supersede {
+                        id: theirs.id,
+                        by: by.id,
+                        quote: None,
+                    })
+                    .await;
             }
         }
     }
 
-    /// Erases there what was erased here, or is back after an erasure. A record that is gone for any other reason is pulled again.
+    /// Erases there what was erased here, or is back after an erasure. A record that is gone for
+    /// any other reason is pulled again.
     async fn send_erasures(&mut self, listed: &Listed) -> Result<()> {
         let erased_before = self.link.erased.clone();
-        let gone: Vec<_> = self.link.pairs.keys().copied().filter(|id| !self.rows.contains_key(id)).collect();
+        let gone: Vec<_> = self
+            .link
+            .pairs
+            .keys()
+            .copied()
+            .filter(|id| !self.rows.contains_key(id))
+            .collect();
         for id in gone {
             let pair = &self.link.pairs[&id];
             // History is not listed unless everything is shared.
             let theirs = match listed.find(pair, None) {
-                None => unless_refused(self.server.get(vec![pair.id]).await)?.and_then(|mut found| found.pop()),
+                None => unless_refused(self.server.get(vec![pair.id]).await)?
+                    .and_then(|mut found| found.pop()),
                 Some(theirs) => Some(theirs.clone()),
             };
             if let Some(theirs) = theirs
@@ -227,7 +316,9 @@ impl<'a> Push<'a> {
             self.link.pairs.remove(&id);
         }
         for theirs in listed.by_id.values() {
-            if erased_before.contains(&(theirs.id, theirs.created_at)) && self.has_erased_wording(theirs, None).await? {
+            if erased_before.contains(&(theirs.id, theirs.created_at))
+                && self.has_erased_wording(theirs, None).await?
+            {
                 self.erase(theirs).await?;
             }
         }
@@ -241,13 +332,18 @@ impl<'a> Push<'a> {
         Ok(())
     }
 
-    /// Sends again what the server has lost. It keeps its key, so that several members send one record.
+    /// Sends again what the server has lost. It keeps its key, so that several members send one
+    /// record.
     async fn send_lost(&self, listed: &Listed, erased: &[Id]) -> Result<()> {
         let mut lost = Vec::new();
         for (record, pair) in self.paired() {
             let is_lost = listed.find(pair, Some(record)).is_none();
             if is_lost && self.is_listed(record) && !erased.contains(&record.id) {
-                let updated_at = if pair.has_changed(record) { record.updated_at } else { pair.updated_at };
+                let updated_at = if pair.has_changed(record) {
+                    record.updated_at
+                } else {
+                    pair.updated_at
+                };
                 let past = Past {
                     status: record.status,
                     confirmed_at: record.confirmed_at,
@@ -256,11 +352,24 @@ impl<'a> Push<'a> {
                 };
                 // The server names the sender as the owner.
                 let speaker = record.speaker.clone().or(record.owner.clone());
-                lost.push(Entry { draft: Draft { speaker, ..draft(record, pair.key_for(record)) }, past });
+                lost.push(Entry {
+                    draft: Draft {
+                        speaker,
+                        ..draft(record, pair.key_for(record))
+                    },
+                    past,
+                });
             }
         }
         for records in batches(lost, |entry| entry.draft.text.len()) {
-            unless_refused(self.server.import(Import { records, keep_projects: false }).await)?;
+            unless_refused(
+                self.server
+                    .import(Import {
+                        records,
+                        keep_projects: false,
+                    })
+                    .await,
+            )?;
         }
         Ok(())
     }

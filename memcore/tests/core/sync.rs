@@ -16,10 +16,21 @@ struct Laptop {
 
 impl Laptop {
     async fn linked_to(server: &Engine) -> Self {
-        let laptop = Self { memory: engine().await, server: server.clone(), folder: tempfile::tempdir().unwrap() };
-        let remote = Remote { url: "https://team.example".into(), ..Remote::default() };
+        let laptop = Self {
+            memory: engine().await,
+            server: server.clone(),
+            folder: tempfile::tempdir().unwrap(),
+        };
+        let remote = Remote {
+            url: "https://team.example".into(),
+            ..Remote::default()
+        };
         let connect = |_: &Remote, _| laptop.connect();
-        laptop.memory.add_remote_through(remote, "token", &laptop.home(), &connect).await.unwrap();
+        laptop
+            .memory
+            .add_remote_through(remote, "token", &laptop.home(), &connect)
+            .await
+            .unwrap();
         laptop
     }
 
@@ -32,7 +43,10 @@ impl Laptop {
     }
 
     async fn sync(&self) {
-        self.memory.sync_through(&self.home(), &|_, _| self.connect()).await.unwrap();
+        self.memory
+            .sync_through(&self.home(), &|_, _| self.connect())
+            .await
+            .unwrap();
     }
 
     async fn rules(&self) -> Vec<String> {
@@ -45,7 +59,11 @@ async fn sharing(text: &str) -> [Laptop; 2] {
     let server = engine().await;
     let author = Laptop::linked_to(&server).await;
     let teammate = Laptop::linked_to(&server).await;
-    author.memory.remember(Draft::new(Kind::Rule, text)).await.unwrap();
+    author
+        .memory
+        .remember(Draft::new(Kind::Rule, text))
+        .await
+        .unwrap();
     author.sync().await;
     teammate.sync().await;
     [author, teammate]
@@ -57,7 +75,11 @@ async fn a_rule_and_its_edit_reach_a_teammate_once() {
     assert_eq!(teammate.rules().await, ["Deploy on Tuesdays"]);
 
     let id = newest(&author.memory, Kind::Rule).await.id;
-    let edit = Update { id, text: Some("Deploy on Thursdays".into()), ..Update::default() };
+    let edit = Update {
+        id,
+        text: Some("Deploy on Thursdays".into()),
+        ..Update::default()
+    };
     author.memory.update(edit).await.unwrap();
     for laptop in [&author, &teammate, &author, &teammate] {
         laptop.sync().await;
@@ -80,12 +102,25 @@ async fn a_forgotten_rule_leaves_the_server_and_the_teammate() {
 #[tokio::test]
 async fn a_write_waits_while_the_server_is_away() {
     let [author, teammate] = sharing("Deploy on Tuesdays").await;
-    author.memory.remember(Draft::new(Kind::Rule, "Sign every commit")).await.unwrap();
+    author
+        .memory
+        .remember(Draft::new(Kind::Rule, "Sign every commit"))
+        .await
+        .unwrap();
     let away = |_: &Remote, _| Err(ErrorKind::Unavailable.error("no route"));
-    assert!(author.memory.sync_through(&author.home(), &away).await.is_err());
+    assert!(
+        author
+            .memory
+            .sync_through(&author.home(), &away)
+            .await
+            .is_err()
+    );
     assert!(author.memory.remotes().await.unwrap()[0].error.is_some());
 
     author.sync().await;
     teammate.sync().await;
-    assert_eq!(teammate.rules().await, ["Deploy on Tuesdays", "Sign every commit"]);
+    assert_eq!(
+        teammate.rules().await,
+        ["Deploy on Tuesdays", "Sign every commit"]
+    );
 }

@@ -19,25 +19,46 @@ impl Embedder for Picky {
         if texts.iter().any(|text| text.contains(self.0)) {
             return Err(ErrorKind::Model.error("refused"));
         }
-        Ok(texts.iter().map(|text| vec![if text.contains("void") { f32::NAN } else { 1.0 }, 0.5]).collect())
+        Ok(texts
+            .iter()
+            .map(|text| vec![if text.contains("void") { f32::NAN } else { 1.0 }, 0.5])
+            .collect())
     }
 }
 
 async fn with_embedder(embedder: Picky) -> Engine {
-    Engine::builder(MemoryStore::default()).embedder(embedder).open().await.unwrap()
+    Engine::builder(MemoryStore::default())
+        .embedder(embedder)
+        .open()
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
 async fn a_text_that_the_embedder_fails_on_holds_up_no_other() {
     let memory = with_embedder(Picky("poison")).await;
-    memory.remember_many(["one", "poison", "two", "void", "three"].map(Into::into).into()).await.unwrap();
+    memory
+        .remember_many(
+            ["one", "poison", "two", "void", "three"]
+                .map(Into::into)
+                .into(),
+        )
+        .await
+        .unwrap();
     memory.flush().await.unwrap();
     let health = memory.status().await.unwrap();
     assert_eq!((health.unembedded, health.unembeddable), (2, vec![2, 4]));
     assert!(!memory.is_busy().await.unwrap());
     assert_eq!(found(&memory, "poison").await, ["poison"]);
 
-    memory.update(Update { id: 2, text: Some("cured".into()), ..Update::default() }).await.unwrap();
+    memory
+        .update(Update {
+            id: 2,
+            text: Some("cured".into()),
+            ..Update::default()
+        })
+        .await
+        .unwrap();
     memory.flush().await.unwrap();
     assert_eq!(memory.status().await.unwrap().unembeddable, [4]);
 }

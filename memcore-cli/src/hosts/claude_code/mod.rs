@@ -35,7 +35,10 @@ pub static HOST: Host = Host {
 const EVENTS: [(&str, Option<&str>); 8] = [
     ("SessionStart", None),
     ("UserPromptSubmit", None),
-    ("PostToolUse", Some("Read|Edit|MultiEdit|Write|NotebookEdit|Bash")),
+    (
+        "PostToolUse",
+        Some("Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+    ),
     ("PostToolUseFailure", Some("Bash")),
     ("Stop", None),
     ("SubagentStart", None),
@@ -50,34 +53,57 @@ fn settings() -> PathBuf {
     super::folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// An editor's extension sets `CLAUDECODE` in the user's own terminal too, so that alone shows nothing.
-/// Clients before 2.1.172 do not mark their children, but name their entry point, and give them no terminal.
+/// An editor's extension sets `CLAUDECODE` in the user's own terminal too, so that alone shows
+/// nothing. Clients before 2.1.172 do not mark their children, but name their entry point, and give
+/// them no terminal.
 fn is_agent_shell() -> bool {
-    let of_older_client = || is_set("CLAUDECODE") && is_set("CLAUDE_CODE_ENTRYPOINT") && !stdin().is_terminal();
+    let of_older_client =
+        || is_set("CLAUDECODE") && is_set("CLAUDE_CODE_ENTRYPOINT") && !stdin().is_terminal();
     is_set("CLAUDE_CODE_CHILD_SESSION") || of_older_client()
 }
 
-/// Who writes the prompts of a client that was started through this entry point, such as `cli` or `sdk-cli`.
+/// Who writes the prompts of a client that was started through this entry point, such as `cli` or
+/// `sdk-cli`.
 fn author(entry_point: Option<&str>) -> Author {
-    let is_headless = entry_point.is_some_and(|name| name.starts_with("sdk") || name.ends_with("github-action"));
-    if is_headless { Author::Script } else { Author::Person }
+    let is_headless =
+        entry_point.is_some_and(|name| name.starts_with("sdk") || name.ends_with("github-action"));
+    if is_headless {
+        Author::Script
+    } else {
+        Author::Person
+    }
 }
 
 fn edits(setup: &Setup) -> Vec<Edit> {
-    // A project's entries have this machine's paths, so they go where the repository does not share them.
-    let file = setup
-        .project
-        .as_ref()
-        .map_or_else(|| settings().join("settings.json"), |root| root.join(".claude/settings.local.json"));
-    let state = variable("CLAUDE_CONFIG_DIR").map_or_else(user_home, Into::into).join(".claude.json");
+    // A project's entries have this machine's paths, so they go where the repository does not share
+    // them.
+    let file = setup.project.as_ref().map_or_else(
+        || settings().join("settings.json"),
+        |root| root.join(".claude/settings.local.json"),
+    );
+    let state = variable("CLAUDE_CONFIG_DIR")
+        .map_or_else(user_home, Into::into)
+        .join(".claude.json");
     let mut edits = setup.hook_groups(&setup.hook(&HOST), &file, &EVENTS, 10);
     let root = setup.project.as_ref().map(|root| root.to_string_lossy());
-    let place: Vec<_> = root.iter().flat_map(|root| ["projects", root]).chain(["mcpServers", "memcore"]).collect();
-    edits.push(Edit::key(&state, &place, setup.server(json!({"type": "stdio"}))));
+    let place: Vec<_> = root
+        .iter()
+        .flat_map(|root| ["projects", root])
+        .chain(["mcpServers", "memcore"])
+        .collect();
+    edits.push(Edit::key(
+        &state,
+        &place,
+        setup.server(json!({"type": "stdio"})),
+    ));
     let approvals = READ_TOOLS.iter().filter(|_| setup.approve);
-    edits.extend(
-        approvals.map(|tool| Edit::item(&file, &["permissions", "allow"], format!("mcp__memcore__{tool}").into())),
-    );
+    edits.extend(approvals.map(|tool| {
+        Edit::item(
+            &file,
+            &["permissions", "allow"],
+            format!("mcp__memcore__{tool}").into(),
+        )
+    }));
     edits
 }
 
@@ -86,9 +112,17 @@ pub fn runs_plugin(name: &str) -> Option<String> {
     let path = settings().join("settings.json");
     let settings = crate::install::read(&path).ok()?;
     let mut plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
-    let plugin = plugins.find(|(id, enabled)| id.split('@').next() == Some(name) && **enabled == true);
-    let hooks = || settings["hooks"].to_string().contains(name).then(|| format!("remove them from {}", path.display()));
-    plugin.map(|(id, _)| format!("claude plugin disable {id}")).or_else(hooks)
+    let plugin =
+        plugins.find(|(id, enabled)| id.split('@').next() == Some(name) && **enabled == true);
+    let hooks = || {
+        settings["hooks"]
+            .to_string()
+            .contains(name)
+            .then(|| format!("remove them from {}", path.display()))
+    };
+    plugin
+        .map(|(id, _)| format!("claude plugin disable {id}"))
+        .or_else(hooks)
 }
 
 fn diagnose(_: &Setup) -> Option<memcore::Error> {
@@ -101,27 +135,59 @@ fn diagnose(_: &Setup) -> Option<memcore::Error> {
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
-    let (name, text) = (payload["hook_event_name"].as_str()?, |field: &str| string(&payload[field]));
-    let call =
-        |output, failed| tool(payload["tool_name"].as_str()?, &payload["tool_input"], &payload["cwd"], output, failed);
+    let (name, text) = (payload["hook_event_name"].as_str()?, |field: &str| {
+        string(&payload[field])
+    });
+    let call = |output, failed| {
+        tool(
+            payload["tool_name"].as_str()?,
+            &payload["tool_input"],
+            &payload["cwd"],
+            output,
+            failed,
+        )
+    };
     let (what, moment) = match name {
         "SessionStart" => (Some(What::Start), Some(super::opening(payload))),
-        "UserPromptSubmit" if MACHINES.iter().any(|machine| payload["source"] == *machine) => return None,
-        "UserPromptSubmit" => (Some(What::Prompt { text: text("prompt")? }), Some(Moment::Prompt)),
+        "UserPromptSubmit" if MACHINES.iter().any(|machine| payload["source"] == *machine) => {
+            return None;
+        }
+        "UserPromptSubmit" => (
+            Some(What::Prompt {
+                text: text("prompt")?,
+            }),
+            Some(Moment::Prompt),
+        ),
         "PreToolUse" | "PostToolUse" if !is_unfinished(&payload["tool_response"]) => {
-            let streams =
-                ["stdout", "stderr"].map(|stream| payload["tool_response"][stream].as_str().unwrap_or_default());
+            let streams = ["stdout", "stderr"].map(|stream| {
+                payload["tool_response"][stream]
+                    .as_str()
+                    .unwrap_or_default()
+            });
             (Some(call(streams.join("\n"), false)?), Some(Moment::File))
         }
         "PostToolUseFailure" if payload["is_interrupt"] != true => {
             (Some(call(text("error")?, true)?), Some(Moment::File))
         }
-        "Stop" => (Some(What::Answer { text: text("last_assistant_message")? }), None),
+        "Stop" => (
+            Some(What::Answer {
+                text: text("last_assistant_message")?,
+            }),
+            None,
+        ),
         "SubagentStart" => (None, Some(Moment::Subagent)),
-        "PostCompact" => (Some(What::Compaction { text: text("compact_summary")? }), None),
-        "SessionEnd" => {
-            (Some(What::End { title: text("transcript_path").and_then(|path| transcript::title(path.as_ref())) }), None)
-        }
+        "PostCompact" => (
+            Some(What::Compaction {
+                text: text("compact_summary")?,
+            }),
+            None,
+        ),
+        "SessionEnd" => (
+            Some(What::End {
+                title: text("transcript_path").and_then(|path| transcript::title(path.as_ref())),
+            }),
+            None,
+        ),
         _ => return None,
     };
     let hook = Hook::new(payload, "prompt_id", what.into_iter().collect(), moment)
@@ -134,18 +200,38 @@ fn decode(payload: &Value) -> Option<Hook> {
     })
 }
 
-/// Whether a tool's result is of a command that was cut short or goes on, and so has neither passed nor failed.
+/// Whether a tool's result is of a command that was cut short or goes on, and so has neither passed
+/// nor failed.
 fn is_unfinished(result: &Value) -> bool {
     result["interrupted"] == true || result["backgroundTaskId"].is_string()
 }
 
 /// What a tool call did, if it is of a kind that is kept.
-pub(super) fn tool(name: &str, input: &Value, cwd: &Value, output: String, failed: bool) -> Option<What> {
-    let path = || Some(resolve(cwd, ["file_path", "notebook_path"].iter().find_map(|field| input[field].as_str())?));
+pub(super) fn tool(
+    name: &str,
+    input: &Value,
+    cwd: &Value,
+    output: String,
+    failed: bool,
+) -> Option<What> {
+    let path = || {
+        Some(resolve(
+            cwd,
+            ["file_path", "notebook_path"]
+                .iter()
+                .find_map(|field| input[field].as_str())?,
+        ))
+    };
     match name {
-        "Bash" => Some(What::Command { command: string(&input["command"])?, output, failed: Some(failed) }),
+        "Bash" => Some(What::Command {
+            command: string(&input["command"])?,
+            output,
+            failed: Some(failed),
+        }),
         "Read" if !failed => Some(What::Read { path: path()? }),
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" if !failed => Some(What::Edit { path: path()? }),
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" if !failed => {
+            Some(What::Edit { path: path()? })
+        }
         _ => None,
     }
 }

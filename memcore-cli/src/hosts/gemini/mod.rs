@@ -31,7 +31,10 @@ pub static HOST: Host = Host {
 const EVENTS: [(&str, Option<&str>); 5] = [
     ("SessionStart", None),
     ("BeforeAgent", None),
-    ("AfterTool", Some("read_file|replace|write_file|run_shell_command")),
+    (
+        "AfterTool",
+        Some("read_file|replace|write_file|run_shell_command"),
+    ),
     ("AfterAgent", None),
     ("SessionEnd", None),
 ];
@@ -50,19 +53,37 @@ fn settings() -> PathBuf {
 }
 
 fn edits(setup: &Setup) -> Vec<Edit> {
-    let file = setup.project.as_ref().map_or_else(settings, |root| root.join(".gemini")).join("settings.json");
-    let command = if cfg!(windows) { setup.powershell_hook(&HOST) } else { setup.hook(&HOST) };
+    let file = setup
+        .project
+        .as_ref()
+        .map_or_else(settings, |root| root.join(".gemini"))
+        .join("settings.json");
+    let command = if cfg!(windows) {
+        setup.powershell_hook(&HOST)
+    } else {
+        setup.hook(&HOST)
+    };
     // Its timeouts are in milliseconds.
     let mut edits = setup.hook_groups(&command, &file, &EVENTS, 10_000);
-    edits.push(Edit::key(&file, &["mcpServers", "memcore"], setup.server(json!({}))));
+    edits.push(Edit::key(
+        &file,
+        &["mcpServers", "memcore"],
+        setup.server(json!({})),
+    ));
     edits
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
     let (what, moment) = match payload["hook_event_name"].as_str()? {
-        // Context at the start makes Gemini drop the user's message on resume, so the brief comes with a prompt.
+        // Context at the start makes Gemini drop the user's message on resume, so the brief comes
+        // with a prompt.
         "SessionStart" => (What::Start, None),
-        "BeforeAgent" => (What::Prompt { text: typed(&string(&payload["prompt"])?) }, Some(Moment::BriefAndPrompt)),
+        "BeforeAgent" => (
+            What::Prompt {
+                text: typed(&string(&payload["prompt"])?),
+            },
+            Some(Moment::BriefAndPrompt),
+        ),
         "AfterTool" => {
             let (name, response) = (payload["tool_name"].as_str()?, &payload["tool_response"]);
             (
@@ -77,7 +98,10 @@ fn decode(payload: &Value) -> Option<Hook> {
             )
         }
         "AfterAgent" => (
-            What::Answer { text: string(&payload["prompt_response"]).filter(|text| text != "[no response text]")? },
+            What::Answer {
+                text: string(&payload["prompt_response"])
+                    .filter(|text| text != "[no response text]")?,
+            },
             None,
         ),
         "SessionEnd" => (What::End { title: None }, None),
@@ -85,27 +109,44 @@ fn decode(payload: &Value) -> Option<Hook> {
     };
     Some(Hook {
         instructions: &["GEMINI.md"],
-        ..Hook::new(payload, "turn_id", vec![what], moment).launched_in("GEMINI_PROJECT_DIR").written_by(author)
+        ..Hook::new(payload, "turn_id", vec![what], moment)
+            .launched_in("GEMINI_PROJECT_DIR")
+            .written_by(author)
     })
 }
 
-/// Who writes the prompts of the client that runs this hook. Only its command line shows that it is headless.
+/// Who writes the prompts of the client that runs this hook. Only its command line shows that it is
+/// headless.
 fn author() -> Author {
     let arguments = parent_arguments().unwrap_or_default();
-    let mut words = arguments.split(['\0', ' ']).skip_while(|word| !word.contains("gemini"));
-    let is_headless = words.any(|word| ["-p", "--prompt"].contains(&word) || word.starts_with("--prompt="));
-    if is_headless { Author::Script } else { Author::Person }
+    let mut words = arguments
+        .split(['\0', ' '])
+        .skip_while(|word| !word.contains("gemini"));
+    let is_headless =
+        words.any(|word| ["-p", "--prompt"].contains(&word) || word.starts_with("--prompt="));
+    if is_headless {
+        Author::Script
+    } else {
+        Author::Person
+    }
 }
 
 #[cfg(target_os = "linux")]
 fn parent_arguments() -> Option<String> {
-    std::fs::read_to_string(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()
+    std::fs::read_to_string(format!(
+        "/proc/{}/cmdline",
+        std::os::unix::process::parent_id()
+    ))
+    .ok()
 }
 
 #[cfg(all(unix, not(target_os = "linux")))]
 fn parent_arguments() -> Option<String> {
     let parent = std::os::unix::process::parent_id().to_string();
-    let listed = std::process::Command::new("ps").args(["-o", "args=", "-p", &parent]).output().ok()?;
+    let listed = std::process::Command::new("ps")
+        .args(["-o", "args=", "-p", &parent])
+        .output()
+        .ok()?;
     String::from_utf8(listed.stdout).ok()
 }
 
@@ -116,18 +157,36 @@ fn parent_arguments() -> Option<String> {
 
 /// A prompt without the files that it names with `@`, which Gemini appends to it.
 fn typed(prompt: &str) -> String {
-    prompt.split("--- Content from referenced ").next().unwrap_or_default().into()
+    prompt
+        .split("--- Content from referenced ")
+        .next()
+        .unwrap_or_default()
+        .into()
 }
 
 /// What a tool call did, if it is of a kind that is kept.
 fn tool(name: &str, input: &Value, cwd: &Value, output: &str, failed: bool) -> Option<What> {
-    let path = || Some(resolve(cwd, input["file_path"].as_str().or(input["absolute_path"].as_str())?));
+    let path = || {
+        Some(resolve(
+            cwd,
+            input["file_path"]
+                .as_str()
+                .or(input["absolute_path"].as_str())?,
+        ))
+    };
     match name {
-        "run_shell_command" if UNFINISHED.iter().any(|start| output.lines().any(|line| line.starts_with(start))) => {
+        "run_shell_command"
+            if UNFINISHED
+                .iter()
+                .any(|start| output.lines().any(|line| line.starts_with(start))) =>
+        {
             None
         }
         "run_shell_command" => {
-            let code = output.lines().rev().find_map(|line| line.strip_prefix("Exit Code: "));
+            let code = output
+                .lines()
+                .rev()
+                .find_map(|line| line.strip_prefix("Exit Code: "));
             let is_frame = |line: &str| {
                 line.contains("untrusted_context>")
                     || line.starts_with("Exit Code: ")

@@ -27,13 +27,19 @@ fn settings() -> PathBuf {
 }
 
 fn edits(setup: &Setup) -> Vec<Edit> {
-    let folder = setup.project.as_ref().map_or_else(settings, |root| root.join(".opencode"));
-    let file = Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(folder.join("opencode.json"));
+    let folder = setup
+        .project
+        .as_ref()
+        .map_or_else(settings, |root| root.join(".opencode"));
+    let file = Some(folder.join("opencode.jsonc"))
+        .filter(|file| file.exists())
+        .unwrap_or(folder.join("opencode.json"));
     let launch = json!({"program": setup.program, "env": setup.environment});
     vec![
         Edit::file(
             &folder.join("plugins/memcore.js"),
-            include_str!("plugin.js").replace("{ program: \"memcore\", env: {} }", &launch.to_string()),
+            include_str!("plugin.js")
+                .replace("{ program: \"memcore\", env: {} }", &launch.to_string()),
         ),
         Edit::key(
             &file,
@@ -44,7 +50,11 @@ fn edits(setup: &Setup) -> Vec<Edit> {
 }
 
 fn decode(payload: &Value) -> Option<Hook> {
-    let (text, input, cwd) = (|field: &str| string(&payload[field]), &payload["tool_input"], &payload["cwd"]);
+    let (text, input, cwd) = (
+        |field: &str| string(&payload[field]),
+        &payload["tool_input"],
+        &payload["cwd"],
+    );
     let (happened, moment) = match payload["hook_event_name"].as_str()? {
         "SessionStart" => (vec![What::Start], Some(super::opening(payload))),
         "SubagentStart" => (Vec::new(), Some(Moment::Subagent)),
@@ -56,7 +66,9 @@ fn decode(payload: &Value) -> Option<Hook> {
                 .and_then(|rest| rest.strip_suffix('"'))
                 .filter(|inside| !inside.replace("\\\"", "").contains('"'));
             (
-                vec![What::Prompt { text: unquoted.map_or(prompt.clone(), |inside| inside.replace("\\\"", "\"")) }],
+                vec![What::Prompt {
+                    text: unquoted.map_or(prompt.clone(), |inside| inside.replace("\\\"", "\"")),
+                }],
                 Some(Moment::Prompt),
             )
         }
@@ -82,12 +94,20 @@ fn decode(payload: &Value) -> Option<Hook> {
             text("answer")
                 .map(|text| What::Answer { text })
                 .into_iter()
-                .chain([What::End { title: text("title") }])
+                .chain([What::End {
+                    title: text("title"),
+                }])
                 .collect(),
             None,
         ),
         _ => return None,
     };
-    let author = || if payload["headless"] == true { Author::Script } else { Author::Person };
+    let author = || {
+        if payload["headless"] == true {
+            Author::Script
+        } else {
+            Author::Person
+        }
+    };
     Some(Hook::new(payload, "turn_id", happened, moment).written_by(author))
 }

@@ -22,14 +22,22 @@ export const Memcore = async ({ directory }) => {
    */
   const hook = (id, name, fields) => {
     const owner = session(id).parent ?? id;
-    const payload = { hook_event_name: name, session_id: owner, turn_id: session(owner).turn, cwd: directory, ...fields };
+    const payload = {
+      hook_event_name: name,
+      session_id: owner,
+      turn_id: session(owner).turn,
+      cwd: directory,
+      ...fields,
+    };
     const { stdout } = spawnSync(LAUNCH.program, ["hook", "opencode"], {
       input: JSON.stringify(payload),
       env: { ...process.env, ...LAUNCH.env },
       encoding: "utf8",
       timeout: 3000,
     });
-    return stdout?.endsWith("}\n") ? (JSON.parse(stdout).hookSpecificOutput?.additionalContext ?? "") : "";
+    return stdout?.endsWith("}\n")
+      ? (JSON.parse(stdout).hookSpecificOutput?.additionalContext ?? "")
+      : "";
   };
 
   return {
@@ -37,7 +45,10 @@ export const Memcore = async ({ directory }) => {
     event: async ({ event: { type, properties } }) => {
       const { info, sessionID } = properties;
       if (type === "session.created" || type === "session.updated") {
-        Object.assign(session(info.id), { parent: info.parentID, title: info.title.startsWith("New session") ? undefined : info.title });
+        Object.assign(session(info.id), {
+          parent: info.parentID,
+          title: info.title.startsWith("New session") ? undefined : info.title,
+        });
       } else if (type === "session.compacted") {
         session(sessionID).brief = hook(sessionID, "SessionStart", { source: "compact" });
       } else if (type === "session.idle" && !session(sessionID).parent) {
@@ -51,10 +62,22 @@ export const Memcore = async ({ directory }) => {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const state = Object.assign(session(sessionID), { turn: message.id, answer: undefined });
       state.brief ??= hook(sessionID, state.parent ? "SubagentStart" : "SessionStart");
-      const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text);
-      const text = state.parent ? "" : hook(sessionID, "UserPromptSubmit", { prompt: typed.join("\n"), headless: HEADLESS });
+      const typed = parts
+        .filter((part) => part.type === "text" && !part.synthetic)
+        .map((part) => part.text);
+      const text = state.parent
+        ? ""
+        : hook(sessionID, "UserPromptSubmit", { prompt: typed.join("\n"), headless: HEADLESS });
       // A change to the system prompt would void the provider's cache of the whole conversation.
-      if (text) parts.push({ id: `${parts.at(-1).id}m`, sessionID, messageID: message.id, type: "text", synthetic: true, text });
+      if (text)
+        parts.push({
+          id: `${parts.at(-1).id}m`,
+          sessionID,
+          messageID: message.id,
+          type: "text",
+          synthetic: true,
+          text,
+        });
     },
     /** @type {(input: { sessionID?: string }, output: { system: string[] }) => Promise<void>} */
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
@@ -69,7 +92,12 @@ export const Memcore = async ({ directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       if (!TOOLS.has(tool)) return;
       const ran = tool === "bash" ? { output: result.output, exit: result.metadata?.exit } : {};
-      const text = hook(sessionID, "PostToolUse", { tool_name: tool, tool_input: args, tool_use_id: callID, ...ran });
+      const text = hook(sessionID, "PostToolUse", {
+        tool_name: tool,
+        tool_input: args,
+        tool_use_id: callID,
+        ...ran,
+      });
       if (text) result.output += `\n\n${text}`;
     },
   };

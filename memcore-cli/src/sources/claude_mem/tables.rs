@@ -24,7 +24,9 @@ pub struct Tables {
 
 fn start(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
-    let _ = path.is_file().then(|| std::fs::File::open(path)?.take(200).read_to_end(&mut start));
+    let _ = path
+        .is_file()
+        .then(|| std::fs::File::open(path)?.take(200).read_to_end(&mut start));
     start
 }
 
@@ -38,7 +40,10 @@ pub fn recognises(path: &Path) -> bool {
 
 pub fn read(path: &Path) -> Result<Tables> {
     let invalid = |why: &dyn std::fmt::Display| {
-        ErrorKind::Invalid.error(format!("{} is not claude-mem's data: {why}", path.display()))
+        ErrorKind::Invalid.error(format!(
+            "{} is not claude-mem's data: {why}",
+            path.display()
+        ))
     };
     let tables = if is_database(path) {
         database(&dunce::canonicalize(path)?).map_err(|error| invalid(&error))?
@@ -47,10 +52,17 @@ pub fn read(path: &Path) -> Result<Tables> {
             Error::io(path)(std::io::ErrorKind::NotFound.into())
                 .hint("give the path of claude-mem.db, or of an export file")
         };
-        serde_json::from_str(&text::read_within(path, memcore::internal::limits::REQUEST)?.ok_or_else(missing)?)
-            .map_err(|error| invalid(&error))?
+        serde_json::from_str(
+            &text::read_within(path, memcore::internal::limits::REQUEST)?.ok_or_else(missing)?,
+        )
+        .map_err(|error| invalid(&error))?
     };
-    let rows = [&tables.sessions, &tables.observations, &tables.summaries, &tables.prompts];
+    let rows = [
+        &tables.sessions,
+        &tables.observations,
+        &tables.summaries,
+        &tables.prompts,
+    ];
     if rows.iter().all(|rows| rows.is_empty()) {
         Err(invalid(&"it has no sessions, observations or prompts"))
     } else {
@@ -62,8 +74,14 @@ pub fn read(path: &Path) -> Result<Tables> {
 fn database(path: &Path) -> rusqlite::Result<Tables> {
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
-    let at_rest = || path.metadata().and_then(|file| file.modified()).ok().filter(|_| !Path::new(&log).exists());
-    // Even a reader would make a log file beside a database that has none. Without one, nothing keeps a writer out.
+    let at_rest = || {
+        path.metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .filter(|_| !Path::new(&log).exists())
+    };
+    // Even a reader would make a log file beside a database that has none. Without one, nothing
+    // keeps a writer out.
     let unlocked = at_rest().map(|since| (tables(path, "immutable=1"), since));
     unlocked
         .filter(|(_, since)| at_rest() == Some(*since))
@@ -71,7 +89,8 @@ fn database(path: &Path) -> rusqlite::Result<Tables> {
 }
 
 fn tables(path: &Path, mode: &str) -> rusqlite::Result<Tables> {
-    let url = url::Url::from_file_path(path).map_err(|()| rusqlite::Error::InvalidPath(path.into()))?;
+    let url =
+        url::Url::from_file_path(path).map_err(|()| rusqlite::Error::InvalidPath(path.into()))?;
     let mut connection = Connection::open_with_flags(
         format!("{url}?{mode}"),
         OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
@@ -90,7 +109,11 @@ fn tables(path: &Path, mode: &str) -> rusqlite::Result<Tables> {
         };
         statement
             .query_map([], |row| {
-                Ok(names.iter().enumerate().map(|(at, name)| (name, value(row.get_ref_unwrap(at)))).collect())
+                Ok(names
+                    .iter()
+                    .enumerate()
+                    .map(|(at, name)| (name, value(row.get_ref_unwrap(at))))
+                    .collect())
             })?
             .collect()
     };

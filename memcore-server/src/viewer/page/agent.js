@@ -9,13 +9,23 @@ import { moment, number, t } from "./words.js";
 /** @typedef {{ at: string, moment: string, ids: number[], tokens: number }} Delivery */
 
 /** @param {{ text: string, reason: string }} block */
-const exact = ({ text, reason }) => (text ? h("pre", {}, text) : h("p.muted", { title: reason }, t("silence")));
+const exact = ({ text, reason }) =>
+  text ? h("pre", {}, text) : h("p.muted", { title: reason }, t("silence"));
 
 /** @param {Delivery} delivery */
 async function delivered({ at, moment: when, ids, tokens }) {
   const records = await existing(ids);
-  const title = h("h2.run", {}, t(when), h("time", {}, `${moment(at)} · ${number(tokens)} ${t("tokens")}`));
-  return [title, ...records.map(card), ids.length > 0 && records.length === 0 && h("p.muted", {}, t("erased"))];
+  const title = h(
+    "h2.run",
+    {},
+    t(when),
+    h("time", {}, `${moment(at)} · ${number(tokens)} ${t("tokens")}`),
+  );
+  return [
+    title,
+    ...records.map(card),
+    ids.length > 0 && records.length === 0 && h("p.muted", {}, t("erased")),
+  ];
 }
 
 /**
@@ -24,10 +34,20 @@ async function delivered({ at, moment: when, ids, tokens }) {
  */
 function session({ session: id, deliveries }) {
   const tokens = deliveries.reduce((sum, delivery) => sum + delivery.tokens, 0);
-  const aside = h("span.muted", {}, `${moment(deliveries[0]?.at ?? "")} · ${number(tokens)} ${t("tokens")}`);
+  const aside = h(
+    "span.muted",
+    {},
+    `${moment(deliveries[0]?.at ?? "")} · ${number(tokens)} ${t("tokens")}`,
+  );
   const inside = h("div.list");
-  const ontoggle = async () => inside.firstChild ?? fill(inside, ...(await Promise.all(deliveries.map(delivered))));
-  return h("details", { ontoggle }, h("summary", {}, `${t("session")} ${id.slice(0, 8)}`, aside), inside);
+  const ontoggle = async () =>
+    inside.firstChild ?? fill(inside, ...(await Promise.all(deliveries.map(delivered))));
+  return h(
+    "details",
+    { ontoggle },
+    h("summary", {}, `${t("session")} ${id.slice(0, 8)}`, aside),
+    inside,
+  );
 }
 
 /** @returns {View} */
@@ -39,7 +59,15 @@ function chooser() {
     const all = (await call("projects")).map((/** @type {{ name: string }} */ { name }) => name);
     redraw(all, () => all.map((name) => button(name, () => choose(name))));
   };
-  return { element: h("div", {}, heading(t("agent"), t("agentHelp")), empty(t("oneProject"), t("oneProjectHelp"), names)), refresh };
+  return {
+    element: h(
+      "div",
+      {},
+      heading(t("agent"), t("agentHelp")),
+      empty(t("oneProject"), t("oneProjectHelp"), names),
+    ),
+    refresh,
+  };
 }
 
 /** @returns {View} */
@@ -50,15 +78,34 @@ export function agent() {
   const [ask, redrawBrief] = [latest(), redrawer(brief)];
   const recall = async () => {
     const block = prompt.value.trim() && (await ask("context", { text: prompt.value }));
-    if (block !== undefined) fill(recalled, block && prompt.value.trim() && [exact(block), block.text && h("p.muted", {}, t("onlyOnce"))]);
+    if (block !== undefined)
+      fill(
+        recalled,
+        block &&
+          prompt.value.trim() && [exact(block), block.text && h("p.muted", {}, t("onlyOnce"))],
+      );
   };
-  const prompt = control("input.search", { placeholder: t("typePrompt"), "aria-label": t("typePrompt"), oninput: debounced(recall) });
+  const prompt = control("input.search", {
+    placeholder: t("typePrompt"),
+    "aria-label": t("typePrompt"),
+    oninput: debounced(recall),
+  });
   const refresh = async () => {
-    const [block, { sessions }, { paused }] = await Promise.all([call("context"), call("activity"), post("/settings", null), recall()]);
+    const [block, { sessions }, { paused }] = await Promise.all([
+      call("context"),
+      call("activity"),
+      post("/settings", null),
+      recall(),
+    ]);
     notice.hidden = !paused;
     redrawBrief(block, () => [exact(block)]);
-    if (!past.querySelector("[open]")) fill(past, sessions.map(session), sessions.length === 0 && h("p.muted", {}, t("noneTold")));
+    if (!past.querySelector("[open]"))
+      fill(past, sessions.map(session), sessions.length === 0 && h("p.muted", {}, t("noneTold")));
   };
-  const sections = [section(t("forPrompt"), prompt, recalled), section(t("brief"), brief), section(t("told"), past)];
+  const sections = [
+    section(t("forPrompt"), prompt, recalled),
+    section(t("brief"), brief),
+    section(t("told"), past),
+  ];
   return { element: h("div", {}, heading(t("agent"), t("agentHelp")), notice, sections), refresh };
 }

@@ -55,7 +55,10 @@ export const post = async (path, body) => {
 
 /** @type {(operation: string, request?: unknown, project?: string) => Promise<any>} */
 export const call = (operation, request, project = choice.project) => {
-  const scope = { ...(project ? { project } : { all: true }), zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  const scope = {
+    ...(project ? { project } : { all: true }),
+    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+  };
   return post(`/v1/${operation}`, { scope, request });
 };
 

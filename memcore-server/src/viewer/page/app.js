@@ -13,7 +13,8 @@ const NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
 const ICONS = {
   feed: "M4 6h16M4 12h16M4 18h10",
   review: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
-  todos: "M6 4h12a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2zM8.5 12l2.5 2.5 4.5-5",
+  todos:
+    "M6 4h12a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2zM8.5 12l2.5 2.5 4.5-5",
   agent: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zM9.5 12a2.5 2.5 0 1 0 5 0 2.5 2.5 0 1 0-5 0",
   health: "M3 12h4l3-7 4 14 3-7h4",
 };
@@ -31,7 +32,9 @@ let known = "";
 
 function route() {
   const name = NAMES.find((own) => location.hash === `#${own}`) ?? "feed";
-  links.forEach((link, at) => link.setAttribute("aria-current", NAMES[at] === name ? "page" : "false"));
+  links.forEach((link, at) =>
+    link.setAttribute("aria-current", NAMES[at] === name ? "page" : "false"),
+  );
   document.title = `${t(name)} · memcore`;
   projects.value = choice.project;
   panel.close();
@@ -42,17 +45,22 @@ function route() {
 
 /** Refreshes the view if anything has changed. The projects miss global records and the model, so the status is read too. */
 async function poll() {
-  const state = await Promise.all([call("projects", null, ""), call("status", null, "")]).catch(() => undefined);
+  const state = await Promise.all([call("projects", null, ""), call("status", null, "")]).catch(
+    () => undefined,
+  );
   banner.hidden = Boolean(state);
   for (const time of document.querySelectorAll("time")) {
-    if (time.dateTime && time.textContent !== age(time.dateTime)) time.textContent = age(time.dateTime);
+    if (time.dateTime && time.textContent !== age(time.dateTime))
+      time.textContent = age(time.dateTime);
   }
   if (!state || JSON.stringify(state) === known) return;
   known = JSON.stringify(state);
   /** @type {{ name: string, records: number }[]} */
   const all = state[0];
   const labels = all.map(({ name, records }) => [name, `${name} (${number(records)})`]);
-  redrawProjects(labels, () => [["", t("allProjects")], ...labels].map(([value, text]) => h("option", { value }, text)));
+  redrawProjects(labels, () =>
+    [["", t("allProjects")], ...labels].map(([value, text]) => h("option", { value }, text)),
+  );
   projects.value = choice.project;
   if (projects.value !== choice.project) choose("");
   else await (view ? view.refresh() : route());
@@ -70,25 +78,33 @@ async function watch() {
 /** @param {number} step */
 function move(step) {
   const cards = [...(panel.open ? panel : main).querySelectorAll("article")];
-  cards[Math.max(0, cards.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step)]?.focus();
+  cards[
+    Math.max(0, cards.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step)
+  ]?.focus();
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const typing = event.target instanceof HTMLElement && event.target.matches("input:not([type=checkbox]), textarea, select");
+  const typing =
+    event.target instanceof HTMLElement &&
+    event.target.matches("input:not([type=checkbox]), textarea, select");
   const search = /** @type {HTMLElement | null} */ (main.querySelector("input.search"));
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if ((event.key === "ArrowDown" && event.target === search) || (event.key === "j" && !typing)) move(1);
+  if ((event.key === "ArrowDown" && event.target === search) || (event.key === "j" && !typing))
+    move(1);
   else if (typing) return;
   else if (event.key === "k") move(-1);
   else if (event.key === "/") search?.focus();
-  else if (NAMES[Number(event.key) - 1] && !panel.open) location.hash = NAMES[Number(event.key) - 1] ?? "";
+  else if (NAMES[Number(event.key) - 1] && !panel.open)
+    location.hash = NAMES[Number(event.key) - 1] ?? "";
   else return;
   event.preventDefault();
 }
 
 function flipTheme() {
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
   prefer("theme", root.dataset.theme);
 }
@@ -101,8 +117,19 @@ function flipLanguage() {
 root.lang = language;
 root.dataset.theme = preferred("theme") ?? "";
 const brand = h("div.brand", {}, h("img", { src: "/assets/icon.svg", alt: "" }), "memcore");
-const flips = h("div.flips", {}, button(t("theme"), flipTheme, "link"), button(t("otherLanguage"), flipLanguage, "link"));
-fill(document.body, h("aside", {}, brand, projects, h("nav", {}, links), flips, h("p.keys", {}, t("keys"))), main, panel, banner);
+const flips = h(
+  "div.flips",
+  {},
+  button(t("theme"), flipTheme, "link"),
+  button(t("otherLanguage"), flipLanguage, "link"),
+);
+fill(
+  document.body,
+  h("aside", {}, brand, projects, h("nav", {}, links), flips, h("p.keys", {}, t("keys"))),
+  main,
+  panel,
+  banner,
+);
 
 projects.addEventListener("change", () => choose(projects.value));
 window.addEventListener("chosen", route);

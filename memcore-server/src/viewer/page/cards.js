@@ -6,7 +6,14 @@ import { age, moment, t } from "./words.js";
 /** @import { Memory } from "./api.js" */
 
 /** The signals that a person would give as a reason, each with the least that it must add to the score. */
-const REASONS = { words: 0, meaning: 0.9, in_period: 0, near_period: 0.9, speaker: 0, words_of_question: 0.6 };
+const REASONS = {
+  words: 0,
+  meaning: 0.9,
+  in_period: 0,
+  near_period: 0.9,
+  speaker: 0,
+  words_of_question: 0.6,
+};
 const PREVIEW_CHARACTERS = 700;
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
@@ -18,8 +25,12 @@ export const open = (id) => window.dispatchEvent(new CustomEvent("open", { detai
  * @param {string} query
  */
 export function wordsOf(query) {
-  const words = [...segmenter.segment(query)].map(({ segment }) => segment.replace(/[^\p{L}\p{N}_.]/gu, ""));
-  const long = words.filter((word) => word.length >= (/\p{sc=Han}/u.test(word) ? 2 : 4)).map((word) => word.replaceAll(".", "\\."));
+  const words = [...segmenter.segment(query)].map(({ segment }) =>
+    segment.replace(/[^\p{L}\p{N}_.]/gu, ""),
+  );
+  const long = words
+    .filter((word) => word.length >= (/\p{sc=Han}/u.test(word) ? 2 : 4))
+    .map((word) => word.replaceAll(".", "\\."));
   return long.length > 0 ? new RegExp(`(${long.join("|")})`, "i") : undefined;
 }
 
@@ -31,24 +42,37 @@ export function wordsOf(query) {
  */
 export function prose(text, sought) {
   /** @param {string} part */
-  const marked = (part) => (sought ? part.split(sought).map((piece, at) => (at % 2 ? h("mark", {}, piece) : piece)) : [part]);
+  const marked = (part) =>
+    sought
+      ? part.split(sought).map((piece, at) => (at % 2 ? h("mark", {}, piece) : piece))
+      : [part];
   return text.split(/(`[^`\s,][^`\n]*`|\*\*[^*\n]+\*\*)/).flatMap((part, at) => {
     if (at % 2 === 0) return marked(part);
-    return part.startsWith("`") ? h("code", {}, marked(part.slice(1, -1))) : h("strong", {}, marked(part.slice(2, -2)));
+    return part.startsWith("`")
+      ? h("code", {}, marked(part.slice(1, -1)))
+      : h("strong", {}, marked(part.slice(2, -2)));
   });
 }
 
 /** @param {Memory} record */
 export function label(record) {
   const place = record.project === null ? t("global") : !choice.project && record.project;
-  const marks = [record.pinned && t("pinned"), record.status !== "active" && t(record.status), place];
+  const marks = [
+    record.pinned && t("pinned"),
+    record.status !== "active" && t(record.status),
+    place,
+  ];
   return h(
     "div.label",
     {},
     h(`span.kind.${record.kind}`, {}, t(record.kind)),
     record.source !== "tool" && h("span", {}, record.owner ?? t(record.source)),
     marks.map((mark) => mark && h("span.mark", {}, mark)),
-    h("time", { title: moment(record.created_at), dateTime: record.created_at }, age(record.created_at)),
+    h(
+      "time",
+      { title: moment(record.created_at), dateTime: record.created_at },
+      age(record.created_at),
+    ),
     h("span.id", {}, `#${record.id}`),
   );
 }
@@ -57,9 +81,19 @@ export function label(record) {
 function reasons({ signals = {} }) {
   // Without a vector, a hit's `meaning` is guessed from its words. Only one with a vector has a generality.
   const measured = "bearing.generality" in signals ? signals : { ...signals, meaning: 0 };
-  const strong = Object.entries(REASONS).flatMap(([name, least]) => ((measured[name] ?? 0) > least ? [name] : []));
-  const names = strong.length > 0 ? strong : [measured.meaning && !signals.words_around ? "meaning" : "words_around"];
-  return h("div.why", {}, t("because"), names.map((name) => h("span.mark", {}, t(name))));
+  const strong = Object.entries(REASONS).flatMap(([name, least]) =>
+    (measured[name] ?? 0) > least ? [name] : [],
+  );
+  const names =
+    strong.length > 0
+      ? strong
+      : [measured.meaning && !signals.words_around ? "meaning" : "words_around"];
+  return h(
+    "div.why",
+    {},
+    t("because"),
+    names.map((name) => h("span.mark", {}, t(name))),
+  );
 }
 
 /**
@@ -75,7 +109,10 @@ export function hit(record, sought) {
     open(record.id);
   };
   const shown = record.passage?.replace(`${record.title}\n`, "") ?? record.text;
-  const preview = shown.slice(0, PREVIEW_CHARACTERS).replace(/^```.*$/gm, "").replace(/\n\s*\n/g, "\n");
+  const preview = shown
+    .slice(0, PREVIEW_CHARACTERS)
+    .replace(/^```.*$/gm, "")
+    .replace(/\n\s*\n/g, "\n");
   return h(
     `article.card.by-${record.source}`,
     { tabIndex: 0, "data-id": record.id, onclick: () => open(record.id), onkeydown },

@@ -83,8 +83,13 @@ export function redrawer(element) {
   return (data, draw) => {
     if (drawn === JSON.stringify(data)) return;
     drawn = JSON.stringify(data);
-    const focused = element.contains(document.activeElement) && document.activeElement?.closest("article, .tick, .concern");
-    const [before, place] = [cards(), focused ? cards().findIndex((card) => focused.contains(card)) : -1];
+    const focused =
+      element.contains(document.activeElement) &&
+      document.activeElement?.closest("article, .tick, .concern");
+    const [before, place] = [
+      cards(),
+      focused ? cards().findIndex((card) => focused.contains(card)) : -1,
+    ];
     fill(element, ...draw());
     if (place < 0) return;
     const same = cards().find((card) => card.dataset.id === before[place]?.dataset.id);
@@ -93,10 +98,12 @@ export function redrawer(element) {
 }
 
 /** @type {(title: string, help: string) => HTMLElement} */
-export const heading = (title, help) => h("header.heading", {}, h("h1", {}, title), h("p.muted", {}, help));
+export const heading = (title, help) =>
+  h("header.heading", {}, h("h1", {}, title), h("p.muted", {}, help));
 
 /** @type {(title: string, help: string, next?: Child) => HTMLElement} */
-export const empty = (title, help, next) => h("div.empty", {}, h("h2", {}, title), h("p", {}, help), next);
+export const empty = (title, help, next) =>
+  h("div.empty", {}, h("h2", {}, title), h("p", {}, help), next);
 
 /** @type {(title: string, ...children: (Child | Child[])[]) => HTMLElement} */
 export const section = (title, ...children) => h("section", {}, h("h2", {}, title), ...children);

@@ -23,17 +23,39 @@ export function feed() {
   };
   /** @type {(any: string, names: string[]) => HTMLInputElement} */
   const select = (any, names) =>
-    control("select", { onchange: restart, "aria-label": t(any) }, ["", ...names].map((value) => h("option", { value }, t(value || any))));
-  const query = control("input.search", { type: "search", placeholder: t("search"), "aria-label": t("search"), oninput: debounced(restart) });
-  const [source, period] = [select("anyone", ["user", "assistant", "tool"]), select("anyTime", Object.keys(DAYS))];
+    control(
+      "select",
+      { onchange: restart, "aria-label": t(any) },
+      ["", ...names].map((value) => h("option", { value }, t(value || any))),
+    );
+  const query = control("input.search", {
+    type: "search",
+    placeholder: t("search"),
+    "aria-label": t("search"),
+    oninput: debounced(restart),
+  });
+  const [source, period] = [
+    select("anyone", ["user", "assistant", "tool"]),
+    select("anyTime", Object.keys(DAYS)),
+  ];
   const status = select("active", ["superseded", "archived", "done"]);
   const inSession = h("span");
 
   /** @type {(changed: Partial<typeof state>) => () => Promise<void>} */
   const narrow = (changed) => () => {
     Object.assign(state, changed);
-    kinds.forEach((chip, at) => chip.setAttribute("aria-pressed", String(KINDS[at] === state.kind)));
-    fill(inSession, state.session && button(`${t("session")} ${state.session.slice(0, 8)} ×`, narrow({ session: "" }), "chip.on"));
+    kinds.forEach((chip, at) =>
+      chip.setAttribute("aria-pressed", String(KINDS[at] === state.kind)),
+    );
+    fill(
+      inSession,
+      state.session &&
+        button(
+          `${t("session")} ${state.session.slice(0, 8)} ×`,
+          narrow({ session: "" }),
+          "chip.on",
+        ),
+    );
     return restart();
   };
   const kinds = KINDS.map((kind) => button(t(kind || "everything"), narrow({ kind }), "chip"));
@@ -46,9 +68,25 @@ export function feed() {
   function bySession(records) {
     return records.flatMap((record, at) => {
       const { session, project, created_at } = record;
-      if (at > 0 && records[at - 1]?.session === session && (session || records[at - 1]?.project === project)) return [card(record)];
-      const name = session ? button(`${t("session")} ${session.slice(0, 8)}`, narrow({ session }), "link") : h("span", {}, t("saved"));
-      return [h("h2.run", {}, name, !choice.project && h("span", {}, project), h("time", {}, moment(created_at))), card(record)];
+      if (
+        at > 0 &&
+        records[at - 1]?.session === session &&
+        (session || records[at - 1]?.project === project)
+      )
+        return [card(record)];
+      const name = session
+        ? button(`${t("session")} ${session.slice(0, 8)}`, narrow({ session }), "link")
+        : h("span", {}, t("saved"));
+      return [
+        h(
+          "h2.run",
+          {},
+          name,
+          !choice.project && h("span", {}, project),
+          h("time", {}, moment(created_at)),
+        ),
+        card(record),
+      ];
     });
   }
 
@@ -63,14 +101,19 @@ export function feed() {
     };
     const text = query.value.trim();
     /** @type {Memory[] | undefined} */
-    const found = await (text ? call("recall", { text, filter, limit: 30, explain: true, patience: 300 }) : call("list", { filter, limit: state.shown }));
+    const found = await (text
+      ? call("recall", { text, filter, limit: 30, explain: true, patience: 300 })
+      : call("list", { filter, limit: state.shown }));
     if (!found) return;
     const records = found.filter((record) => !record.left_out);
     const narrowed = Boolean(text) || Object.values(filter).some((value) => value?.length);
     const sought = wordsOf(text);
     redraw([records, text, narrowed, state.shown], () => [
       text ? records.map((record) => hit(record, sought)) : bySession(records),
-      records.length === 0 && (narrowed ? empty(t("noHits"), t("noHitsHelp")) : empty(t("noRecords"), t("noRecordsHelp"))),
+      records.length === 0 &&
+        (narrowed
+          ? empty(t("noHits"), t("noHitsHelp"))
+          : empty(t("noRecords"), t("noRecordsHelp"))),
       !text && records.length === state.shown && button(t("more"), more, "more"),
     ]);
   }
@@ -81,6 +124,11 @@ export function feed() {
     return refresh();
   }
 
-  const filters = h("div.filters", {}, h("div.chips", {}, kinds, inSession), h("div.chips", {}, source, period, status));
+  const filters = h(
+    "div.filters",
+    {},
+    h("div.chips", {}, kinds, inSession),
+    h("div.chips", {}, source, period, status),
+  );
   return { element: h("div", {}, h("header.tools", {}, query, filters), list), refresh };
 }

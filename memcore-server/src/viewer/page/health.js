@@ -7,10 +7,12 @@ import { language, number, t } from "./words.js";
 /** @typedef {{ date: string, records: number, injected: number, distiller: { tokens: number } }} Day */
 
 /** @type {(name: string, value: string, detail?: string | false) => HTMLElement} */
-const tile = (name, value, detail) => h("div.tile", {}, h("h2", {}, t(name)), h("strong", {}, value), h("p.muted", {}, detail));
+const tile = (name, value, detail) =>
+  h("div.tile", {}, h("h2", {}, t(name)), h("strong", {}, value), h("p.muted", {}, detail));
 
 /** @type {(day: Day | undefined) => string} */
-const date = (day) => new Date(`${day?.date}T12:00`).toLocaleDateString(language, { month: "short", day: "numeric" });
+const date = (day) =>
+  new Date(`${day?.date}T12:00`).toLocaleDateString(language, { month: "short", day: "numeric" });
 
 /** @type {(name: string, days: Day[], of: (day: Day) => number) => HTMLElement} */
 const chart = (name, days, of) => {
@@ -21,8 +23,20 @@ const chart = (name, days, of) => {
     bar.style.height = `${(100 * of(day)) / most}%`;
     return bar;
   });
-  const axis = h("p.axis.muted", {}, h("span", {}, date(days[0])), h("span", {}, date(days.at(-1))));
-  return h("div.tile", {}, h("h2", {}, t(name)), h("strong", {}, total), h("div.bars", { role: "img", "aria-label": `${t(name)}: ${total}` }, bars), axis);
+  const axis = h(
+    "p.axis.muted",
+    {},
+    h("span", {}, date(days[0])),
+    h("span", {}, date(days.at(-1))),
+  );
+  return h(
+    "div.tile",
+    {},
+    h("h2", {}, t(name)),
+    h("strong", {}, total),
+    h("div.bars", { role: "img", "aria-label": `${t(name)}: ${total}` }, bars),
+    axis,
+  );
 };
 
 /** @param {{ paused: boolean, budget: number, memories: number, threshold: number, exclude: string[] }} now */
@@ -31,8 +45,21 @@ function settings(now) {
   const fields = {
     paused: control("input", { type: "checkbox", checked: now.paused }),
     budget: control("input", { type: "number", min: 0, required: true, value: now.budget }),
-    memories: control("input", { type: "number", min: 0, max: 20, required: true, value: now.memories }),
-    threshold: control("input", { type: "number", min: 0, max: 1, step: 0.01, required: true, value: now.threshold }),
+    memories: control("input", {
+      type: "number",
+      min: 0,
+      max: 20,
+      required: true,
+      value: now.memories,
+    }),
+    threshold: control("input", {
+      type: "number",
+      min: 0,
+      max: 1,
+      step: 0.01,
+      required: true,
+      value: now.threshold,
+    }),
     exclude: control("textarea", { rows: 3, value: now.exclude.join("\n") }),
   };
   /** @param {SubmitEvent} event */
@@ -41,7 +68,10 @@ function settings(now) {
     const budget = fields.budget.valueAsNumber;
     const memories = fields.memories.valueAsNumber;
     const threshold = fields.threshold.valueAsNumber;
-    const exclude = fields.exclude.value.split("\n").map((line) => line.trim()).filter(Boolean);
+    const exclude = fields.exclude.value
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
     const after = { paused: fields.paused.checked, budget, memories, threshold, exclude };
     try {
       await post("/settings", { before, after });
@@ -52,7 +82,12 @@ function settings(now) {
     }
   };
   const rows = Object.entries(fields).map(([name, field]) => h("label", {}, t(name), field));
-  return h("form.tile.settings", { onsubmit }, rows, h("div.actions", {}, h("button.primary", {}, t("save"))));
+  return h(
+    "form.tile.settings",
+    { onsubmit },
+    rows,
+    h("div.actions", {}, h("button.primary", {}, t("save"))),
+  );
 }
 
 /** @returns {View} */
@@ -61,11 +96,17 @@ export function health() {
   const refresh = async () => {
     const [status, { days }] = await Promise.all([call("status"), call("activity")]);
     const { embedder, distiller, unembedded, fault } = status;
-    const calls = distiller ? `${distiller.today.calls} / ${distiller.daily_calls} ${t("callsToday")}` : t("distillerHelp");
+    const calls = distiller
+      ? `${distiller.today.calls} / ${distiller.daily_calls} ${t("callsToday")}`
+      : t("distillerHelp");
     const waiting = status.model && unembedded > 0 && `${number(unembedded)} ${t("unembedded")}`;
     fill(
       tiles,
-      tile("records", number((choice.project ? status.project : status)?.records ?? 0), fault ?? waiting),
+      tile(
+        "records",
+        number((choice.project ? status.project : status)?.records ?? 0),
+        fault ?? waiting,
+      ),
       tile("model", t(embedder.state), embedder.reason ?? status.model),
       tile("distiller", distiller?.provider ?? t("off"), distiller?.last_error ?? calls),
     );
@@ -77,5 +118,15 @@ export function health() {
     );
     if (!form.firstChild) fill(form, settings(await post("/settings", null)));
   };
-  return { element: h("div", {}, heading(t("health"), t("healthHelp")), tiles, section(t("lastDays"), charts), section(t("settings"), form)), refresh };
+  return {
+    element: h(
+      "div",
+      {},
+      heading(t("health"), t("healthHelp")),
+      tiles,
+      section(t("lastDays"), charts),
+      section(t("settings"), form),
+    ),
+    refresh,
+  };
 }

@@ -22,7 +22,10 @@ function concern({ reason, records: [first, older] }, at, all) {
   const isException = older?.project === null && first.project !== null;
   const last = isException ? first : (older ?? first);
   const keep = () => Promise.all(records.map(({ id }) => change("update", { id, confirm: true })));
-  const keepNewer = () => call("supersede", { id: last.id, by: first.id }).then(() => change("update", { id: first.id, confirm: true }));
+  const keepNewer = () =>
+    call("supersede", { id: last.id, by: first.id }).then(() =>
+      change("update", { id: first.id, confirm: true }),
+    );
   const which = older ? ` #${last.id}` : "";
   const choices = [
     button(t(older ? "keepBoth" : "keep"), keep, "primary"),
@@ -30,7 +33,13 @@ function concern({ reason, records: [first, older] }, at, all) {
     button(t("archive") + which, () => change("update", { id: last.id, status: "archived" })),
     button(t("forget") + which, () => confirmForget(last.id), "danger"),
   ];
-  return h("section.concern", {}, all[at - 1]?.reason !== reason && h("h2", {}, t(reason)), records.map(card), h("div.actions", {}, choices));
+  return h(
+    "section.concern",
+    {},
+    all[at - 1]?.reason !== reason && h("h2", {}, t(reason)),
+    records.map(card),
+    h("div.actions", {}, choices),
+  );
 }
 
 /** @returns {View} */
@@ -39,7 +48,10 @@ export function review() {
   const redraw = redrawer(list);
   const refresh = async () => {
     const concerns = (await call("review")).slice(0, MOST);
-    redraw(concerns, () => [concerns.map(concern), concerns.length === 0 && empty(t("noConcerns"), t("noConcernsHelp"))]);
+    redraw(concerns, () => [
+      concerns.map(concern),
+      concerns.length === 0 && empty(t("noConcerns"), t("noConcernsHelp")),
+    ]);
   };
   return { element: h("div", {}, heading(t("review"), t("reviewHelp")), list), refresh };
 }
@@ -48,7 +60,17 @@ export function review() {
 function todo(record) {
   const checked = record.status === "done";
   const onchange = () => change("update", { id: record.id, status: checked ? "active" : "done" });
-  return h("div.tick", {}, control("input", { type: "checkbox", checked, onchange, "aria-label": `${t("done")}: ${record.text}` }), card(record));
+  return h(
+    "div.tick",
+    {},
+    control("input", {
+      type: "checkbox",
+      checked,
+      onchange,
+      "aria-label": `${t("done")}: ${record.text}`,
+    }),
+    card(record),
+  );
 }
 
 /** @returns {View} */
@@ -56,7 +78,12 @@ export function todos() {
   const list = h("div.list");
   const redraw = redrawer(list);
   const help = t(choice.project ? "addTodo" : "addTodoWhere");
-  const input = control("input.search", { placeholder: help, "aria-label": help, required: true, disabled: !choice.project });
+  const input = control("input.search", {
+    placeholder: help,
+    "aria-label": help,
+    required: true,
+    disabled: !choice.project,
+  });
   /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -74,5 +101,14 @@ export function todos() {
       done.length > 0 && section(t("done"), done.map(todo)),
     ]);
   };
-  return { element: h("div", {}, heading(t("todos"), t("todosHelp")), h("form.tools", { onsubmit }, input), list), refresh };
+  return {
+    element: h(
+      "div",
+      {},
+      heading(t("todos"), t("todosHelp")),
+      h("form.tools", { onsubmit }, input),
+      list,
+    ),
+    refresh,
+  };
 }

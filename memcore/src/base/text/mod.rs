@@ -21,15 +21,25 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// `text` on one line of at most `bytes`, without control characters, ending in `…` if it was cut.
 pub fn line(text: &str, bytes: usize) -> String {
     let mut line = String::new();
-    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+    for word in text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+    {
         if !line.is_empty() {
             line.push(' ');
         }
         line += head(word, bytes.saturating_add(4));
         if line.len() > bytes {
             let kept = head(&line, bytes.saturating_sub('…'.len_utf8()));
-            let end = kept.rfind(' ').filter(|space| space + 16 > kept.len()).unwrap_or(kept.len());
-            return if bytes < '…'.len_utf8() { String::new() } else { format!("{}…", &kept[..end]) };
+            let end = kept
+                .rfind(' ')
+                .filter(|space| space + 16 > kept.len())
+                .unwrap_or(kept.len());
+            return if bytes < '…'.len_utf8() {
+                String::new()
+            } else {
+                format!("{}…", &kept[..end])
+            };
         }
     }
     line
@@ -52,33 +62,45 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// The first `most` of `items`, and how many more there are.
 pub fn some(items: &[impl AsRef<str>], most: usize) -> String {
     let shown = items.iter().take(most).map(AsRef::as_ref).join(", ");
-    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+    if items.len() > most {
+        format!("{shown} and {} more", items.len() - most)
+    } else {
+        shown
+    }
 }
 
 /// Whether two texts differ in letter case at most.
 pub fn same_letters(a: &str, b: &str) -> bool {
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+    a.chars()
+        .flat_map(char::to_lowercase)
+        .eq(b.chars().flat_map(char::to_lowercase))
 }
 
 /// The letters and digits of `text` in lower case: what stays the same when it is typed again.
 pub fn folded(text: &str) -> String {
     let kept = |c: &char| c.is_alphanumeric() || matches!(c, '+' | '<' | '>' | '=' | '!');
     let text = text.trim_end_matches(['!', ' ']);
-    text.chars().filter(kept).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(kept)
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// A short, stable, one-way name for a sequence of texts.
 pub fn digest(parts: &[&str]) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
-        hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+        hasher
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part.as_bytes());
     }
     hasher.finalize().to_hex()[..20].to_owned()
 }
 
 /// Whether the character `c`, with `rest` after it, ends a sentence.
 fn ends_sentence(c: char, rest: &str) -> bool {
-    matches!(c, '\n' | '。' | '！' | '？') || matches!(c, '.' | '!' | '?') && rest.starts_with(char::is_whitespace)
+    matches!(c, '\n' | '。' | '！' | '？')
+        || matches!(c, '.' | '!' | '?') && rest.starts_with(char::is_whitespace)
 }
 
 /// The sentences of `text`, trimmed, each a slice of it.
@@ -91,7 +113,8 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
             let (before, after) = rest.split_at(at + c.len_utf8());
             in_code = c != '\n' && in_code != (c == '`');
             let ends = !in_code && ends_sentence(c, after);
-            (ends && !ABBREVIATIONS.iter().any(|short| before.ends_with(short))).then_some(before.len())
+            (ends && !ABBREVIATIONS.iter().any(|short| before.ends_with(short)))
+                .then_some(before.len())
         });
         let sentence;
         (sentence, rest) = rest.split_at(end.unwrap_or(rest.len()));
@@ -100,18 +123,31 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(next).filter(|sentence| !sentence.is_empty())
 }
 
-/// `text` in pieces of at most `bytes`, cut after a sentence where one ends in a piece's second half.
+/// `text` in pieces of at most `bytes`, cut after a sentence where one ends in a piece's second
+/// half.
 pub fn chunks(text: &str, bytes: usize) -> impl Iterator<Item = &str> {
     let mut rest = text.trim();
     std::iter::from_fn(move || {
         let window = head(rest, bytes.max(4));
         let late = |end: &usize| *end > window.len() / 2;
         let sentence_end = || {
-            let ends = window.char_indices().rev().map(|(at, c)| (at + c.len_utf8(), c));
-            ends.take_while(|(end, _)| late(end)).find(|&(end, c)| ends_sentence(c, &rest[end..]))
+            let ends = window
+                .char_indices()
+                .rev()
+                .map(|(at, c)| (at + c.len_utf8(), c));
+            ends.take_while(|(end, _)| late(end))
+                .find(|&(end, c)| ends_sentence(c, &rest[end..]))
         };
-        let cut = || sentence_end().map(|(end, _)| end).or_else(|| window.rfind(' ').filter(late));
-        let end = if window.len() < rest.len() { cut() } else { None };
+        let cut = || {
+            sentence_end()
+                .map(|(end, _)| end)
+                .or_else(|| window.rfind(' ').filter(late))
+        };
+        let end = if window.len() < rest.len() {
+            cut()
+        } else {
+            None
+        };
         let (chunk, after) = rest.split_at(end.unwrap_or(window.len()));
         rest = after.trim_start();
         (!chunk.is_empty()).then(|| chunk.trim_end())
@@ -158,7 +194,9 @@ pub(crate) fn awkward(random: &mut fastrand::Rng) -> String {
         "password=",
         "ค้น",
     ];
-    (0..random.usize(..60)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
+    (0..random.usize(..60))
+        .map(|_| PIECES[random.usize(..PIECES.len())])
+        .collect()
 }
 
 #[cfg(test)]
@@ -168,7 +206,12 @@ mod tests {
     #[test]
     fn sentences_end_at_stops_but_not_inside_names_or_code() {
         let text = "Use Node 20.1, e.g. via nvm. Run `a. b` in app.ts!\n\n好的。继续";
-        let expected = ["Use Node 20.1, e.g. via nvm.", "Run `a. b` in app.ts!", "好的。", "继续"];
+        let expected = [
+            "Use Node 20.1, e.g. via nvm.",
+            "Run `a. b` in app.ts!",
+            "好的。",
+            "继续",
+        ];
         assert_eq!(sentences(text).collect::<Vec<_>>(), expected);
     }
 
@@ -179,10 +222,19 @@ mod tests {
         for _ in 0..2000 {
             let (text, bytes) = (awkward(&mut random), random.usize(4..80));
             let line = line(&text, bytes);
-            assert!(line.len() <= bytes && !line.contains(char::is_control), "{line:?}");
+            assert!(
+                line.len() <= bytes && !line.contains(char::is_control),
+                "{line:?}"
+            );
             assert!(chunks(&text, bytes).all(|chunk| chunk.len() <= bytes));
-            assert_eq!(visible(&chunks(&text, bytes).collect::<String>()), visible(&text));
-            assert_eq!(visible(&sentences(&text).collect::<String>()), visible(&text));
+            assert_eq!(
+                visible(&chunks(&text, bytes).collect::<String>()),
+                visible(&text)
+            );
+            assert_eq!(
+                visible(&sentences(&text).collect::<String>()),
+                visible(&text)
+            );
         }
     }
 }

@@ -52,10 +52,13 @@ pub fn find_phrase(text: &str, phrase: &str) -> Vec<Range<usize>> {
         }
     }
     for (ellipsis, _) in text.match_indices('…') {
-        let end = letters.origins.partition_point(|origin| origin.end <= ellipsis);
+        let end = letters
+            .origins
+            .partition_point(|origin| origin.end <= ellipsis);
         let before = &letters.folded.as_bytes()[..end];
         let mut lengths = (SHORTEST_START..wanted.len().min(end + 1)).rev();
-        if let Some(length) = lengths.find(|&length| before.ends_with(&wanted.as_bytes()[..length])) {
+        if let Some(length) = lengths.find(|&length| before.ends_with(&wanted.as_bytes()[..length]))
+        {
             spans.push(letters.span(end - length..end));
         }
     }
@@ -91,8 +94,14 @@ mod tests {
 
     #[test]
     fn a_phrase_is_found_reformatted_or_cut_short_but_not_inside_a_word() {
-        assert_eq!(without("OK: **never**  deploy\nto Oslo.", "Never deploy to Oslo!"), "OK: **_.");
-        assert_eq!(without("Asked: Never deploy to…", "Never deploy to Oslo"), "Asked: _…");
+        assert_eq!(
+            without("OK: **never**  deploy\nto Oslo.", "Never deploy to Oslo!"),
+            "OK: **_."
+        );
+        assert_eq!(
+            without("Asked: Never deploy to…", "Never deploy to Oslo"),
+            "Asked: _…"
+        );
         assert_eq!(without("the cart, a cartoon", "cart"), "the _, a cartoon");
         assert_eq!(without("好的，周五不上线了", "周五不上线"), "好的，_了");
     }

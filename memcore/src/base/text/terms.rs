@@ -64,14 +64,24 @@ impl Tokenizer {
             text.into()
         } else {
             let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
-            text.nfkd().filter(|c| !is_accent(c)).nfc().collect::<String>().into()
+            text.nfkd()
+                .filter(|c| !is_accent(c))
+                .nfc()
+                .collect::<String>()
+                .into()
         };
         let in_name = |c: char| (c.is_alphanumeric() || is_joiner(c)) && !is_unspaced(c);
         let mut rest = &*text;
         while let Some(start) = rest.find(|c: char| c.is_alphanumeric() || is_unspaced(c)) {
             rest = &rest[start..];
             let unspaced = rest.starts_with(is_unspaced);
-            let end = rest.find(|c| if unspaced { !is_unspaced(c) } else { !in_name(c) });
+            let end = rest.find(|c| {
+                if unspaced {
+                    !is_unspaced(c)
+                } else {
+                    !in_name(c)
+                }
+            });
             let run;
             (run, rest) = rest.split_at(end.unwrap_or(rest.len()));
             if unspaced {
@@ -87,7 +97,10 @@ impl Tokenizer {
     /// A path, a dotted name or a single identifier.
     fn name(&mut self, name: &str, out: &mut Vec<Term>) {
         // Most names are one plain word.
-        if name.len() <= LONGEST && name.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !is_hash(name) {
+        if name.len() <= LONGEST
+            && name.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && !is_hash(name)
+        {
             return out.extend(self.word(name));
         }
         let separates = |c| matches!(c, '/' | '\\' | '.');
@@ -104,7 +117,9 @@ impl Tokenizer {
     fn identifier(&mut self, identifier: &str, out: &mut Vec<Term>) {
         if is_hash(identifier) {
             out.push(hash_lowercase(identifier));
-            out.extend((identifier.len() > SHORT_HASH).then(|| hash_lowercase(&identifier[..SHORT_HASH])));
+            out.extend(
+                (identifier.len() > SHORT_HASH).then(|| hash_lowercase(&identifier[..SHORT_HASH])),
+            );
             return;
         }
         let mut parts = 0;
@@ -121,7 +136,11 @@ impl Tokenizer {
         *self.stems.entry(term(word)).or_insert_with(|| {
             let word = word.to_lowercase();
             let cyrillic = word.starts_with(|c| ('а'..='я').contains(&c));
-            let stemmer = Stemmer::new(if cyrillic { Algorithm::Russian } else { Algorithm::English });
+            let stemmer = Stemmer::new(if cyrillic {
+                Algorithm::Russian
+            } else {
+                Algorithm::English
+            });
             (!STOP_WORDS.contains(word.as_str())).then(|| term(&stemmer.stem(&word)))
         })
     }
@@ -140,7 +159,9 @@ fn is_joiner(c: char) -> bool {
 /// The term for a word that is already stemmed and in lower case.
 pub fn term(word: &str) -> Term {
     // Sketches take the smallest terms as a random sample, so the high bits must be well mixed.
-    FxBuildHasher.hash_one(word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    FxBuildHasher
+        .hash_one(word)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 fn hash_lowercase(word: &str) -> Term {
@@ -151,7 +172,9 @@ fn hash_lowercase(word: &str) -> Term {
 fn humps(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let starts_hump = |bytes: &[u8], at: usize| {
-            let word_follows = bytes.get(at + 1..at + 3).is_some_and(|next| next.iter().all(u8::is_ascii_lowercase));
+            let word_follows = bytes
+                .get(at + 1..at + 3)
+                .is_some_and(|next| next.iter().all(u8::is_ascii_lowercase));
             bytes[at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || word_follows)
         };
         let end = (1..rest.len()).find(|&at| starts_hump(rest.as_bytes(), at));
@@ -165,8 +188,17 @@ fn characters_and_pairs(run: &str, out: &mut Vec<Term>) {
     let mut previous = None;
     for (at, c) in run.char_indices() {
         let end = at + c.len_utf8();
-        let pieces = [Some(&run[at..end]), previous.replace(at).map(|start| &run[start..end])];
-        out.extend(pieces.into_iter().flatten().filter(|piece| !STOP_WORDS.contains(piece)).map(term));
+        let pieces = [
+            Some(&run[at..end]),
+            previous.replace(at).map(|start| &run[start..end]),
+        ];
+        out.extend(
+            pieces
+                .into_iter()
+                .flatten()
+                .filter(|piece| !STOP_WORDS.contains(piece))
+                .map(term),
+        );
     }
 }
 
@@ -207,7 +239,10 @@ mod tests {
         for _ in 0..1000 {
             let [before, text, after] = [(); 3].map(|()| super::super::awkward(&mut random));
             let all = terms(&format!("{before} {text} {after}"));
-            assert!(terms(&text).iter().all(|term| all.contains(term)), "{text:?}");
+            assert!(
+                terms(&text).iter().all(|term| all.contains(term)),
+                "{text:?}"
+            );
         }
     }
 }

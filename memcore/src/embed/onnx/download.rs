@@ -21,8 +21,14 @@ fn failed(error: reqwest::Error) -> Error {
 }
 
 fn client(redirects: redirect::Policy) -> Result<Client> {
-    let builder = Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(60));
-    builder.redirect(redirects).no_gzip().build().map_err(failed)
+    let builder = Client::builder()
+        .connect_timeout(Duration::from_secs(10))
+        .read_timeout(Duration::from_secs(60));
+    builder
+        .redirect(redirects)
+        .no_gzip()
+        .build()
+        .map_err(failed)
 }
 
 /// Waits until no other process is fetching into `folder`.
@@ -40,28 +46,51 @@ pub async fn turn(folder: &Path) -> Result<Lock> {
 /// False if the hub has no such file.
 pub async fn optional(url: &str, path: &Path, report: Report<'_>) -> Result<bool> {
     // The hash is on the hub's own answer, not on that of the host it redirects to.
-    let answer = client(redirect::Policy::none())?.head(url).send().await.map_err(failed)?;
-    if matches!(answer.status(), StatusCode::NOT_FOUND | StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED) {
+    let answer = client(redirect::Policy::none())?
+        .head(url)
+        .send()
+        .await
+        .map_err(failed)?;
+    if matches!(
+        answer.status(),
+        StatusCode::NOT_FOUND | StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED
+    ) {
         return Ok(false);
     }
-    let tag = ["x-linked-etag", "etag"].iter().find_map(|name| answer.headers().get(*name)?.to_str().ok());
-    let sha256 = tag.map(|tag| tag.trim_matches('"')).filter(|tag| tag.len() == 64);
+    let tag = ["x-linked-etag", "etag"]
+        .iter()
+        .find_map(|name| answer.headers().get(*name)?.to_str().ok());
+    let sha256 = tag
+        .map(|tag| tag.trim_matches('"'))
+        .filter(|tag| tag.len() == 64);
     fetch(url, path, sha256, report).await.map(|()| true)
 }
 
 /// Fetches `url` to `path`. With a hash to check the result, an interrupted download is resumed.
 pub async fn fetch(url: &str, path: &Path, sha256: Option<&str>, report: Report<'_>) -> Result<()> {
-    let (part, file) = (path.with_added_extension("part"), path.file_name().unwrap_or_default().display().to_string());
-    let resumed = sha256.and(part.metadata().ok()).map_or(0, |part| part.len());
+    let (part, file) = (
+        path.with_added_extension("part"),
+        path.file_name().unwrap_or_default().display().to_string(),
+    );
+    let resumed = sha256
+        .and(part.metadata().ok())
+        .map_or(0, |part| part.len());
     for offset in [resumed, 0] {
         let checked = async {
             transfer(url, &part, offset, &|done, total| {
-                report(ModelState::Fetching { file: file.clone(), done, total })
+                report(ModelState::Fetching {
+                    file: file.clone(),
+                    done,
+                    total,
+                })
             })
             .await?;
             Ok(sha256.map_or(Ok(()), |sha256| check(&part, sha256)))
         };
-        match checked.await.map_err(|error: Error| error.at(format!("fetching {file}")))? {
+        match checked
+            .await
+            .map_err(|error: Error| error.at(format!("fetching {file}")))?
+        {
             Ok(()) => break,
             Err(error) if offset == 0 => return files::remove(&part).and(Err(error)),
             Err(_) => {}
@@ -70,7 +99,12 @@ pub async fn fetch(url: &str, path: &Path, sha256: Option<&str>, report: Report<
     std::fs::rename(&part, path).map_err(Error::io(path))
 }
 
-async fn transfer(url: &str, part: &Path, offset: u64, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<()> {
+async fn transfer(
+    url: &str,
+    part: &Path,
+    offset: u64,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<()> {
     let mut request = client(redirect::Policy::default())?.get(url);
     if offset > 0 {
         request = request.header(header::RANGE, format!("bytes={offset}-"));
@@ -80,9 +114,18 @@ async fn transfer(url: &str, part: &Path, offset: u64, progress: &(dyn Fn(u64, u
         return Ok(());
     }
     let mut answer = answer.error_for_status().map_err(failed)?;
-    let mut done = if answer.status() == StatusCode::PARTIAL_CONTENT { offset } else { 0 };
+    let mut done = if answer.status() == StatusCode::PARTIAL_CONTENT {
+        offset
+    } else {
+        0
+    };
     let total = answer.content_length().map_or(0, |rest| done + rest);
-    let mut file = File::options().create(true).write(true).append(done > 0).truncate(done == 0).open(part)?;
+    let mut file = File::options()
+        .create(true)
+        .write(true)
+        .append(done > 0)
+        .truncate(done == 0)
+        .open(part)?;
     while let Some(bytes) = answer.chunk().await.map_err(failed)? {
         file.write_all(&bytes)?;
         done += bytes.len() as u64;
@@ -97,9 +140,16 @@ pub fn check(path: &Path, expected: &str) -> Result<()> {
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }
-    let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let found: String = hasher
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     if found != expected {
-        let error = ErrorKind::Model.error(format!("{} has SHA-256 {found}, not {expected}", path.display()));
+        let error = ErrorKind::Model.error(format!(
+            "{} has SHA-256 {found}, not {expected}",
+            path.display()
+        ));
         return Err(error.hint("the mirror or proxy may be serving other files"));
     }
     Ok(())

@@ -27,7 +27,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(300);
 /// How long the sessions that embed a backlog outlive it.
 const SPARES_LINGER: Duration = Duration::from_secs(15);
 
-/// An [`Embedder`] that runs a model on this machine. Nothing is fetched or loaded until it is needed.
+/// An [`Embedder`] that runs a model on this machine. Nothing is fetched or loaded until it is
+/// needed.
 #[derive(Clone)]
 pub struct OnnxEmbedder(Arc<Shared>);
 
@@ -45,7 +46,11 @@ struct Shared {
 impl OnnxEmbedder {
     /// The model with this name on the Hugging Face hub, or in this folder. Downloads are kept in
     /// `cache`. `runtime` is a folder that may hold the ONNX Runtime library.
-    pub fn new(model: impl Into<String>, cache: impl Into<PathBuf>, runtime: Option<PathBuf>) -> Self {
+    pub fn new(
+        model: impl Into<String>,
+        cache: impl Into<PathBuf>,
+        runtime: Option<PathBuf>,
+    ) -> Self {
         Self(Arc::new(Shared {
             name: model.into(),
             cache: cache.into(),
@@ -81,9 +86,14 @@ impl Shared {
                 Ok(model)
             }
             Err(error) => {
-                let error = Error { kind: ErrorKind::Model, ..error };
+                let error = Error {
+                    kind: ErrorKind::Model,
+                    ..error
+                };
                 tracing::warn!("no embedding model: {error}");
-                *self.state.lock() = ModelState::Unavailable { reason: error.explained() };
+                *self.state.lock() = ModelState::Unavailable {
+                    reason: error.explained(),
+                };
                 *failure = Some((Instant::now(), error.clone()));
                 Err(error)
             }
@@ -114,11 +124,18 @@ impl Embedder for OnnxEmbedder {
         let model = self.model().await?;
         self.0.batches.fetch_add(1, Ordering::Relaxed);
         let vectors = spawn_blocking(move || model.embed_records(&texts)).await?;
-        let (shared, batch) = (Arc::downgrade(&self.0), self.0.batches.load(Ordering::Relaxed));
+        let (shared, batch) = (
+            Arc::downgrade(&self.0),
+            self.0.batches.load(Ordering::Relaxed),
+        );
         tokio::spawn(async move {
             tokio::time::sleep(SPARES_LINGER).await;
-            let idle = shared.upgrade().filter(|shared| shared.batches.load(Ordering::Relaxed) == batch);
-            if idle.is_some_and(|shared| shared.model.get().is_some_and(|model| model.drop_spares())) {
+            let idle = shared
+                .upgrade()
+                .filter(|shared| shared.batches.load(Ordering::Relaxed) == batch);
+            if idle
+                .is_some_and(|shared| shared.model.get().is_some_and(|model| model.drop_spares()))
+            {
                 release_memory();
             }
         });
@@ -143,6 +160,9 @@ impl Embedder for OnnxEmbedder {
     }
 
     fn scale(&self) -> Scale {
-        self.0.model.get().map_or_else(Scale::default, |model| model.scale)
+        self.0
+            .model
+            .get()
+            .map_or_else(Scale::default, |model| model.scale)
     }
 }

@@ -25,10 +25,22 @@ const MOST_WORKERS: usize = 4;
 
 /// Questions with their answers, on which an unknown model's scale is measured.
 const PROBES: [(&str, &str); 4] = [
-    ("How do I run the tests?", "The test suite is started with make check."),
-    ("Which database do we use?", "Orders are stored in PostgreSQL."),
-    ("Why does the login page hang?", "Signing in froze because the session cookie had expired."),
-    ("When is the next release?", "Version two ships on the first Monday of May."),
+    (
+        "How do I run the tests?",
+        "The test suite is started with make check.",
+    ),
+    (
+        "Which database do we use?",
+        "Orders are stored in PostgreSQL.",
+    ),
+    (
+        "Why does the login page hang?",
+        "Signing in froze because the session cookie had expired.",
+    ),
+    (
+        "When is the next release?",
+        "Version two ships on the first Monday of May.",
+    ),
 ];
 
 pub struct Model {
@@ -52,23 +64,40 @@ pub fn failed(error: impl std::fmt::Display) -> Error {
 /// One thread, on the processor: left alone, `ort` would hand the graph to Core ML on a Mac.
 pub fn builder(environment: &Environment) -> Result<SessionBuilder> {
     let builder = Session::builder(environment).map_err(failed)?;
-    builder.with_auto_device(AutoDevicePolicy::PreferCPU).map_err(failed)?.with_intra_threads(1).map_err(failed)
+    builder
+        .with_auto_device(AutoDevicePolicy::PreferCPU)
+        .map_err(failed)?
+        .with_intra_threads(1)
+        .map_err(failed)
 }
 
 fn session(environment: &Environment, files: &ModelFiles) -> Result<Session> {
     let _in_use = runtime::IN_USE.read();
-    let mut builder = builder(environment)?.with_memory_pattern(false).map_err(failed)?;
-    builder.commit_from_file(&files.graph).map_err(|error| failed(error).at(files.graph.display()))
+    let mut builder = builder(environment)?
+        .with_memory_pattern(false)
+        .map_err(failed)?;
+    builder
+        .commit_from_file(&files.graph)
+        .map_err(|error| failed(error).at(files.graph.display()))
 }
 
 impl Model {
-    pub fn load(library: &Path, mut files: ModelFiles, cache: &Path, scale: Option<Scale>) -> Result<Self> {
+    pub fn load(
+        library: &Path,
+        mut files: ModelFiles,
+        cache: &Path,
+        scale: Option<Scale>,
+    ) -> Result<Self> {
         let environment = runtime::start(library)?;
         let prepared = prepare(&environment, &files, library, cache);
         // A cache that cannot be written only makes loading slower.
-        let _prepared = prepared.inspect_err(|error| tracing::info!("the model is loaded unprepared: {error}")).ok();
+        let _prepared = prepared
+            .inspect_err(|error| tracing::info!("the model is loaded unprepared: {error}"))
+            .ok();
         let tokenizer = match &_prepared {
-            Some(Prepared { graph, tokenizer, .. }) => {
+            Some(Prepared {
+                graph, tokenizer, ..
+            }) => {
                 files.graph.clone_from(graph);
                 release_memory();
                 tokenizers::from_json_file(tokenizer)
@@ -79,8 +108,10 @@ impl Model {
         release_memory();
         let truncation = TruncationParams::new(MOST_TOKENS);
         // A special token that a user typed is text.
-        let options =
-            EncodeOptions::default().without_padding().with_truncation(truncation).with_encode_special_tokens(true);
+        let options = EncodeOptions::default()
+            .without_padding()
+            .with_truncation(truncation)
+            .with_encode_special_tokens(true);
         let session = FairMutex::new(session(&environment, &files)?);
         let mut model = Self {
             environment,
@@ -105,12 +136,16 @@ impl Model {
         let (mut related, mut all) = (0.0, 0.0);
         for (own, (question, _)) in PROBES.iter().enumerate() {
             let question = self.embed_query(question)?;
-            let cosine = |answer: &Vec<f32>| question.iter().zip(answer).map(|(a, b)| a * b).sum::<f32>();
+            let cosine =
+                |answer: &Vec<f32>| question.iter().zip(answer).map(|(a, b)| a * b).sum::<f32>();
             related += cosine(&answers[own]);
             all += answers.iter().map(cosine).sum::<f32>();
         }
         let count = PROBES.len() as f32;
-        Ok(Scale { unrelated: (all - related) / (count * (count - 1.0)), related: related / count })
+        Ok(Scale {
+            unrelated: (all - related) / (count * (count - 1.0)),
+            related: related / count,
+        })
     }
 
     /// A tokenizer spells out what it has not seen, in pieces of two or three letters.
@@ -127,7 +162,10 @@ impl Model {
     pub fn embed_query(&self, text: &str) -> Result<Vec<f32>> {
         let (name, mut last) = (crate::base::text::digest(&[text]), self.last_query.lock());
         if last.0 != name {
-            *last = (name, self.run(&mut self.session.lock(), &self.files.query_prefix, text)?);
+            *last = (
+                name,
+                self.run(&mut self.session.lock(), &self.files.query_prefix, text)?,
+            );
         }
         Ok(last.1.clone())
     }
@@ -135,9 +173,15 @@ impl Model {
     pub fn embed_records(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let prefix = &self.files.record_prefix;
         if texts.len() <= FEW {
-            return texts.iter().map(|text| self.run(&mut self.session.lock(), prefix, text)).collect();
+            return texts
+                .iter()
+                .map(|text| self.run(&mut self.session.lock(), prefix, text))
+                .collect();
         }
-        let (next, vectors) = (AtomicUsize::new(0), Mutex::new(vec![Vec::new(); texts.len()]));
+        let (next, vectors) = (
+            AtomicUsize::new(0),
+            Mutex::new(vec![Vec::new(); texts.len()]),
+        );
         let work = || {
             yield_to_others();
             let spare = self.spares.lock().pop();
@@ -150,12 +194,15 @@ impl Model {
             self.spares.lock().push(session);
             Ok(())
         };
-        let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
+        let workers =
+            std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
         std::thread::scope(|scope| {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-            workers
-                .into_iter()
-                .try_for_each(|worker| worker.join().unwrap_or_else(|_| Err(failed("the model panicked"))))
+            workers.into_iter().try_for_each(|worker| {
+                worker
+                    .join()
+                    .unwrap_or_else(|_| Err(failed("the model panicked")))
+            })
         })?;
         Ok(vectors.into_inner())
     }
@@ -167,12 +214,21 @@ impl Model {
 
     /// One text at a time: padding would cost more than a batch saves, and needs a mask.
     fn run(&self, session: &mut Session, prefix: &str, text: &str) -> Result<Vec<f32>> {
-        let encodings = self.tokenizer.encode(format!("{prefix}{text}"), &self.options).wait().map_err(failed)?;
-        let ids: Vec<i64> = encodings.iter().flat_map(|encoding| encoding.ids()).map(|&id| id.into()).collect();
+        let encodings = self
+            .tokenizer
+            .encode(format!("{prefix}{text}"), &self.options)
+            .wait()
+            .map_err(failed)?;
+        let ids: Vec<i64> = encodings
+            .iter()
+            .flat_map(|encoding| encoding.ids())
+            .map(|&id| id.into())
+            .collect();
         let _in_use = runtime::IN_USE.read();
         let inputs = session.inputs().iter().map(|input| {
             if let Some(weights) = &self.files.table {
-                let rows = Tensor::from_array(([1, ids.len(), table::WIDTH], table::rows(weights, &ids)?));
+                let rows =
+                    Tensor::from_array(([1, ids.len(), table::WIDTH], table::rows(weights, &ids)?));
                 return Ok((input.name().to_owned(), rows.map_err(failed)?.into_dyn()));
             }
             let values = match input.name() {
@@ -181,7 +237,12 @@ impl Model {
                 "position_ids" => (0..ids.len() as i64).collect(),
                 _ => ids.clone(),
             };
-            Ok((input.name().to_owned(), Tensor::from_array(([1, ids.len()], values)).map_err(failed)?.into_dyn()))
+            Ok((
+                input.name().to_owned(),
+                Tensor::from_array(([1, ids.len()], values))
+                    .map_err(failed)?
+                    .into_dyn(),
+            ))
         });
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let outputs = session.run(inputs).map_err(failed)?;
@@ -189,10 +250,22 @@ impl Model {
         let (shape, states) = output.try_extract_tensor::<f32>().map_err(failed)?;
         let width = shape.last().map_or(1, |&width| width.max(1) as usize);
         let mut vector = vec![0.0; width];
-        for state in states.chunks(width).take(if self.files.first_token { 1 } else { usize::MAX }) {
-            vector.iter_mut().zip(state).for_each(|(sum, value)| *sum += value);
+        for state in states.chunks(width).take(if self.files.first_token {
+            1
+        } else {
+            usize::MAX
+        }) {
+            vector
+                .iter_mut()
+                .zip(state)
+                .for_each(|(sum, value)| *sum += value);
         }
-        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        let length = vector
+            .iter()
+            .map(|value| value * value)
+            .sum::<f32>()
+            .sqrt()
+            .max(f32::MIN_POSITIVE);
         Ok(vector.into_iter().map(|value| value / length).collect())
     }
 }

@@ -17,7 +17,8 @@ const GRAPH: &str = "graph.onnx";
 const TOKENIZER: &str = "tokenizer.json";
 /// Each process that runs a prepared model holds a shared lock on this file, and renews its time.
 const IN_USE: &str = "in-use.lock";
-/// What was prepared for another model or runtime is deleted once nobody has loaded it for this long.
+/// What was prepared for another model or runtime is deleted once nobody has loaded it for this
+/// long.
 const KEPT: Duration = Duration::from_secs(7 * 86_400);
 
 /// Prepared files, which stay while this is held.
@@ -28,28 +29,62 @@ pub struct Prepared {
 }
 
 /// The prepared files for this model and this runtime `library`.
-pub fn prepare(environment: &Environment, files: &ModelFiles, library: &Path, cache: &Path) -> Result<Prepared> {
-    let stamp = |path: &Path| path.metadata().map(|file| format!("{:?} {}", path.file_name(), file.len()));
-    let changed = format!("{:?} {:?}", files.graph.canonicalize()?, files.graph.metadata()?.modified().ok());
-    let (all, runtime) = (cache.join("prepared"), library.metadata()?.len().to_string());
-    let folder = all.join(text::digest(&[&changed, &stamp(&files.graph)?, &stamp(&files.tokenizer)?, &runtime]));
+pub fn prepare(
+    environment: &Environment,
+    files: &ModelFiles,
+    library: &Path,
+    cache: &Path,
+) -> Result<Prepared> {
+    let stamp = |path: &Path| {
+        path.metadata()
+            .map(|file| format!("{:?} {}", path.file_name(), file.len()))
+    };
+    let changed = format!(
+        "{:?} {:?}",
+        files.graph.canonicalize()?,
+        files.graph.metadata()?.modified().ok()
+    );
+    let (all, runtime) = (
+        cache.join("prepared"),
+        library.metadata()?.len().to_string(),
+    );
+    let folder = all.join(text::digest(&[
+        &changed,
+        &stamp(&files.graph)?,
+        &stamp(&files.tokenizer)?,
+        &runtime,
+    ]));
     if !folder.exists() {
         std::fs::create_dir_all(&all)?;
         let draft = tempfile::tempdir_in(&all)?;
         write(environment, files, draft.path())?;
         // If this fails, another process has been quicker.
-        std::fs::rename(draft.path(), &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        std::fs::rename(draft.path(), &folder)
+            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
     }
-    let _in_use =
-        marker(&folder).filter(|file| file.try_lock_shared().is_ok() && file.set_modified(SystemTime::now()).is_ok());
-    for other in all.read_dir()?.flatten().map(|entry| entry.path()).filter(|other| is_abandoned(other)) {
+    let _in_use = marker(&folder).filter(|file| {
+        file.try_lock_shared().is_ok() && file.set_modified(SystemTime::now()).is_ok()
+    });
+    for other in all
+        .read_dir()?
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|other| is_abandoned(other))
+    {
         let _ = std::fs::remove_dir_all(other);
     }
-    Ok(Prepared { graph: folder.join(GRAPH), tokenizer: folder.join(TOKENIZER), _in_use })
+    Ok(Prepared {
+        graph: folder.join(GRAPH),
+        tokenizer: folder.join(TOKENIZER),
+        _in_use,
+    })
 }
 
 fn marker(folder: &Path) -> Option<File> {
-    crate::base::files::private_file().write(true).open(folder.join(IN_USE)).ok()
+    crate::base::files::private_file()
+        .write(true)
+        .open(folder.join(IN_USE))
+        .ok()
 }
 
 fn is_abandoned(folder: &Path) -> bool {
@@ -58,16 +93,31 @@ fn is_abandoned(folder: &Path) -> bool {
 }
 
 fn write(environment: &Environment, files: &ModelFiles, folder: &Path) -> Result<()> {
-    std::fs::write(folder.join(TOKENIZER), tokenizers::canonicalize_file(&files.tokenizer).map_err(failed)?)?;
+    std::fs::write(
+        folder.join(TOKENIZER),
+        tokenizers::canonicalize_file(&files.tokenizer).map_err(failed)?,
+    )?;
     crate::base::resident::release_memory();
     let _in_use = super::runtime::IN_USE.read();
     // No further than this level, so that the graph suits any processor.
-    let builder = builder(environment)?.with_optimization_level(GraphOptimizationLevel::Level2).map_err(failed)?;
-    let builder = builder.with_optimized_model_path(folder.join(GRAPH)).map_err(failed)?;
+    let builder = builder(environment)?
+        .with_optimization_level(GraphOptimizationLevel::Level2)
+        .map_err(failed)?;
+    let builder = builder
+        .with_optimized_model_path(folder.join(GRAPH))
+        .map_err(failed)?;
     // Weights in a file of their own are mapped, and not read.
-    let builder = builder.with_config_entry("session.optimized_model_external_initializers_file_name", "weights");
-    builder.map_err(failed)?.commit_from_file(&files.graph).map_err(failed)?;
-    folder.read_dir()?.try_for_each(|file| crate::base::files::sync(&file?.path()))
+    let builder = builder.with_config_entry(
+        "session.optimized_model_external_initializers_file_name",
+        "weights",
+    );
+    builder
+        .map_err(failed)?
+        .commit_from_file(&files.graph)
+        .map_err(failed)?;
+    folder
+        .read_dir()?
+        .try_for_each(|file| crate::base::files::sync(&file?.path()))
 }
 
 #[cfg(test)]

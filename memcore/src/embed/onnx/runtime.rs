@@ -1,6 +1,5 @@
 //! Finding, fetching and starting the ONNX Runtime library.
 
-use crate::embed::NO_TELEMETRY;
 use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, OS};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -15,6 +14,7 @@ use super::download;
 use super::download::Report;
 use super::model::failed;
 use crate::base::{ErrorKind, Result};
+use crate::embed::NO_TELEMETRY;
 use crate::model::ModelState;
 
 /// Microsoft's wheel for each platform: system, processor, version, wheel tag and SHA-256.
@@ -47,14 +47,29 @@ const WHEELS: [[&str; 5]; 6] = [
         "macosx_13_0_x86_64",
         "218295a8acae83905f6f1aed8cacb8e3eb3bd7513a13fe4ba3b2664a19fc4a6b",
     ],
-    ["windows", "x86_64", "1.32.0", "win_amd64", "efe7456952c243a05a53d5b8732953625144642c2f3989094277f6217f0c0c40"],
-    ["windows", "aarch64", "1.32.0", "win_arm64", "64d394c69d561af3efd4d4f49dcac8f11d0ce135a20701c16d53b74056cd4cf8"],
+    [
+        "windows",
+        "x86_64",
+        "1.32.0",
+        "win_amd64",
+        "efe7456952c243a05a53d5b8732953625144642c2f3989094277f6217f0c0c40",
+    ],
+    [
+        "windows",
+        "aarch64",
+        "1.32.0",
+        "win_arm64",
+        "64d394c69d561af3efd4d4f49dcac8f11d0ce135a20701c16d53b74056cd4cf8",
+    ],
 ];
 /// Microsoft's npm package, for machines without pip.
-const NPM_PACKAGE: (&str, &str) =
-    ("onnxruntime-node@1.31.1", "d7a3de2b1bba92614abc74af909cc0ba4f4dd5347735418794edeb58cfef2d22");
+const NPM_PACKAGE: (&str, &str) = (
+    "onnxruntime-node@1.31.1",
+    "d7a3de2b1bba92614abc74af909cc0ba4f4dd5347735418794edeb58cfef2d22",
+);
 
-/// The library: at `ORT_DYLIB_PATH`, in `given`, beside the program, or in the cache, fetched if need be.
+/// The library: at `ORT_DYLIB_PATH`, in `given`, beside the program, or in the cache, fetched if
+/// need be.
 pub async fn find(given: Option<&Path>, cache: &Path, report: Report<'_>) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()) {
         return Ok(path.into());
@@ -66,14 +81,23 @@ pub async fn find(given: Option<&Path>, cache: &Path, report: Report<'_>) -> Res
     if let Some(library) = places.into_iter().flatten().find_map(library_in) {
         return Ok(library);
     }
-    report(ModelState::Fetching { file: "the ONNX Runtime".into(), done: 0, total: 0 });
+    report(ModelState::Fetching {
+        file: "the ONNX Runtime".into(),
+        done: 0,
+        total: 0,
+    });
     let _turn = download::turn(&folder).await?;
-    let (library, scratch) = (folder.join(format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}")), folder.join("fetching"));
+    let (library, scratch) = (
+        folder.join(format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}")),
+        folder.join("fetching"),
+    );
     if !library.exists() {
         let fetched = match from_pip(&scratch).await {
             Ok(fetched) => fetched,
             Err(pip) => from_npm(&scratch).await.map_err(|npm| {
-                let error = failed(format!("the ONNX Runtime could not be fetched ({pip}; {npm})"));
+                let error = failed(format!(
+                    "the ONNX Runtime could not be fetched ({pip}; {npm})"
+                ));
                 error.hint("make pip or npm work, or set ORT_DYLIB_PATH to the library")
             })?,
         };
@@ -99,7 +123,11 @@ pub fn start(library: &Path) -> Result<Environment> {
     }
     guard_exit();
     let _in_use = IN_USE.read();
-    let environment = ort::init_from(library).map_err(failed)?.with_telemetry(false).build().map_err(failed)?;
+    let environment = ort::init_from(library)
+        .map_err(failed)?
+        .with_telemetry(false)
+        .build()
+        .map_err(failed)?;
     guard_exit();
     Ok(started.insert(environment).clone())
 }
@@ -108,8 +136,8 @@ pub fn start(library: &Path) -> Result<Environment> {
 /// handlers would free what another thread is still using.
 pub static IN_USE: parking_lot::RwLock<()> = parking_lot::RwLock::new(());
 
-/// Has the process wait at its exit for work in the runtime. Exit handlers run last first, so this is
-/// called again whenever the runtime may have added some.
+/// Has the process wait at its exit for work in the runtime. Exit handlers run last first, so this
+/// is called again whenever the runtime may have added some.
 pub fn guard_exit() {
     static PROCESS: AtomicU32 = AtomicU32::new(0);
     extern "C" fn wait() {
@@ -124,22 +152,40 @@ pub fn guard_exit() {
 }
 
 fn is_library(name: &str) -> bool {
-    name.strip_prefix(DLL_PREFIX).is_some_and(|rest| rest.starts_with("onnxruntime.") && rest.contains(DLL_SUFFIX))
+    name.strip_prefix(DLL_PREFIX)
+        .is_some_and(|rest| rest.starts_with("onnxruntime.") && rest.contains(DLL_SUFFIX))
 }
 
 fn library_in(folder: &Path) -> Option<PathBuf> {
     let mut entries = folder.read_dir().ok()?.flatten();
-    Some(entries.find(|entry| is_library(&entry.file_name().to_string_lossy()))?.path())
+    Some(
+        entries
+            .find(|entry| is_library(&entry.file_name().to_string_lossy()))?
+            .path(),
+    )
 }
 
 /// Runs a program in `scratch`, away from any repository's settings, and gives its last complaint.
 async fn run(scratch: &Path, program: &str, arguments: &[&str]) -> Result<()> {
     let mut command = Command::new(program);
-    let output = command.args(arguments).current_dir(scratch).stdin(Stdio::null()).kill_on_drop(true).output().await;
+    let output = command
+        .args(arguments)
+        .current_dir(scratch)
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output()
+        .await;
     let output = output.map_err(|error| failed(error).at(program))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    let complaint = complaint.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it failed");
-    if output.status.success() { Ok(()) } else { Err(failed(complaint).at(program)) }
+    let complaint = complaint
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or("it failed");
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(failed(complaint).at(program))
+    }
 }
 
 /// Has a package manager download one archive into an emptied `scratch`, and checks it.
@@ -147,24 +193,41 @@ async fn archive(scratch: &Path, program: &str, arguments: &str, sha256: &str) -
     let _ = std::fs::remove_dir_all(scratch);
     std::fs::create_dir_all(scratch)?;
     run(scratch, program, &arguments.split(' ').collect::<Vec<_>>()).await?;
-    let archive = scratch.read_dir()?.next().ok_or_else(|| failed("nothing was downloaded").at(program))??.path();
+    let archive = scratch
+        .read_dir()?
+        .next()
+        .ok_or_else(|| failed("nothing was downloaded").at(program))??
+        .path();
     download::check(&archive, sha256)?;
     Ok(archive)
 }
 
 async fn from_pip(scratch: &Path) -> Result<PathBuf> {
-    let wheel = WHEELS.iter().find(|[os, arch, ..]| (*os, *arch) == (OS, ARCH));
+    let wheel = WHEELS
+        .iter()
+        .find(|[os, arch, ..]| (*os, *arch) == (OS, ARCH));
     let [_, _, version, tag, sha256] =
         wheel.ok_or_else(|| ErrorKind::Model.error(format!("no build for {OS} on {ARCH}")))?;
     let arguments = format!(
         "-m pip download --quiet --disable-pip-version-check --retries 1 --no-deps --only-binary :all: \
          --python-version 3.12 --platform {tag} onnxruntime=={version}"
     );
-    let wheel = archive(scratch, if cfg!(windows) { "python" } else { "python3" }, &arguments, sha256).await?;
-    let (mut wheel, library) = (zip::ZipArchive::new(File::open(wheel)?).map_err(failed)?, scratch.join("library"));
+    let wheel = archive(
+        scratch,
+        if cfg!(windows) { "python" } else { "python3" },
+        &arguments,
+        sha256,
+    )
+    .await?;
+    let (mut wheel, library) = (
+        zip::ZipArchive::new(File::open(wheel)?).map_err(failed)?,
+        scratch.join("library"),
+    );
     for at in 0..wheel.len() {
         let mut entry = wheel.by_index(at).map_err(failed)?;
-        if entry.enclosed_name().is_some_and(|path| is_library(&path.file_name().unwrap_or_default().to_string_lossy()))
+        if entry
+            .enclosed_name()
+            .is_some_and(|path| is_library(&path.file_name().unwrap_or_default().to_string_lossy()))
         {
             std::io::copy(&mut entry, &mut File::create(&library)?)?;
             return Ok(library);
@@ -176,9 +239,23 @@ async fn from_pip(scratch: &Path) -> Result<PathBuf> {
 async fn from_npm(scratch: &Path) -> Result<PathBuf> {
     let (package, sha256) = NPM_PACKAGE;
     let arguments = format!("pack --loglevel error --fetch-retries 0 --ignore-scripts {package}");
-    let tarball = archive(scratch, if cfg!(windows) { "npm.cmd" } else { "npm" }, &arguments, sha256).await?;
+    let tarball = archive(
+        scratch,
+        if cfg!(windows) { "npm.cmd" } else { "npm" },
+        &arguments,
+        sha256,
+    )
+    .await?;
     let system = OS.replace("macos", "darwin").replace("windows", "win32");
-    let folder = format!("package/bin/napi-v6/{system}/{}", ARCH.replace("x86_64", "x64").replace("aarch64", "arm64"));
-    run(scratch, "tar", &["-xzf", &tarball.to_string_lossy(), &folder]).await?;
+    let folder = format!(
+        "package/bin/napi-v6/{system}/{}",
+        ARCH.replace("x86_64", "x64").replace("aarch64", "arm64")
+    );
+    run(
+        scratch,
+        "tar",
+        &["-xzf", &tarball.to_string_lossy(), &folder],
+    )
+    .await?;
     library_in(&scratch.join(folder)).ok_or_else(|| failed("the npm package has no library"))
 }

@@ -1,5 +1,5 @@
-//! The default model's table of token vectors. It is most of the weights, and a text needs a few rows of it.
-//! They are read from the file, since mapping it would in time make all of it resident.
+//! The default model's table of token vectors. It is most of the weights, and a text needs a few
+//! rows of it. They are read from the file, since mapping it would in time make all of it resident.
 
 use std::fs::File;
 
@@ -19,7 +19,12 @@ pub fn rows(weights: &File, tokens: &[i64]) -> Result<Vec<f32>> {
         #[cfg(windows)]
         std::os::windows::fs::FileExt::seek_read(weights, &mut row, place)?;
         // A bfloat16 is the upper half of a float.
-        rows.extend(row.as_chunks().0.iter().map(|&[low, high]| f32::from_le_bytes([0, 0, low, high])));
+        rows.extend(
+            row.as_chunks()
+                .0
+                .iter()
+                .map(|&[low, high]| f32::from_le_bytes([0, 0, low, high])),
+        );
     }
     Ok(rows)
 }

@@ -35,8 +35,16 @@ impl ContextBuilder<'_> {
     fn may_tell(&self, row: &Row) -> bool {
         let record = &row.record;
         let stale = || {
-            record.kind == Kind::Turn && row.trace.as_ref().is_some_and(|trace| self.stale_turns.contains(&trace.turn))
-                || record.derived_from.iter().chain([&record.id]).any(|id| self.stale_prompts.contains(id))
+            record.kind == Kind::Turn
+                && row
+                    .trace
+                    .as_ref()
+                    .is_some_and(|trace| self.stale_turns.contains(&trace.turn))
+                || record
+                    .derived_from
+                    .iter()
+                    .chain([&record.id])
+                    .any(|id| self.stale_prompts.contains(id))
         };
         record.is_current(self.now) && !record.candidate && !(record.kind.is_history() && stale())
     }
@@ -54,18 +62,38 @@ impl ContextBuilder<'_> {
     }
 }
 
-pub(crate) async fn build(db: &Db, embedding: &Embedding, scope: &Scope, request: ContextRequest) -> Result<Block> {
+pub(crate) async fn build(
+    db: &Db,
+    embedding: &Embedding,
+    scope: &Scope,
+    request: ContextRequest,
+) -> Result<Block> {
     let (view, now) = (db.view(scope).await?, time::now());
-    let moment = request.moment.unwrap_or(if request.text.is_empty() { Moment::Start } else { Moment::Prompt });
+    let moment = request.moment.unwrap_or(if request.text.is_empty() {
+        Moment::Start
+    } else {
+        Moment::Prompt
+    });
     let delivered = DeliveryLog::read(db, scope, request.session.as_deref()).await?;
     let (mut stale_turns, mut stale_prompts) = (FxHashSet::default(), FxHashSet::default());
     {
         let catalog = db.catalog();
-        let rules = catalog.newest(&view.projects, &[Kind::Rule, Kind::Decision, Kind::Todo], ..);
+        let rules = catalog.newest(
+            &view.projects,
+            &[Kind::Rule, Kind::Decision, Kind::Todo],
+            ..,
+        );
         let sources = rules
-            .filter(|rule| !rule.record.is_current(now) || rule.record.candidate || !rule.record.history.is_empty())
+            .filter(|rule| {
+                !rule.record.is_current(now)
+                    || rule.record.candidate
+                    || !rule.record.history.is_empty()
+            })
             .flat_map(|rule| &rule.record.derived_from);
-        for source in sources.filter_map(|id| catalog.rows.get(id)).filter(|source| source.record.kind == Kind::Turn) {
+        for source in sources
+            .filter_map(|id| catalog.rows.get(id))
+            .filter(|source| source.record.kind == Kind::Turn)
+        {
             stale_prompts.insert(source.record.id);
             stale_turns.extend(source.trace.as_ref().map(|trace| trace.turn.clone()));
         }
@@ -85,11 +113,16 @@ pub(crate) async fn build(db: &Db, embedding: &Embedding, scope: &Scope, request
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
     let mut writer = BlockWriter::new(request.budget.unwrap_or(DEFAULT_BUDGET), now, &is_gone);
     let reason = match moment {
-        Moment::Start | Moment::Compacted | Moment::Subagent => brief::write(&builder, moment, &mut writer),
+        Moment::Start | Moment::Compacted | Moment::Subagent => {
+            brief::write(&builder, moment, &mut writer)
+        }
         Moment::BriefAndPrompt if !delivered.was_briefed() => {
             brief::write(&builder, Moment::Start, &mut writer);
             builder.delivered.extend(writer.ids());
-            format!("the brief; {}", moments::prompt(&builder, &mut writer).await?)
+            format!(
+                "the brief; {}",
+                moments::prompt(&builder, &mut writer).await?
+            )
         }
         Moment::Prompt | Moment::BriefAndPrompt => moments::prompt(&builder, &mut writer).await?,
         Moment::File => moments::file(&builder, &mut writer),

@@ -1,4 +1,5 @@
-//! What the project's own files say: its stack and commands, and the instructions an agent reads anyway.
+//! What the project's own files say: its stack and commands, and the instructions an agent reads
+//! anyway.
 
 use std::io::Read;
 use std::sync::OnceLock;
@@ -11,7 +12,16 @@ use crate::model::Record;
 
 /// Bytes read of any one file.
 const MOST_BYTES: u64 = 256 << 10;
-const TASKS: [&str; 8] = ["build", "test", "lint", "typecheck", "check", "fmt", "format", "dev"];
+const TASKS: [&str; 8] = [
+    "build",
+    "test",
+    "lint",
+    "typecheck",
+    "check",
+    "fmt",
+    "format",
+    "dev",
+];
 const FRAMEWORKS: [&str; 14] = [
     "typescript",
     "next",
@@ -64,25 +74,46 @@ impl<'a> WorkingTree<'a> {
             .take(MOST_BYTES)
             .read_to_end(&mut bytes)
             .ok()?;
-        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+        Some(
+            String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{feff}')
+                .into(),
+        )
     }
 
     fn has(&self, name: &str) -> bool {
-        self.folder.is_some_and(|folder| folder.root.join(name).exists())
+        self.folder
+            .is_some_and(|folder| folder.root.join(name).exists())
     }
 
     /// Whether an instruction file has this record as a sentence of its own, or as a line.
     pub fn already_says(&self, record: &Record) -> bool {
         let said = self.instructions.get_or_init(|| {
-            let files = self.instruction_files.iter().filter_map(|name| self.read(name)).join("\n");
+            let files = self
+                .instruction_files
+                .iter()
+                .filter_map(|name| self.read(name))
+                .join("\n");
             let gist = |line: &str| {
-                crate::policy::capture::replacement::gist(line.trim_start_matches(|c: char| c.is_ascii_digit()))
+                crate::policy::capture::replacement::gist(
+                    line.trim_start_matches(|c: char| c.is_ascii_digit()),
+                )
             };
-            format!("\n{}\n", files.lines().chain(text::sentences(&files)).map(gist).join("\n"))
+            format!(
+                "\n{}\n",
+                files
+                    .lines()
+                    .chain(text::sentences(&files))
+                    .map(gist)
+                    .join("\n")
+            )
         });
         said.len() > 2
             && !record.kind.is_history()
-            && said.contains(&format!("\n{}\n", crate::policy::capture::replacement::gist(&record.text)))
+            && said.contains(&format!(
+                "\n{}\n",
+                crate::policy::capture::replacement::gist(&record.text)
+            ))
     }
 
     /// A line on the stack and a line of commands. They name only what memcore knows, so no text of
@@ -90,39 +121,74 @@ impl<'a> WorkingTree<'a> {
     pub fn facts(&self) -> Vec<String> {
         let (mut stack, mut commands) = (Vec::new(), Vec::new());
         let mut add = |language: &str, manifest: &str, run: Vec<String>| {
-            let names: Vec<_> = manifest.split(|c: char| !c.is_alphanumeric() && !"-_/@".contains(c)).collect();
-            let used = FRAMEWORKS.iter().filter(|name| names.contains(name)).join(", ");
-            stack.push(if used.is_empty() { language.to_owned() } else { format!("{language} ({used})") });
+            let names: Vec<_> = manifest
+                .split(|c: char| !c.is_alphanumeric() && !"-_/@".contains(c))
+                .collect();
+            let used = FRAMEWORKS
+                .iter()
+                .filter(|name| names.contains(name))
+                .join(", ");
+            stack.push(if used.is_empty() {
+                language.to_owned()
+            } else {
+                format!("{language} ({used})")
+            });
             commands.extend(run);
         };
         if let Some(manifest) = self.read("Cargo.toml") {
-            add("Rust", &manifest, vec!["cargo build".into(), "cargo test".into()]);
+            add(
+                "Rust",
+                &manifest,
+                vec!["cargo build".into(), "cargo test".into()],
+            );
         }
-        if let Some(manifest) =
-            self.read("package.json").and_then(|json| serde_json::from_str::<serde_json::Value>(&json).ok())
+        if let Some(manifest) = self
+            .read("package.json")
+            .and_then(|json| serde_json::from_str::<serde_json::Value>(&json).ok())
         {
-            let locks = [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"), ("bun", "bun.lock"), ("bun", "bun.lockb")];
+            let locks = [
+                ("pnpm", "pnpm-lock.yaml"),
+                ("yarn", "yarn.lock"),
+                ("bun", "bun.lock"),
+                ("bun", "bun.lockb"),
+            ];
             let declared = manifest["packageManager"].as_str().unwrap_or_default();
             let tool = locks
                 .iter()
                 .find(|(tool, lock)| declared.starts_with(tool) || self.has(lock))
                 .map_or("npm", |(tool, _)| tool);
-            let scripts = TASKS.iter().filter(|task| manifest["scripts"][**task].is_string());
+            let scripts = TASKS
+                .iter()
+                .filter(|task| manifest["scripts"][**task].is_string());
             add(
                 "Node",
-                &format!("{} {}", manifest["dependencies"], manifest["devDependencies"]),
+                &format!(
+                    "{} {}",
+                    manifest["dependencies"], manifest["devDependencies"]
+                ),
                 scripts.map(|task| format!("{tool} run {task}")).collect(),
             );
         }
-        if let Some(manifest) = self.read("pyproject.toml").or_else(|| self.read("requirements.txt")) {
+        if let Some(manifest) = self
+            .read("pyproject.toml")
+            .or_else(|| self.read("requirements.txt"))
+        {
             let runner = [("uv run ", "uv.lock"), ("poetry run ", "poetry.lock")]
                 .iter()
                 .find(|(_, lock)| self.has(lock))
                 .map_or("", |(run, _)| run);
-            let tools = [("pytest", "pytest"), ("ruff", "ruff check"), ("mypy", "mypy")]
-                .into_iter()
-                .filter(|(tool, _)| manifest.contains(tool));
-            add("Python", &manifest.to_lowercase(), tools.map(|(_, run)| format!("{runner}{run}")).collect());
+            let tools = [
+                ("pytest", "pytest"),
+                ("ruff", "ruff check"),
+                ("mypy", "mypy"),
+            ]
+            .into_iter()
+            .filter(|(tool, _)| manifest.contains(tool));
+            add(
+                "Python",
+                &manifest.to_lowercase(),
+                tools.map(|(_, run)| format!("{runner}{run}")).collect(),
+            );
         }
         for [_, language, run] in PLAIN.iter().filter(|[file, ..]| self.has(file)) {
             add(language, "", run.split(", ").map(Into::into).collect());
@@ -130,13 +196,23 @@ impl<'a> WorkingTree<'a> {
         for (file, tool) in [("justfile", "just"), ("Makefile", "make")] {
             let rules = self.read(file).unwrap_or_default();
             let targets = TASKS.iter().filter(|task| {
-                rules.lines().any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+                rules.lines().any(|line| {
+                    line.strip_prefix(**task)
+                        .is_some_and(|rest| rest.starts_with(':'))
+                })
             });
             commands.splice(..0, targets.map(|task| format!("{tool} {task}")));
         }
-        let commands = commands.iter().take(10).map(|command| format!("`{command}`")).join(", ");
-        let lines =
-            [("Stack", stack.join(", ")), ("Commands", commands)].into_iter().filter(|(_, list)| !list.is_empty());
-        lines.map(|(label, list)| format!("- {label}: {list}")).collect()
+        let commands = commands
+            .iter()
+            .take(10)
+            .map(|command| format!("`{command}`"))
+            .join(", ");
+        let lines = [("Stack", stack.join(", ")), ("Commands", commands)]
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty());
+        lines
+            .map(|(label, list)| format!("- {label}: {list}"))
+            .collect()
     }
 }

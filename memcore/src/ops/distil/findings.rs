@@ -14,8 +14,22 @@ use crate::ops::write;
 use crate::policy::check::admit;
 use crate::policy::{quote, supersession};
 
-const TYPES: [&str; 6] = ["bugfix", "feature", "refactor", "change", "discovery", "decision"];
-const CONCEPTS: [&str; 6] = ["how-it-works", "why-it-exists", "problem-solution", "gotcha", "pattern", "trade-off"];
+const TYPES: [&str; 6] = [
+    "bugfix",
+    "feature",
+    "refactor",
+    "change",
+    "discovery",
+    "decision",
+];
+const CONCEPTS: [&str; 6] = [
+    "how-it-works",
+    "why-it-exists",
+    "problem-solution",
+    "gotcha",
+    "pattern",
+    "trade-off",
+];
 /// Entries of one kind, and facts of one entry, that are taken from an answer.
 const MOST: usize = 12;
 
@@ -50,7 +64,11 @@ struct Rule {
 
 /// An object in the strict form that providers ask for: every field required, and no others.
 pub fn object(fields: Value) -> Value {
-    let required: Vec<_> = fields.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+    let required: Vec<_> = fields
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.keys())
+        .collect();
     json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
 }
 
@@ -66,17 +84,36 @@ pub fn schema() -> Value {
         "files": list(string.clone()), "sources": ids, "replaces": ids,
     });
     let rule = json!({"quote": string, "sources": ids, "replaces": ids});
-    object(json!({"observations": list(object(observation)), "rules": list(object(rule)), "summary": string}))
+    object(
+        json!({"observations": list(object(observation)), "rules": list(object(rule)), "summary": string}),
+    )
 }
 
 impl Findings {
     /// Stores what is backed by the batch's records, and drops the rest.
     pub fn store(self, write: &mut Transaction, batch: &Batch) {
-        let cited = |ids: &[Id]| batch.rows.iter().filter(|row| ids.contains(&row.record.id)).collect::<Vec<_>>();
-        for Observation { title, r#type, facts, concepts, files, sources, replaces } in
-            self.observations.into_iter().take(MOST)
+        let cited = |ids: &[Id]| {
+            batch
+                .rows
+                .iter()
+                .filter(|row| ids.contains(&row.record.id))
+                .collect::<Vec<_>>()
+        };
+        for Observation {
+            title,
+            r#type,
+            facts,
+            concepts,
+            files,
+            sources,
+            replaces,
+        } in self.observations.into_iter().take(MOST)
         {
-            let facts = facts.iter().take(MOST).map(|fact| format!("- {}", text::line(fact, 500))).join("\n");
+            let facts = facts
+                .iter()
+                .take(MOST)
+                .map(|fact| format!("- {}", text::line(fact, 500)))
+                .join("\n");
             let title = text::line(&title, 160);
             let tags = [r#type]
                 .into_iter()
@@ -85,12 +122,22 @@ impl Findings {
             let tags: Vec<_> = tags.unique().collect();
             let seen = |file: &String| {
                 !file.is_empty()
-                    && batch.rows.iter().any(|row| row.record.files.contains(file) || row.record.text.contains(file))
+                    && batch.rows.iter().any(|row| {
+                        row.record.files.contains(file) || row.record.text.contains(file)
+                    })
             };
             let record = Record {
-                kind: if tags.iter().any(|tag| tag == "decision") { Kind::Decision } else { Kind::Note },
+                kind: if tags.iter().any(|tag| tag == "decision") {
+                    Kind::Decision
+                } else {
+                    Kind::Note
+                },
                 source: Source::Assistant,
-                text: if facts.is_empty() { title.clone() } else { facts },
+                text: if facts.is_empty() {
+                    title.clone()
+                } else {
+                    facts
+                },
                 title: Some(title),
                 files: files.into_iter().filter(seen).take(MOST).collect(),
                 tags,
@@ -98,7 +145,12 @@ impl Findings {
             };
             add(write, batch, record, &cited(&sources), &replaces);
         }
-        for Rule { quote, sources, replaces } in self.rules.into_iter().take(MOST) {
+        for Rule {
+            quote,
+            sources,
+            replaces,
+        } in self.rules.into_iter().take(MOST)
+        {
             let is_typed = |row: &&Arc<Row>| {
                 let is_scripted = row.trace.as_ref().is_some_and(|trace| trace.scripted);
                 row.record.kind == Kind::Turn && row.record.source == Source::User && !is_scripted
@@ -108,7 +160,12 @@ impl Findings {
             // The whole statement is kept, since a part could have lost its "not".
             if let Some((prompt, quoted)) = found.filter(|(_, quoted)| !quoted.is_question) {
                 let candidate = write.needs_confirming(prompt.record.created_at);
-                let rule = Record { kind: Kind::Rule, text: quoted.statement, candidate, ..Record::default() };
+                let rule = Record {
+                    kind: Kind::Rule,
+                    text: quoted.statement,
+                    candidate,
+                    ..Record::default()
+                };
                 add(write, batch, rule, &[prompt], &replaces);
             }
         }
@@ -119,32 +176,68 @@ impl Findings {
                 text: text::line(&summary, 1500),
                 ..Record::default()
             };
-            add(write, batch, record, &batch.rows.iter().collect::<Vec<_>>(), &[]);
+            add(
+                write,
+                batch,
+                record,
+                &batch.rows.iter().collect::<Vec<_>>(),
+                &[],
+            );
         }
     }
 }
 
-fn add(write: &mut Transaction, batch: &Batch, mut record: Record, sources: &[&Arc<Row>], replaces: &[Id]) {
-    let Some(latest) = sources.iter().max_by_key(|row| row.record.created_at) else { return };
+fn add(
+    write: &mut Transaction,
+    batch: &Batch,
+    mut record: Record,
+    sources: &[&Arc<Row>],
+    replaces: &[Id],
+) {
+    let Some(latest) = sources.iter().max_by_key(|row| row.record.created_at) else {
+        return;
+    };
     (record.created_at, record.updated_at) = (latest.record.created_at, write.now());
     record.session.clone_from(&latest.record.session);
     record.derived_from = sources.iter().map(|row| row.record.id).collect();
     record.metadata.insert(DISTILLED.into(), true.into());
     // Capture may have found the same rule in the same turn, and it may since have been replaced.
     let found = |own: &Arc<Row>| {
-        own.record.derived_from.iter().any(|id| record.derived_from.contains(id))
+        own.record
+            .derived_from
+            .iter()
+            .any(|id| record.derived_from.contains(id))
             && record.text.contains(&own.record.text)
     };
     let repeated = (record.kind == Kind::Rule)
-        .then(|| write.of_kinds(latest.project, &[Kind::Rule, Kind::Decision]).into_iter().find(found))
+        .then(|| {
+            write
+                .of_kinds(latest.project, &[Kind::Rule, Kind::Decision])
+                .into_iter()
+                .find(found)
+        })
         .flatten();
     if admit(&mut record, write.scope()).is_err() {
         return;
     }
-    let row = Row { project: latest.project, record, ..Row::default() };
-    let new = repeated
-        .unwrap_or_else(|| if row.record.kind == Kind::Rule { write::declare(write, row).row } else { write.add(row) });
-    for old in batch.known.iter().map(|old| old.record.id).filter(|id| replaces.contains(id) && *id != new.record.id) {
+    let row = Row {
+        project: latest.project,
+        record,
+        ..Row::default()
+    };
+    let new = repeated.unwrap_or_else(|| {
+        if row.record.kind == Kind::Rule {
+            write::declare(write, row).row
+        } else {
+            write.add(row)
+        }
+    });
+    for old in batch
+        .known
+        .iter()
+        .map(|old| old.record.id)
+        .filter(|id| replaces.contains(id) && *id != new.record.id)
+    {
         // Only the user's own words replace the user's.
         let may = |old: &Arc<Row>| {
             let is_users = old.record.is_users() || old.record.pinned;

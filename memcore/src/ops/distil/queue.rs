@@ -38,7 +38,8 @@ struct Job {
 
 impl Job {
     fn is_due(&self, now: Timestamp) -> bool {
-        self.failures < TRIES && (self.ended || self.touched + PAUSE <= now || self.ids.len() > FULL)
+        self.failures < TRIES
+            && (self.ended || self.touched + PAUSE <= now || self.ids.len() > FULL)
     }
 }
 
@@ -58,12 +59,29 @@ pub async fn enqueue(
 ) -> Result<()> {
     let key = keys::session(keys::JOB, project, session);
     let mut job: Job = write.state(&key).await?.unwrap_or_default();
-    job.ids.extend(ids.iter().filter(|&&id| write.get(id).is_some_and(|row| awaits(&row))));
-    if job.ids.is_empty() { Ok(()) } else { write.set(key, &Job { project, ended, touched: write.now(), ..job }) }
+    job.ids.extend(
+        ids.iter()
+            .filter(|&&id| write.get(id).is_some_and(|row| awaits(&row))),
+    );
+    if job.ids.is_empty() {
+        Ok(())
+    } else {
+        write.set(
+            key,
+            &Job {
+                project,
+                ended,
+                touched: write.now(),
+                ..job
+            },
+        )
+    }
 }
 
 pub(super) fn off() -> Error {
-    ErrorKind::Invalid.error("no distiller is set up").hint("see `memcore distil setup --help`")
+    ErrorKind::Invalid
+        .error("no distiller is set up")
+        .hint("see `memcore distil setup --help`")
 }
 
 /// Makes the jobs in scope due, with all undistilled history if that is asked for.
@@ -80,8 +98,12 @@ pub async fn request(
     }
     let settings = distilling.map(|own| own.settings).unwrap_or_default();
     let (projects, mut estimate) = (write.view().await?.projects, Estimate::default());
-    let queued =
-        write.db().states::<Job>(keys::JOB).await?.into_iter().filter(|(_, job)| projects.contains(&job.project));
+    let queued = write
+        .db()
+        .states::<Job>(keys::JOB)
+        .await?
+        .into_iter()
+        .filter(|(_, job)| projects.contains(&job.project));
     let queued: BTreeSet<Id> = queued.flat_map(|(_, job)| job.ids).collect();
     let rows = write
         .stored(&projects)
@@ -111,7 +133,11 @@ pub async fn request(
     }
     let mut ledger: Ledger = write.state(keys::SPENDING).await?.unwrap_or_default();
     ledger.wake();
-    if dry_run { Ok(estimate) } else { write.set(keys::SPENDING.into(), &ledger).map(|()| estimate) }
+    if dry_run {
+        Ok(estimate)
+    } else {
+        write.set(keys::SPENDING.into(), &ledger).map(|()| estimate)
+    }
 }
 
 /// The distiller's model, if there is one.
@@ -134,31 +160,56 @@ impl Distillation {
             ledger.wake();
             Ok(())
         };
-        if replaced { Ledger::change(db, wake).await } else { Ok(()) }
+        if replaced {
+            Ledger::change(db, wake).await
+        } else {
+            Ok(())
+        }
     }
 
-    /// Distils the batches that are due, until a call fails or the cap is reached; `status` tells of both.
+    /// Distils the batches that are due, until a call fails or the cap is reached; `status` tells
+    /// of both.
     pub async fn distil_due(&self, db: &Db, embedding: &Embedding) -> Result<()> {
         let _running = self.running.lock().await;
         loop {
-            let Some(distilling) = self.model() else { return Ok(()) };
+            let Some(distilling) = self.model() else {
+                return Ok(());
+            };
             let (ledger, now) = (Ledger::read(db).await?, time::now());
             if ledger.is_resting(now) || ledger.today().calls >= distilling.settings.daily_calls {
                 return Ok(());
             }
-            let due = db.states::<Job>(keys::JOB).await?.into_iter().filter(|(_, job)| job.is_due(now));
-            let Some((name, job)) = due.max_by_key(|(_, job)| job.touched) else { return Ok(()) };
-            let Some(_lease) = db.store().lease("distil").await? else { return Ok(()) };
+            let due = db
+                .states::<Job>(keys::JOB)
+                .await?
+                .into_iter()
+                .filter(|(_, job)| job.is_due(now));
+            let Some((name, job)) = due.max_by_key(|(_, job)| job.touched) else {
+                return Ok(());
+            };
+            let Some(_lease) = db.store().lease("distil").await? else {
+                return Ok(());
+            };
             run(db, embedding, &distilling, keys::of(keys::JOB, name), job).await?;
         }
     }
 
     pub async fn health(&self, db: &Db) -> Result<Option<DistillerHealth>> {
-        let Some(settings) = self.model.read().as_ref().map(|distilling| distilling.settings.clone()) else {
+        let Some(settings) = self
+            .model
+            .read()
+            .as_ref()
+            .map(|distilling| distilling.settings.clone())
+        else {
             return Ok(None);
         };
         let (ledger, jobs) = (Ledger::read(db).await?, db.states::<Job>(keys::JOB).await?);
-        let waiting = |least| jobs.iter().filter(|(_, job)| job.failures >= least).map(|(_, job)| job.ids.len()).sum();
+        let waiting = |least| {
+            jobs.iter()
+                .filter(|(_, job)| job.failures >= least)
+                .map(|(_, job)| job.ids.len())
+                .sum()
+        };
         Ok(Some(DistillerHealth {
             provider: settings.provider,
             today: ledger.today(),
@@ -172,15 +223,33 @@ impl Distillation {
 }
 
 /// Distils the first batch of a job. What it found and its leaving the queue are one commit.
-async fn run(db: &Db, embedding: &Embedding, distilling: &Distilling, key: String, job: Job) -> Result<()> {
+async fn run(
+    db: &Db,
+    embedding: &Embedding,
+    distilling: &Distilling,
+    key: String,
+    job: Job,
+) -> Result<()> {
     db.catch_up().await?;
     db.load(&[job.project]).await?;
     let live = |catalog: &crate::db::Catalog, id| {
-        catalog.rows.get(id).filter(|row| row.project == job.project && awaits(row)).cloned()
+        catalog
+            .rows
+            .get(id)
+            .filter(|row| row.project == job.project && awaits(row))
+            .cloned()
     };
-    let mut rows: Vec<_> = job.ids.iter().filter_map(|id| live(&db.catalog(), id)).collect();
+    let mut rows: Vec<_> = job
+        .ids
+        .iter()
+        .filter_map(|id| live(&db.catalog(), id))
+        .collect();
     // The turn under way is still growing.
-    let settled = if job.ended || job.ids.len() <= FULL { rows.len() } else { rows.len().saturating_sub(2) };
+    let settled = if job.ended || job.ids.len() <= FULL {
+        rows.len()
+    } else {
+        rows.len().saturating_sub(2)
+    };
     let waiting: BTreeSet<Id> = rows
         .split_off(batch::fitting(&rows, &distilling.settings).min(settled))
         .iter()
@@ -190,7 +259,10 @@ async fn run(db: &Db, embedding: &Embedding, distilling: &Distilling, key: Strin
         None
     } else {
         let batch = Batch::gather(db, embedding, rows).await?;
-        Some((spending::call::<Findings>(db, distilling, batch.prompt(&distilling.settings)).await, batch))
+        Some((
+            spending::call::<Findings>(db, distilling, batch.prompt(&distilling.settings)).await,
+            batch,
+        ))
     };
 
     let scope = Scope::default();
@@ -200,25 +272,36 @@ async fn run(db: &Db, embedding: &Embedding, distilling: &Distilling, key: Strin
     // A record that was forgotten or cut meanwhile must not live on in what the model wrote.
     let is_intact = |old: &Arc<Row>| {
         write.get(old.record.id).is_some_and(|row| {
-            row.record.text == old.record.text || row.trace.as_ref().is_some_and(|trace| trace.is_growing())
+            row.record.text == old.record.text
+                || row.trace.as_ref().is_some_and(|trace| trace.is_growing())
         })
     };
     match answer {
         Some((Err(error), _)) if error.kind == ErrorKind::Invalid => now.failures += 1,
-        Some((Err(error), _)) if matches!(error.kind, ErrorKind::Storage | ErrorKind::Damaged) => return Err(error),
+        Some((Err(error), _)) if matches!(error.kind, ErrorKind::Storage | ErrorKind::Damaged) => {
+            return Err(error);
+        }
         Some((Err(_), _)) => return Ok(()),
-        Some((Ok(_), batch)) if !batch.rows.iter().chain(&batch.known).all(is_intact) => return Ok(()),
+        Some((Ok(_), batch)) if !batch.rows.iter().chain(&batch.known).all(is_intact) => {
+            return Ok(());
+        }
         done => {
             if let Some((Ok(findings), batch)) = done {
                 findings.store(&mut write, &batch);
-                for mut row in
-                    batch.rows.iter().filter_map(|row| write.get(row.record.id).as_deref().cloned()).collect::<Vec<_>>()
+                for mut row in batch
+                    .rows
+                    .iter()
+                    .filter_map(|row| write.get(row.record.id).as_deref().cloned())
+                    .collect::<Vec<_>>()
                 {
-                    row.trace.iter_mut().for_each(|trace| trace.distilled = true);
+                    row.trace
+                        .iter_mut()
+                        .for_each(|trace| trace.distilled = true);
                     write.put(row);
                 }
             }
-            now.ids.retain(|id| waiting.contains(id) || !job.ids.contains(id));
+            now.ids
+                .retain(|id| waiting.contains(id) || !job.ids.contains(id));
             now.failures = 0;
         }
     }

@@ -32,7 +32,10 @@ impl Ledger {
     }
 
     pub fn today(&self) -> Spent {
-        self.days.get(&time::day(time::now())).copied().unwrap_or_default()
+        self.days
+            .get(&time::day(time::now()))
+            .copied()
+            .unwrap_or_default()
     }
 
     /// Whether calls are to wait. No wait is longer than a day, unless the clock has been set back.
@@ -60,17 +63,28 @@ impl Ledger {
 
 /// Calls the model within the cap, and reads its answer. The call is counted first, so that a
 /// process which dies during it cannot spend without end.
-pub async fn call<T: serde::de::DeserializeOwned>(db: &Db, distilling: &Distilling, prompt: Prompt) -> Result<T> {
+pub async fn call<T: serde::de::DeserializeOwned>(
+    db: &Db,
+    distilling: &Distilling,
+    prompt: Prompt,
+) -> Result<T> {
     let today = time::day(time::now());
     let count = |ledger: &mut Ledger| {
-        let (spent, cap) = (ledger.days.entry(today).or_default(), distilling.settings.daily_calls);
+        let (spent, cap) = (
+            ledger.days.entry(today).or_default(),
+            distilling.settings.daily_calls,
+        );
         spent.calls += 1;
         let error = || {
             ErrorKind::Limit
                 .error(format!("today's {cap} calls to the model are used up"))
                 .hint("raise daily_calls in config.toml")
         };
-        if spent.calls > cap { Err(error()) } else { Ok(()) }
+        if spent.calls > cap {
+            Err(error())
+        } else {
+            Ok(())
+        }
     };
     Ledger::change(db, count).await?;
     let (result, tokens) = match distilling.model.complete(prompt).await {
@@ -81,16 +95,22 @@ pub async fn call<T: serde::de::DeserializeOwned>(db: &Db, distilling: &Distilli
         let spent = ledger.days.entry(today).or_default();
         spent.tokens = spent.tokens.saturating_add(tokens);
         match &result {
-            Ok(_) => (ledger.last_success, ledger.last_error, ledger.failures) = (Some(time::now()), None, 0),
+            Ok(_) => {
+                (ledger.last_success, ledger.last_error, ledger.failures) =
+                    (Some(time::now()), None, 0)
+            }
             Err(Failure { error, retry_after }) => {
                 let backoff = SignedDuration::from_secs(if error.kind == ErrorKind::Denied {
                     900
                 } else {
                     2 * 4i64.pow(ledger.failures.min(8))
                 });
-                let asked = retry_after.map(|wait| SignedDuration::from_secs(wait.as_secs().min(86_400) as i64));
-                ledger.resting_until = time::now() + backoff.min(LONGEST_WAIT).max(asked.unwrap_or_default());
-                (ledger.last_error, ledger.failures) = (Some(error.explained()), ledger.failures + 1);
+                let asked = retry_after
+                    .map(|wait| SignedDuration::from_secs(wait.as_secs().min(86_400) as i64));
+                ledger.resting_until =
+                    time::now() + backoff.min(LONGEST_WAIT).max(asked.unwrap_or_default());
+                (ledger.last_error, ledger.failures) =
+                    (Some(error.explained()), ledger.failures + 1);
             }
         }
         Ok(())
@@ -102,9 +122,15 @@ pub async fn call<T: serde::de::DeserializeOwned>(db: &Db, distilling: &Distilli
 /// The JSON object in a model's answer, which may stand in a code fence or after its reasoning.
 fn parse<T: serde::de::DeserializeOwned>(answer: &str) -> crate::base::Result<T> {
     let answer = answer.rsplit("</think>").next().unwrap_or(answer);
-    let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));
+    let object = answer
+        .find('{')
+        .zip(answer.rfind('}'))
+        .and_then(|(start, end)| answer.get(start..=end));
     // The parser's message could quote the answer, and so a record.
-    object.and_then(|json| serde_json::from_str(json).ok()).ok_or_else(|| {
-        crate::base::ErrorKind::Invalid.error("the model did not answer with the JSON that was asked for")
-    })
+    object
+        .and_then(|json| serde_json::from_str(json).ok())
+        .ok_or_else(|| {
+            crate::base::ErrorKind::Invalid
+                .error("the model did not answer with the JSON that was asked for")
+        })
 }

@@ -60,27 +60,38 @@ const OUTCOMES: [&str; 22] = [
 
 /// The lines of prose in Markdown: no code, tables, headings, emphasis or link targets.
 pub fn prose(markdown: &str) -> impl Iterator<Item = String> {
-    let lines = markdown.split("```").step_by(2).flat_map(str::lines).map(str::trim);
-    lines.filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with(['#', '|'])).map(|line| {
-        let (mut plain, mut rest) = (String::new(), line);
-        while let Some((before, after)) =
-            rest.split_once("](").and_then(|(before, link)| Some((before.rsplit_once('[')?, link.split_once(')')?.1)))
-        {
-            (plain, rest) = (plain + before.0 + before.1, after);
-        }
-        (plain + rest).replace("**", "")
-    })
+    let lines = markdown
+        .split("```")
+        .step_by(2)
+        .flat_map(str::lines)
+        .map(str::trim);
+    lines
+        .filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with(['#', '|']))
+        .map(|line| {
+            let (mut plain, mut rest) = (String::new(), line);
+            while let Some((before, after)) = rest.split_once("](").and_then(|(before, link)| {
+                Some((before.rsplit_once('[')?, link.split_once(')')?.1))
+            }) {
+                (plain, rest) = (plain + before.0 + before.1, after);
+            }
+            (plain + rest).replace("**", "")
+        })
 }
 
 /// The sentence near the start of an answer that best says what came of the work.
 pub fn outcome(answer: &str) -> Option<String> {
     let lines: Vec<_> = prose(answer).take(10).collect();
-    let sentences = lines.iter().flat_map(|line| text::sentences(line)).map(|sentence| {
-        let sentence = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-        ["Done — ", "Done - ", "Done, ", "Yes — "]
-            .iter()
-            .fold(sentence, |rest, start| rest.strip_prefix(start).unwrap_or(rest))
-    });
+    let sentences = lines
+        .iter()
+        .flat_map(|line| text::sentences(line))
+        .map(|sentence| {
+            let sentence = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
+            ["Done — ", "Done - ", "Done, ", "Yes — "]
+                .iter()
+                .fold(sentence, |rest, start| {
+                    rest.strip_prefix(start).unwrap_or(rest)
+                })
+        });
     let tells = |sentence: &&str| {
         let lowered = sentence.to_lowercase();
         text::terms(sentence).len() >= 3
@@ -90,25 +101,49 @@ pub fn outcome(answer: &str) -> Option<String> {
     let telling: Vec<_> = sentences.filter(tells).take(5).collect();
     let best = telling
         .iter()
-        .find(|sentence| OUTCOMES.iter().any(|word| sentence.to_lowercase().contains(word)))
+        .find(|sentence| {
+            OUTCOMES
+                .iter()
+                .any(|word| sentence.to_lowercase().contains(word))
+        })
         .or(telling.first());
-    best.map(|sentence| text::line(sentence.trim_end_matches([':', '：', '.', '。']), TITLE_BYTES))
+    best.map(|sentence| {
+        text::line(
+            sentence.trim_end_matches([':', '：', '.', '。']),
+            TITLE_BYTES,
+        )
+    })
 }
 
 /// An answer in about `bytes`: it says what was done at its start, and what is left at its end.
 pub fn start_and_end(answer: &str, bytes: usize) -> String {
     let lines: Vec<_> = prose(answer).collect();
-    let whole = if lines.is_empty() { answer.to_owned() } else { lines.join(" ") };
+    let whole = if lines.is_empty() {
+        answer.to_owned()
+    } else {
+        lines.join(" ")
+    };
     if whole.len() <= bytes {
         return whole;
     }
-    let (mut end, mut earlier) = (Vec::new(), lines.iter().flat_map(|line| text::sentences(line)).collect::<Vec<_>>());
-    while let Some(sentence) =
-        earlier.pop().filter(|sentence| end.is_empty() || end.join(" ").len() + sentence.len() < bytes * 2 / 5)
+    let (mut end, mut earlier) = (
+        Vec::new(),
+        lines
+            .iter()
+            .flat_map(|line| text::sentences(line))
+            .collect::<Vec<_>>(),
+    );
+    while let Some(sentence) = earlier
+        .pop()
+        .filter(|sentence| end.is_empty() || end.join(" ").len() + sentence.len() < bytes * 2 / 5)
     {
         end.insert(0, sentence);
     }
-    format!("{} {}", text::line(&whole, bytes * 3 / 5), text::line(&end.join(" "), bytes * 2 / 5))
+    format!(
+        "{} {}",
+        text::line(&whole, bytes * 3 / 5),
+        text::line(&end.join(" "), bytes * 2 / 5)
+    )
 }
 
 #[cfg(test)]

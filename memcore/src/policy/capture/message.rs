@@ -24,9 +24,11 @@ pub fn is_machine_written(prompt: &str) -> bool {
         "I ran the following shell command:\n```",
     ];
     let prompt = prompt.trim_start();
-    let is_bare_command = prompt
-        .strip_prefix('/')
-        .is_some_and(|name| name.trim_end().chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)));
+    let is_bare_command = prompt.strip_prefix('/').is_some_and(|name| {
+        name.trim_end()
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    });
     is_bare_command || STARTS.iter().any(|start| prompt.starts_with(start))
 }
 
@@ -78,7 +80,9 @@ pub fn is_acknowledgement(message: &str) -> bool {
     if message.len() > 80 {
         return false;
     }
-    let rest = PHRASES.iter().fold(message.to_lowercase(), |rest, phrase| rest.replace(phrase, " "));
+    let rest = PHRASES.iter().fold(message.to_lowercase(), |rest, phrase| {
+        rest.replace(phrase, " ")
+    });
     rest.split(|c: char| !c.is_alphanumeric())
         .all(|word| word.is_empty() || WORDS.split(' ').any(|known| known == word))
 }
@@ -90,11 +94,23 @@ mod tests {
     #[test]
     fn only_empty_messages_are_acknowledgements() {
         assert!(
-            ["ok, go ahead!", "好的，继续", "Done.", "ok let's stop here, bye", "You're welcome!", "👍", ""]
-                .into_iter()
-                .all(is_acknowledgement)
+            [
+                "ok, go ahead!",
+                "好的，继续",
+                "Done.",
+                "ok let's stop here, bye",
+                "You're welcome!",
+                "👍",
+                ""
+            ]
+            .into_iter()
+            .all(is_acknowledgement)
         );
-        assert!(!["no, use tabs", "好慢", "continue with step 2"].into_iter().any(is_acknowledgement));
+        assert!(
+            !["no, use tabs", "好慢", "continue with step 2"]
+                .into_iter()
+                .any(is_acknowledgement)
+        );
     }
 
     #[test]

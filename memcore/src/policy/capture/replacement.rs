@@ -1,8 +1,8 @@
 //! Reading, from a new rule's own words, which old one it replaces.
 //!
-//! Similarity cannot tell "replaces" from "both hold". So the new sentence must name what is dropped,
-//! say that its subject changed, or give the same subject another quantity. And it must not speak of
-//! anything that the old one does not.
+//! Similarity cannot tell "replaces" from "both hold". So the new sentence must name what is
+//! dropped, say that its subject changed, or give the same subject another quantity. And it must
+//! not speak of anything that the old one does not.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -37,27 +37,39 @@ pub fn negates(text: &str) -> bool {
 
 /// The words that carry meaning. In unspaced scripts each character is one.
 pub(super) fn words(text: &str) -> Words {
-    let spaced = FILLER.replace_all(text, " ").chars().fold(String::new(), |mut spaced, c| {
-        if text::is_unspaced(c) {
-            spaced.extend([' ', c, ' '])
-        } else {
-            spaced.push(c)
-        }
-        spaced
-    });
+    let spaced = FILLER
+        .replace_all(text, " ")
+        .chars()
+        .fold(String::new(), |mut spaced, c| {
+            if text::is_unspaced(c) {
+                spaced.extend([' ', c, ' '])
+            } else {
+                spaced.push(c)
+            }
+            spaced
+        });
     text::terms(&spaced).into_iter().collect()
 }
 
-/// The words that a sentence in lower case affirms. "Use pnpm, not npm" affirms only what comes before the
-/// negation, and with `less_dropped` what comes before anything that it drops.
+/// The words that a sentence in lower case affirms. "Use pnpm, not npm" affirms only what comes
+/// before the negation, and with `less_dropped` what comes before anything that it drops.
 pub(super) fn affirmed(sentence: &str, less_dropped: bool) -> Words {
-    let drop = DROPS.find(sentence).map(|dropped| dropped.start()).filter(|&start| less_dropped && start > 0);
-    words(&sentence[..drop.or(NEGATION.find(sentence).map(|no| no.start())).unwrap_or(sentence.len())])
+    let drop = DROPS
+        .find(sentence)
+        .map(|dropped| dropped.start())
+        .filter(|&start| less_dropped && start > 0);
+    words(
+        &sentence[..drop
+            .or(NEGATION.find(sentence).map(|no| no.start()))
+            .unwrap_or(sentence.len())],
+    )
 }
 
 /// Whether a rule has several parts, of which one could go and another stay.
 pub(super) fn says_more(rule: &str) -> bool {
-    [" and ", "; ", ". ", "；", "和", "并且"].iter().any(|joint| rule.contains(joint))
+    [" and ", "; ", ". ", "；", "和", "并且"]
+        .iter()
+        .any(|joint| rule.contains(joint))
 }
 
 /// What a sentence says about the one that it replaces.
@@ -83,31 +95,51 @@ fn frame(sentence: &str) -> Option<String> {
 impl Replacement {
     /// What `sentence` replaces, if it says.
     pub fn read(sentence: &str) -> Option<Self> {
-        let sentence = sentence.to_lowercase().replace('’', "'").replace(". ", "; ").replace(['；', '。'], "，");
+        let sentence = sentence
+            .to_lowercase()
+            .replace('’', "'")
+            .replace(". ", "; ")
+            .replace(['；', '。'], "，");
         let sentence = sentence.trim_end_matches(['.', '!', '，', '！']);
         if ADDS.is_match(sentence) {
             return None;
         }
         let Some(found) = DROPS.captures(sentence) else {
             let Some(change) = CHANGES.find(sentence) else {
-                return Some(Self { frame: Some(frame(sentence)?), ..Self::default() });
+                return Some(Self {
+                    frame: Some(frame(sentence)?),
+                    ..Self::default()
+                });
             };
             let subject = words(&sentence[..change.start()]);
             let to_number = has_digit(&sentence[change.end()..]);
-            return (!subject.is_empty()).then_some(Self { subject, to_number, ..Self::default() });
+            return (!subject.is_empty()).then_some(Self {
+                subject,
+                to_number,
+                ..Self::default()
+            });
         };
         let (whole, group) = (found.get(0)?, found.iter().flatten().last()?);
         let (dropped, scope) = split_scope(group.as_str());
-        // "In the admin app, use vite instead of webpack": "vite" is the newcomer, the rest is the subject.
+        // "In the admin app, use vite instead of webpack": "vite" is the newcomer, the rest is the
+        // subject.
         let before = &sentence[..whole.start()];
-        let verbs = ["use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用"];
-        // In "Vite replaced webpack" the newcomer leads; in "the blog replaced webpack with vite", the subject.
-        let is_subject =
-            ["replaces", "replaced", "has ", "have ", "supersedes"].iter().any(|cue| whole.as_str().starts_with(cue))
-                && ![" with ", " by "].iter().any(|joint| whole.as_str().contains(joint));
-        let names_newcomer = [", not", "instead", "rather", "in place", "代替", "取代", "替代"]
+        let verbs = [
+            "use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用",
+        ];
+        // In "Vite replaced webpack" the newcomer leads; in "the blog replaced webpack with vite",
+        // the subject.
+        let is_subject = ["replaces", "replaced", "has ", "have ", "supersedes"]
             .iter()
-            .any(|cue| whole.as_str().starts_with(cue));
+            .any(|cue| whole.as_str().starts_with(cue))
+            && ![" with ", " by "]
+                .iter()
+                .any(|joint| whole.as_str().contains(joint));
+        let names_newcomer = [
+            ", not", "instead", "rather", "in place", "代替", "取代", "替代",
+        ]
+        .iter()
+        .any(|cue| whole.as_str().starts_with(cue));
         let newcomer = verbs
             .iter()
             .filter_map(|verb| before.rfind(verb))
@@ -115,18 +147,29 @@ impl Replacement {
             .filter(|_| names_newcomer)
             .or(is_subject.then_some(0));
         let (before, newcomer) = before.split_at(newcomer.unwrap_or(before.len()));
-        // "Moved the blog from x to y for staging": the verb is no subject, but the blog and staging are.
+        // "Moved the blog from x to y for staging": the verb is no subject, but the blog and
+        // staging are.
         let between = sentence[whole.start()..group.start()]
             .split_once(' ')
             .filter(|(_, rest)| rest.ends_with("from "))
             .map_or("", |(_, rest)| rest);
         let after = split_scope(&sentence[group.end()..whole.end()]).1;
-        let subject = [before, split_scope(newcomer).1, between.trim_end_matches("away from "), scope, after]
-            .into_iter()
-            .flat_map(words)
-            .collect();
-        Some(Self { dropped: words(dropped), subject, ..Self::default() })
-            .filter(|replacement| !replacement.dropped.is_empty())
+        let subject = [
+            before,
+            split_scope(newcomer).1,
+            between.trim_end_matches("away from "),
+            scope,
+            after,
+        ]
+        .into_iter()
+        .flat_map(words)
+        .collect();
+        Some(Self {
+            dropped: words(dropped),
+            subject,
+            ..Self::default()
+        })
+        .filter(|replacement| !replacement.dropped.is_empty())
     }
 
     /// Whether `old` is the sentence that is replaced.
@@ -136,11 +179,14 @@ impl Replacement {
             return self.frame == frame(&old);
         }
         let all = words(&old);
-        let only_a_value = || all.difference(&self.subject).count() <= if old.is_ascii() { 2 } else { 3 };
+        let only_a_value =
+            || all.difference(&self.subject).count() <= if old.is_ascii() { 2 } else { 3 };
         !says_more(&old)
             && (!self.to_number || has_digit(&old))
             && self.subject.is_subset(&all)
-            && self.dropped.is_subset(&affirmed(&old, !self.dropped.is_empty()))
+            && self
+                .dropped
+                .is_subset(&affirmed(&old, !self.dropped.is_empty()))
             && (!self.dropped.is_empty() || only_a_value())
     }
 }
@@ -148,11 +194,23 @@ impl Replacement {
 /// "jest for the unit tests" as the thing, and where it applies.
 fn split_scope(phrase: &str) -> (&str, &str) {
     let first_word = phrase.len() - phrase.trim_start().len() + 1;
-    let later = |joint: &&str| phrase.get(first_word..)?.find(joint).map(|at| at + first_word);
-    let reason = [" because", " since", " and ", " last ", " - "].iter().filter_map(later).min();
+    let later = |joint: &&str| {
+        phrase
+            .get(first_word..)?
+            .find(joint)
+            .map(|at| at + first_word)
+    };
+    let reason = [" because", " since", " and ", " last ", " - "]
+        .iter()
+        .filter_map(later)
+        .min();
     let phrase = &phrase[..reason.unwrap_or(phrase.len())];
-    let scope =
-        [" for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour "].iter().filter_map(later).min();
+    let scope = [
+        " for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour ",
+    ]
+    .iter()
+    .filter_map(later)
+    .min();
     phrase.split_at(scope.unwrap_or(phrase.len()).min(phrase.len()))
 }
 
@@ -171,8 +229,14 @@ mod tests {
             ("Use npm, not yarn.", "Use yarn, not npm."),
             ("Logs go to Splunk", "We moved from Splunk to Loki"),
             ("缓存用 Memcached", "缓存从 Memcached 换成 Redis 了"),
-            ("The request timeout is 30s", "The request timeout is now 10s"),
-            ("A line is at most 80 characters.", "A line is at most 120 characters"),
+            (
+                "The request timeout is 30s",
+                "The request timeout is now 10s",
+            ),
+            (
+                "A line is at most 80 characters.",
+                "A line is at most 120 characters",
+            ),
         ] {
             assert!(replaces(old, new), "{new}");
         }
@@ -181,10 +245,22 @@ mod tests {
     #[test]
     fn another_scope_or_an_agreement_replaces_nothing() {
         for (old, new) in [
-            ("The shop is built with webpack", "Use vite instead of webpack for the admin app"),
-            ("The shop is hosted on Heroku", "We moved the wiki from Heroku to Fly"),
-            ("The shop is built with webpack", "The blog replaced webpack with vite"),
-            ("Old branches are locked", "Old branches are removed after a month"),
+            (
+                "The shop is built with webpack",
+                "Use vite instead of webpack for the admin app",
+            ),
+            (
+                "The shop is hosted on Heroku",
+                "We moved the wiki from Heroku to Fly",
+            ),
+            (
+                "The shop is built with webpack",
+                "The blog replaced webpack with vite",
+            ),
+            (
+                "Old branches are locked",
+                "Old branches are removed after a month",
+            ),
             ("The read timeout is 30s", "The write timeout is 10s"),
             ("Search runs on Solr", "Solr was upgraded to 9"),
             ("Never use npm", "Use pnpm instead of npm"),

@@ -1,8 +1,8 @@
 //! Finding standing instructions in what the user typed, by the form of each sentence.
 //!
 //! A sentence counts when it has a cue of permanence or of convention, and nothing marks it as a
-//! question, a doubt, a complaint about a bug, or an order for now. In a short prompt, wording that is
-//! much like a rule's stands in for a cue. Pasted text never counts.
+//! question, a doubt, a complaint about a bug, or an order for now. In a short prompt, wording that
+//! is much like a rule's stands in for a cue. Pasted text never counts.
 
 use std::sync::LazyLock;
 
@@ -24,15 +24,22 @@ pub struct Statement {
 /// A longer sentence is prose, and a longer prompt is mostly a document.
 const LONGEST_SENTENCE: usize = 400;
 const LONGEST_PROMPT: usize = 1500;
-/// A prompt of one line and at most this many bytes is judged by its wording too, and must reach these odds.
+/// A prompt of one line and at most this many bytes is judged by its wording too, and must reach
+/// these odds.
 const SHORT_PROMPT: usize = 300;
 const LIKELY: f32 = 1.0;
 
 /// The patterns of `cues.txt`, by section.
 pub(super) fn cues(section: &str) -> Regex {
     let sections = include_str!("cues.txt").split("\n== ");
-    let body = sections.filter_map(|body| body.strip_prefix(section)?.strip_prefix('\n')).next().unwrap_or_default();
-    let patterns: Vec<_> = body.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let body = sections
+        .filter_map(|body| body.strip_prefix(section)?.strip_prefix('\n'))
+        .next()
+        .unwrap_or_default();
+    let patterns: Vec<_> = body
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect();
     let pattern = patterns
         .join("|")
         .replace("<clause>", CLAUSE)
@@ -44,7 +51,8 @@ pub(super) fn cues(section: &str) -> Regex {
 
 /// The start of a clause, with the words that people put in front of one.
 const CLAUSE: &str = r"(?:^|[,;:—–(] ?| - )(?:(?:and|but|so|also|oh|btw|fyi|ok|okay|no|nah|nope|please|pls|plz|just|again|note|important|reminder|hey|yeah|actually|seriously)[,:]? )*";
-const CLAUSE_ZH: &str = r"(?:^|[，,；;：: ])(?:另外|还有|還有|对了|對了|然后|而且|请|請|那|你|麻烦)*";
+const CLAUSE_ZH: &str =
+    r"(?:^|[，,；;：: ])(?:另外|还有|還有|对了|對了|然后|而且|请|請|那|你|麻烦)*";
 
 macro_rules! sections {
     ($($name:ident = $section:literal,)+) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| cues($section));)+ };
@@ -79,7 +87,9 @@ pub fn is_question(words: &str) -> bool {
 /// Whether `text` is neither a question nor a doubt, nor meant for now.
 pub(super) fn is_settled(text: &str) -> bool {
     let text = text.to_lowercase();
-    ![&QUESTION, &DOUBT, &FOR_NOW].iter().any(|against| against.is_match(&text))
+    ![&QUESTION, &DOUBT, &FOR_NOW]
+        .iter()
+        .any(|against| against.is_match(&text))
 }
 
 /// Whether `words` say outright that they are meant to outlast the task.
@@ -96,8 +106,10 @@ pub fn asks_for_change(words: &str) -> bool {
 /// A script words its task as orders, so of its prompts only what is explicit counts.
 pub fn find(prompt: &str, author: Author) -> (Vec<Statement>, String) {
     let is_long = prompt.len() > LONGEST_PROMPT;
-    let is_short = prompt.len() <= SHORT_PROMPT && typed::typed_lines(prompt.trim()) == [prompt.trim()];
-    let is_likely = |text: &str| text::terms(text).len() >= 3 && super::wording::odds(text) >= LIKELY;
+    let is_short =
+        prompt.len() <= SHORT_PROMPT && typed::typed_lines(prompt.trim()) == [prompt.trim()];
+    let is_likely =
+        |text: &str| text::terms(text).len() >= 3 && super::wording::odds(text) >= LIKELY;
     let mut sentences = typed::sentences(prompt);
     let mut found = Vec::new();
     let mut miss = None;
@@ -106,36 +118,55 @@ pub fn find(prompt: &str, author: Author) -> (Vec<Statement>, String) {
         let at = next;
         next += 1;
         let listed = sentence.heading.is_some();
-        let has_items = sentences.get(next).is_some_and(|item| item.introduction == Some(sentence.text));
+        let has_items = sentences
+            .get(next)
+            .is_some_and(|item| item.introduction == Some(sentence.text));
         let is_fragment = text::terms(sentence.text).len() < 2;
         if is_fragment || is_long && !sentence.at_edge && !listed {
             continue;
         }
         // An introduction is no rule for standing under a heading; its items are.
         let listed = listed && !has_items;
-        let mut words = QUOTED.replace_all(&typed::normalised(sentence.text), "X").into_owned();
+        let mut words = QUOTED
+            .replace_all(&typed::normalised(sentence.text), "X")
+            .into_owned();
         // Under a bare "Never:", an item has no cue of its own.
-        if sentence.introduction.is_some_and(|words| text::folded(words) == "never") {
+        if sentence
+            .introduction
+            .is_some_and(|words| text::folded(words) == "never")
+        {
             words.insert_str(0, "never ");
         }
-        let kind = match judge(&words, listed, is_long, || is_short && is_likely(prompt) && is_likely(sentence.text)) {
+        let kind = match judge(&words, listed, is_long, || {
+            is_short && is_likely(prompt) && is_likely(sentence.text)
+        }) {
             Ok(kind) => kind,
             Err(why) => {
                 miss = miss.or(why);
                 continue;
             }
         };
-        let under_explicit_heading = sentence.heading.is_some_and(|heading| is_explicit(&typed::normalised(heading)));
+        let under_explicit_heading = sentence
+            .heading
+            .is_some_and(|heading| is_explicit(&typed::normalised(heading)));
         if author == Author::Script && !is_explicit(&words) && !under_explicit_heading {
             miss = Some("the run is headless, and no sentence says outright that it lasts");
             continue;
         }
         sentences[at].text = without_leading_task(sentences[at].text, &words);
         next = at + typed::statement_length(&sentences[at..]);
-        found.push(Statement { text: typed::joined(&sentences[at..next]), kind, global: GLOBAL.is_match(&words) });
+        found.push(Statement {
+            text: typed::joined(&sentences[at..next]),
+            kind,
+            global: GLOBAL.is_match(&words),
+        });
     }
     let why = miss.unwrap_or("no sentence states a standing instruction");
-    let reason = if found.is_empty() { format!("; no rule: {why}") } else { String::new() };
+    let reason = if found.is_empty() {
+        format!("; no rule: {why}")
+    } else {
+        String::new()
+    };
     (found, reason)
 }
 
@@ -146,13 +177,16 @@ fn without_leading_task<'a>(sentence: &'a str, words: &str) -> &'a str {
     if lowered.len() != sentence.len() || !has_task || typed::opens_with_condition(sentence) {
         return sentence;
     }
-    let starts_clause = |rest: &&str| rest.starts_with([',', '，', ';', '；']) && text::terms(rest).len() >= 4;
+    let starts_clause =
+        |rest: &&str| rest.starts_with([',', '，', ';', '；']) && text::terms(rest).len() >= 4;
     LASTING
         .find(&lowered)
         .filter(|cue| cue.start() > 0)
         .and_then(|cue| sentence.get(cue.start()..))
         .filter(starts_clause)
-        .map_or(sentence, |rest| rest.trim_start_matches([',', '，', ';', '；', ' ']))
+        .map_or(sentence, |rest| {
+            rest.trim_start_matches([',', '，', ';', '；', ' '])
+        })
 }
 
 /// The kind of a sentence in lower case; or else, if it has a cue, what speaks against it.
@@ -172,7 +206,10 @@ fn judge(
     let words = NOT_A_CUE.replace_all(words, "X");
     let (lasting, decided) = (LASTING.find(&words), DECISION.is_match(&words));
     if words.len() > LONGEST_SENTENCE
-        || !(listed || lasting.is_some() || !in_document && (decided || CONVENTION.is_match(&words)) || likely())
+        || !(listed
+            || lasting.is_some()
+            || !in_document && (decided || CONVENTION.is_match(&words))
+            || likely())
     {
         return Err(None);
     }
@@ -180,10 +217,22 @@ fn judge(
     let own = lasting.map_or(&*words, |cue| &words[cue.start()..]);
     let against = [
         (asks, "the likeliest sentence is a question"),
-        (FOR_NOW.is_match(own), "the likeliest sentence is for now only"),
-        (DOUBT.is_match(&words), "the likeliest sentence is a doubt, or someone else's view"),
-        (lasting.is_none() && !listed && COMPLAINT.is_match(&words), "the likeliest sentence reports a fault"),
-        (lasting.is_none() && !listed && TASK.is_match(&words), "the likeliest sentence describes a task"),
+        (
+            FOR_NOW.is_match(own),
+            "the likeliest sentence is for now only",
+        ),
+        (
+            DOUBT.is_match(&words),
+            "the likeliest sentence is a doubt, or someone else's view",
+        ),
+        (
+            lasting.is_none() && !listed && COMPLAINT.is_match(&words),
+            "the likeliest sentence reports a fault",
+        ),
+        (
+            lasting.is_none() && !listed && TASK.is_match(&words),
+            "the likeliest sentence describes a task",
+        ),
     ];
     match against.into_iter().find(|(is_current, _)| *is_current) {
         Some((_, why)) => Err(Some(why)),
@@ -196,7 +245,11 @@ mod tests {
     use super::*;
 
     fn texts(prompt: &str) -> Vec<String> {
-        find(prompt, Author::Person).0.into_iter().map(|statement| statement.text).collect()
+        find(prompt, Author::Person)
+            .0
+            .into_iter()
+            .map(|statement| statement.text)
+            .collect()
     }
 
     #[test]
@@ -205,7 +258,10 @@ mod tests {
             texts("Fix the cart total. From now on, keep prices in cents. Then run it."),
             ["From now on, keep prices in cents."]
         );
-        assert_eq!(texts("先把这个报错修一下，以后日志统一用英文"), ["以后日志统一用英文"]);
+        assert_eq!(
+            texts("先把这个报错修一下，以后日志统一用英文"),
+            ["以后日志统一用英文"]
+        );
         assert_eq!(
             texts("Our conventions:\n- tabs for indentation\n- small commits\n\nNow add a footer."),
             ["tabs for indentation", "small commits"]
@@ -228,40 +284,77 @@ mod tests {
         ] {
             assert_eq!(texts(prompt), [prompt]);
         }
-        assert_eq!(texts("Never push to main.\nExcept for hotfixes."), ["Never push to main. Except for hotfixes."]);
-        assert_eq!(texts("Always use pnpm. But first fix the cart."), ["Always use pnpm."]);
+        assert_eq!(
+            texts("Never push to main.\nExcept for hotfixes."),
+            ["Never push to main. Except for hotfixes."]
+        );
+        assert_eq!(
+            texts("Always use pnpm. But first fix the cart."),
+            ["Always use pnpm."]
+        );
     }
 
     #[test]
     fn an_item_keeps_its_lead_in() {
         assert_eq!(
             texts("Our rules:\n- Never:\n  - push to main\n  - commit secrets\n- small commits"),
-            ["Never: push to main", "Never: commit secrets", "small commits"]
+            [
+                "Never: push to main",
+                "Never: commit secrets",
+                "small commits"
+            ]
         );
-        assert_eq!(texts("In billing:\n- always use cents"), ["In billing: always use cents"]);
+        assert_eq!(
+            texts("In billing:\n- always use cents"),
+            ["In billing: always use cents"]
+        );
     }
 
     #[test]
     fn a_rule_keeps_the_list_that_it_leads_up_to() {
         for (start, items) in [
             ("Never push to main except:", ["hotfixes", "version bumps"]),
-            ("Never push to main. Exceptions:", ["hotfixes", "version bumps"]),
+            (
+                "Never push to main. Exceptions:",
+                ["hotfixes", "version bumps"],
+            ),
             ("Always ask before you:", ["delete files", "push to main"]),
-            ("Never edit the following files:", ["schema.sql", "yarn.lock"]),
+            (
+                "Never edit the following files:",
+                ["schema.sql", "yarn.lock"],
+            ),
         ] {
-            assert_eq!(texts(&format!("{start}\n- {}", items.join("\n- "))), [format!("{start} {}", items.join("; "))]);
+            assert_eq!(
+                texts(&format!("{start}\n- {}", items.join("\n- "))),
+                [format!("{start} {}", items.join("; "))]
+            );
         }
-        assert_eq!(texts("Please remember the following:\nAlways use tabs in Go"), ["Always use tabs in Go"]);
-        assert_eq!(texts("Do not:\n- change the public API\n- add new tests\n\nJust fix the typo."), [""; 0]);
+        assert_eq!(
+            texts("Please remember the following:\nAlways use tabs in Go"),
+            ["Always use tabs in Go"]
+        );
+        assert_eq!(
+            texts("Do not:\n- change the public API\n- add new tests\n\nJust fix the typo."),
+            [""; 0]
+        );
     }
 
     #[test]
     fn a_script_states_a_rule_only_outright() {
         let count = |prompt| find(prompt, Author::Script).0.len();
         assert_eq!(count("Label this ticket. Never explain."), 0);
-        assert_eq!(count("Sort these. Rules:\n- always answer in JSON\nTODO: the second batch"), 0);
-        assert_eq!(count("Label this ticket. Keep in mind that it is one word. Rule: output only JSON."), 0);
-        assert_eq!(count("Label this ticket. From now on, write labels in English."), 1);
+        assert_eq!(
+            count("Sort these. Rules:\n- always answer in JSON\nTODO: the second batch"),
+            0
+        );
+        assert_eq!(
+            count("Label this ticket. Keep in mind that it is one word. Rule: output only JSON."),
+            0
+        );
+        assert_eq!(
+            count("Label this ticket. From now on, write labels in English."),
+            1
+        );
     }
 
     #[test]
@@ -292,13 +385,23 @@ mod tests {
 
     #[test]
     fn a_rule_is_global_only_when_the_user_says_so() {
-        assert!(find("In all my projects, never use emoji in commits.", Author::Person).0[0].global);
+        assert!(
+            find(
+                "In all my projects, never use emoji in commits.",
+                Author::Person
+            )
+            .0[0]
+                .global
+        );
         assert!(!find("Never use global variables.", Author::Person).0[0].global);
     }
 
     #[test]
     fn every_section_of_the_cues_compiles() {
-        for section in include_str!("cues.txt").lines().filter_map(|line| line.strip_prefix("== ")) {
+        for section in include_str!("cues.txt")
+            .lines()
+            .filter_map(|line| line.strip_prefix("== "))
+        {
             assert!(!cues(section).is_match(""), "{section}");
         }
     }

@@ -1,5 +1,5 @@
-//! Reducing an event to what may be kept. A hook does this before the event touches the disk, and the
-//! engine does it again for events that reach it directly.
+//! Reducing an event to what may be kept. A hook does this before the event touches the disk, and
+//! the engine does it again for events that reach it directly.
 
 use std::path::Path;
 
@@ -43,15 +43,24 @@ fn has_words(prompt: &str) -> bool {
     let mut pieces = prompt.split("[Image #");
     let first = pieces.next().into_iter();
     let rest = pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, after)| after));
-    first.chain(rest).any(|piece| piece.contains(char::is_alphanumeric))
+    first
+        .chain(rest)
+        .any(|piece| piece.contains(char::is_alphanumeric))
 }
 
 impl PrivateTurns {
     /// Removes from `event` all that is private or not worth keeping. An error says why the whole
     /// event is dropped.
-    pub fn screen(&mut self, event: &mut Event, folder: Option<&Folder>, now: Timestamp) -> Result<(), &'static str> {
+    pub fn screen(
+        &mut self,
+        event: &mut Event,
+        folder: Option<&Folder>,
+        now: Timestamp,
+    ) -> Result<(), &'static str> {
         const IN_PRIVATE_TURN: &str = "dropped: its turn is private";
-        event.session.truncate(event.session.floor_char_boundary(limits::LABEL));
+        event
+            .session
+            .truncate(event.session.floor_char_boundary(limits::LABEL));
         let at = event.at.unwrap_or(now);
         // A live event follows the last prompt, even if the clock has been set back since.
         let is_hidden = self.hides(at, event.turn.as_ref()) || !event.imported && self.working;
@@ -74,7 +83,9 @@ impl PrivateTurns {
                 self.working = !matches!(what, What::Answer { .. }) && self.is_in_private_turn();
                 return Err(IN_PRIVATE_TURN);
             }
-            What::Compaction { .. } if self.ever => return Err("dropped: it may repeat the session's private text"),
+            What::Compaction { .. } if self.ever => {
+                return Err("dropped: it may repeat the session's private text");
+            }
             What::Answer { text } | What::Compaction { text } => {
                 self.clean(text);
                 self.mask(text);
@@ -88,18 +99,24 @@ impl PrivateTurns {
                 self.mask(path);
                 *path = text::head(path, limits::LABEL).into();
             }
-            What::Command { command, output, failed } => {
+            What::Command {
+                command,
+                output,
+                failed,
+            } => {
                 // A secret is recognised whole, so this comes before anything is cut.
                 self.clean(command);
                 privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
                 *output = command::telling_part(output);
                 self.clean(output);
-                event.what =
-                    command::reduce(command, output, *failed, folder).ok_or("dropped: it is memcore's own command")?;
+                event.what = command::reduce(command, output, *failed, folder)
+                    .ok_or("dropped: it is memcore's own command")?;
                 match &mut event.what {
-                    What::Command { command, output, .. } => {
-                        [command, output].into_iter().for_each(|text| self.mask(text))
-                    }
+                    What::Command {
+                        command, output, ..
+                    } => [command, output]
+                        .into_iter()
+                        .for_each(|text| self.mask(text)),
                     What::Commit { subject, .. } => self.mask(subject),
                     _ => {}
                 }
@@ -108,14 +125,18 @@ impl PrivateTurns {
                 self.clean(subject);
                 self.mask(subject);
                 *subject = text::line(subject, 200);
-                hash.take_if(|hash| hash.len() > 64 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+                hash.take_if(|hash| {
+                    hash.len() > 64 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+                });
             }
         }
         Ok(())
     }
 
     fn screen_prompt(&mut self, event: &mut Event, at: Timestamp) -> Result<(), &'static str> {
-        let What::Prompt { text } = &mut event.what else { return Ok(()) };
+        let What::Prompt { text } = &mut event.what else {
+            return Ok(());
+        };
         if let Some(typed) = host_text::without_host_text(text) {
             *text = typed;
             if text.is_empty() {
@@ -123,7 +144,11 @@ impl PrivateTurns {
             }
         }
         let echoes = Echoes::of(text::head(text, MESSAGE));
-        let lasting = if echoes.is_empty() { Echoes::default() } else { Echoes::lasting(text::head(text, MESSAGE)) };
+        let lasting = if echoes.is_empty() {
+            Echoes::default()
+        } else {
+            Echoes::lasting(text::head(text, MESSAGE))
+        };
         let had_private = self.clean(text);
         let wholly = had_private && !has_words(text);
         // What the host sends by itself continues the turn before it.
@@ -148,13 +173,16 @@ impl PrivateTurns {
 
     /// Makes the turn that goes on at this time, or has this id, private.
     pub(crate) fn hide(&mut self, at: Timestamp, turn: Option<&String>) {
-        self.spans.extend((!self.hides(at, None)).then_some((at, None)));
-        self.turns.extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
+        self.spans
+            .extend((!self.hides(at, None)).then_some((at, None)));
+        self.turns
+            .extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
         self.ever = true;
         self.working = self.is_in_private_turn();
     }
 
-    /// Leaves out a turn that begins in a pause. Unlike a private one, it does not stop agents from saving.
+    /// Leaves out a turn that begins in a pause. Unlike a private one, it does not stop agents from
+    /// saving.
     pub(crate) fn hide_paused(&mut self, at: Timestamp, turn: Option<&String>) {
         self.hide(at, turn);
         self.working = false;
@@ -189,7 +217,10 @@ impl PrivateTurns {
 
     fn hides(&self, at: Timestamp, turn: Option<&String>) -> bool {
         turn.is_some_and(|turn| self.turns.contains(turn))
-            || self.spans.iter().any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
+            || self
+                .spans
+                .iter()
+                .any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
     }
 
     /// Removes private spans, secrets and memcore's own blocks. True if there was a private span.
@@ -201,7 +232,11 @@ impl PrivateTurns {
         text.truncate(text.floor_char_boundary(MESSAGE + 8192));
         let whole = text.len() <= MESSAGE;
         privacy::redact(text, &mut removed);
-        let end = if whole { MESSAGE } else { text.len().saturating_sub(8192).min(MESSAGE) };
+        let end = if whole {
+            MESSAGE
+        } else {
+            text.len().saturating_sub(8192).min(MESSAGE)
+        };
         *text = text::head(text, end).trim().into();
         self.ever |= removed.contains(PRIVATE_SPAN);
         removed.contains(PRIVATE_SPAN)

@@ -1,4 +1,5 @@
-//! The sentences of a prompt that the user typed, each with what leads up to it and what qualifies it.
+//! The sentences of a prompt that the user typed, each with what leads up to it and what qualifies
+//! it.
 
 use std::sync::LazyLock;
 
@@ -34,7 +35,8 @@ pub struct Sentence<'a> {
     pub introduction: Option<&'a str>,
     /// It is an exception to the sentence before it, or a limit on that.
     pub is_qualifier: bool,
-    /// It is in the prompt's first or last line. Around a document, that is where the user's own words are.
+    /// It is in the prompt's first or last line. Around a document, that is where the user's own
+    /// words are.
     pub at_edge: bool,
 }
 
@@ -50,7 +52,8 @@ pub fn normalised(sentence: &str) -> String {
     sentence.to_lowercase().replace('’', "'")
 }
 
-/// The lines of a prompt that the user typed: no code, logs, quotations, tagged blocks or announced pastes.
+/// The lines of a prompt that the user typed: no code, logs, quotations, tagged blocks or announced
+/// pastes.
 pub fn typed_lines(prompt: &str) -> Vec<&str> {
     let mut lines = Vec::new();
     let mut in_paste = false;
@@ -65,12 +68,16 @@ pub fn typed_lines(prompt: &str) -> Vec<&str> {
         while let Some(line) = own.next() {
             let lowered = line.to_lowercase();
             let is_order = OWN_LIST.is_match(&lowered);
-            let has_items = own.peek().is_some_and(|next| item(next.trim_start()).is_some());
+            let has_items = own
+                .peek()
+                .is_some_and(|next| item(next.trim_start()).is_some());
             let lists_own_words = HEADING.is_match(&lowered) || is_order && has_items;
             let paste = PASTE_FOLLOWS.find(&lowered).filter(|_| !lists_own_words);
             if !in_paste && !NOT_PROSE.is_match(&lowered) {
                 // An order that is cut short is another order.
-                let end = paste.filter(|_| !is_order).map_or(line.len(), |paste| paste.start());
+                let end = paste
+                    .filter(|_| !is_order)
+                    .map_or(line.len(), |paste| paste.start());
                 lines.push(text::head(line, end).trim_end());
             }
             in_paste |= paste.is_some();
@@ -82,8 +89,15 @@ pub fn typed_lines(prompt: &str) -> Vec<&str> {
 /// What `line` is without its bullet or number, if it is an item of a list.
 fn item(line: &str) -> Option<&str> {
     let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let marks: &[&str] = if rest.len() < line.len() { &[". ", ") ", "、", "）"] } else { &["- ", "* ", "• "] };
-    marks.iter().find_map(|mark| rest.strip_prefix(mark)).map(str::trim)
+    let marks: &[&str] = if rest.len() < line.len() {
+        &[". ", ") ", "、", "）"]
+    } else {
+        &["- ", "* ", "• "]
+    };
+    marks
+        .iter()
+        .find_map(|mark| rest.strip_prefix(mark))
+        .map(str::trim)
 }
 
 /// Whether a list that follows these words would mean something else without them.
@@ -99,8 +113,12 @@ pub fn opens_with_condition(sentence: &str) -> bool {
 
 fn is_qualifier(sentence: &str, follows_in_line: bool) -> bool {
     let words = normalised(sentence);
-    let contrasts =
-        || follows_in_line && CONTRAST.is_match(&words) && is_settled(&words) && !NEXT_STEP.is_match(&words);
+    let contrasts = || {
+        follows_in_line
+            && CONTRAST.is_match(&words)
+            && is_settled(&words)
+            && !NEXT_STEP.is_match(&words)
+    };
     EXCEPTION.is_match(&words) && !is_question(&words) || contrasts()
 }
 
@@ -113,7 +131,10 @@ pub fn introduces_a_list(words: &str) -> bool {
 /// Whether a blank line lies between two lines of `prompt`.
 fn has_gap(prompt: &str, line: &str, next: &str) -> bool {
     let offset = |part: &str| part.as_ptr().addr() - prompt.as_ptr().addr();
-    prompt[offset(line) + line.len()..offset(next)].matches('\n').count() > 1
+    prompt[offset(line) + line.len()..offset(next)]
+        .matches('\n')
+        .count()
+        > 1
 }
 
 /// A list that is being read.
@@ -128,14 +149,23 @@ struct List<'a> {
 
 impl<'a> List<'a> {
     fn after(introduction: &'a str, indentation: usize) -> Self {
-        Self { introduction, indentation, has_bullets: None }
+        Self {
+            introduction,
+            indentation,
+            has_bullets: None,
+        }
     }
 
     /// The list with one more line, unless that line is not of it.
     fn continued(self, has_bullet: bool, indentation: usize, after_gap: bool) -> Option<Self> {
         let has_bullets = self.has_bullets.unwrap_or(has_bullet);
-        let belongs = has_bullet == has_bullets && indentation >= self.indentation && (has_bullet || !after_gap);
-        belongs.then_some(Self { has_bullets: Some(has_bullets), ..self })
+        let belongs = has_bullet == has_bullets
+            && indentation >= self.indentation
+            && (has_bullet || !after_gap);
+        belongs.then_some(Self {
+            has_bullets: Some(has_bullets),
+            ..self
+        })
     }
 }
 
@@ -187,12 +217,14 @@ pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
     sentences
 }
 
-/// How many sentences the statement has that `sentences` start with: the first, its qualifiers, and the
-/// items of a list that those lead up to.
+/// How many sentences the statement has that `sentences` start with: the first, its qualifiers, and
+/// the items of a list that those lead up to.
 pub fn statement_length(sentences: &[Sentence]) -> usize {
     let mut length = 1;
     while let Some(next) = sentences.get(length) {
-        let is_item = sentences[..length].iter().any(|own| next.introduction == Some(own.text));
+        let is_item = sentences[..length]
+            .iter()
+            .any(|own| next.introduction == Some(own.text));
         if !next.is_qualifier && !is_item || length == MOST_SENTENCES {
             break;
         }
@@ -203,12 +235,21 @@ pub fn statement_length(sentences: &[Sentence]) -> usize {
 
 /// These sentences as one text, after their lead-in.
 pub fn joined(sentences: &[Sentence]) -> String {
-    let mut text = sentences.first().and_then(Sentence::lead_in).unwrap_or_default().to_owned();
+    let mut text = sentences
+        .first()
+        .and_then(Sentence::lead_in)
+        .unwrap_or_default()
+        .to_owned();
     for sentence in sentences {
-        let ends_item = !text.ends_with(['.', '!', '?', ':', ',', ';']) && sentence.introduction.is_some();
+        let ends_item =
+            !text.ends_with(['.', '!', '?', ':', ',', ';']) && sentence.introduction.is_some();
         if text.is_empty() || text.ends_with(['。', '！', '：', '；', '，']) {
             text += sentence.text;
-        } else if ends_item && !sentence.introduction.is_some_and(|words| text.ends_with(words)) {
+        } else if ends_item
+            && !sentence
+                .introduction
+                .is_some_and(|words| text.ends_with(words))
+        {
             text += &format!("; {}", sentence.text);
         } else {
             text += &format!(" {}", sentence.text);

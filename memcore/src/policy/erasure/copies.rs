@@ -18,7 +18,10 @@ pub fn cut_title(graph: &Graph, episode: &Arc<Row>, answer: &Row, plan: &mut Pla
     let prose = crate::policy::capture::answer::prose(&answer.record.text).join("\n");
     if is_titled && text::has_phrase(&prose, title.trim_end_matches('…')) {
         cut(episode, &[title], plan);
-        for summary in graph.derived_from(episode).filter(|row| row.record.kind == Kind::Summary) {
+        for summary in graph
+            .derived_from(episode)
+            .filter(|row| row.record.kind == Kind::Summary)
+        {
             cut(summary, &[title], plan);
         }
     }
@@ -26,7 +29,8 @@ pub fn cut_title(graph: &Graph, episode: &Arc<Row>, answer: &Row, plan: &mut Pla
 
 /// Cuts each erased rule, decision, note and todo from its sources and their copies.
 pub fn cut_statements(graph: &Graph, plan: &mut Plan) {
-    let has_sources = |row: &&Arc<Row>| !row.record.kind.is_history() && !row.record.derived_from.is_empty();
+    let has_sources =
+        |row: &&Arc<Row>| !row.record.kind.is_history() && !row.record.derived_from.is_empty();
     let statements: Vec<_> = plan.erase.values().filter(has_sources).cloned().collect();
     if statements.is_empty() {
         return;
@@ -37,7 +41,8 @@ pub fn cut_statements(graph: &Graph, plan: &mut Plan) {
         let statement = &statement.record;
         for source in graph.with_ids(&statement.derived_from) {
             // What a model drew from the user's message is no reason to change that message.
-            let is_models_reading = source.record.source == Source::User && statement.source != Source::User;
+            let is_models_reading =
+                source.record.source == Source::User && statement.source != Source::User;
             if !source.record.kind.is_history() || is_models_reading {
                 continue;
             }
@@ -57,7 +62,11 @@ pub fn cut_statements(graph: &Graph, plan: &mut Plan) {
             }
             phrases.retain(|phrase| phrase.len() >= DISTINCTIVE);
             let session = by_session.get(&(source.project, source.record.session.as_deref()));
-            for echo in session.into_iter().flatten().filter(|row| may_echo(row, source)) {
+            for echo in session
+                .into_iter()
+                .flatten()
+                .filter(|row| may_echo(row, source))
+            {
                 cut(echo, &phrases, plan);
             }
         }
@@ -69,18 +78,34 @@ fn phrases_in<'a>(source: &'a Record, statement: &'a Record) -> Vec<&'a str> {
     // The lead-in of a list stays, since the other items would mean something else without it.
     let without_lead_in = |wording: &'a str| {
         let line = source.text.lines().map(str::trim_end).find(|line| {
-            let lead_in = text::sentences(line).last().unwrap_or_default().trim_start_matches(['-', '*', ' ']);
+            let lead_in = text::sentences(line)
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches(['-', '*', ' ']);
             lead_in.ends_with([':', '：']) && wording.starts_with(lead_in)
         });
-        line.and(wording.split_once([':', '：'])).map_or(wording, |(_, item)| item)
+        line.and(wording.split_once([':', '：']))
+            .map_or(wording, |(_, item)| item)
     };
     let wordings: Vec<_> = statement.wordings().map(without_lead_in).collect();
     // A statement is put together from parts when it has a list or an exception.
     let parts = wordings.iter().flat_map(|wording| text::sentences(wording));
     let parts = parts.flat_map(|sentence| sentence.split([':', '：', ';']));
-    let parts = parts.map(str::trim).filter(|part| part.len() >= DISTINCTIVE);
-    let is_there = |phrase: &&str| source.wordings().any(|wording| text::has_phrase(wording, phrase));
-    let phrases: Vec<_> = wordings.iter().copied().chain(parts).unique().filter(is_there).collect();
+    let parts = parts
+        .map(str::trim)
+        .filter(|part| part.len() >= DISTINCTIVE);
+    let is_there = |phrase: &&str| {
+        source
+            .wordings()
+            .any(|wording| text::has_phrase(wording, phrase))
+    };
+    let phrases: Vec<_> = wordings
+        .iter()
+        .copied()
+        .chain(parts)
+        .unique()
+        .filter(is_there)
+        .collect();
     if !phrases.is_empty() {
         return phrases;
     }
@@ -90,27 +115,45 @@ fn phrases_in<'a>(source: &'a Record, statement: &'a Record) -> Vec<&'a str> {
 }
 
 fn shared_terms(text: &str, terms: &[text::Term]) -> usize {
-    text::terms(text).iter().filter(|term| terms.contains(term)).count()
+    text::terms(text)
+        .iter()
+        .filter(|term| terms.contains(term))
+        .count()
 }
 
 /// Whether a statement of the user's that stays has this phrase from `source` too.
 fn is_still_stated(graph: &Graph, source: &Row, phrase: &str, plan: &Plan) -> bool {
-    graph.derived_from(source).map(|row| &row.record).any(|record| {
-        let stays = !plan.erase.contains_key(&record.id);
-        stays && !record.kind.is_history() && record.source == Source::User && text::has_phrase(&record.text, phrase)
-    })
+    graph
+        .derived_from(source)
+        .map(|row| &row.record)
+        .any(|record| {
+            let stays = !plan.erase.contains_key(&record.id);
+            stays
+                && !record.kind.is_history()
+                && record.source == Source::User
+                && text::has_phrase(&record.text, phrase)
+        })
 }
 
 /// Whether the distiller wrote `record`, and may have put `statement` in it in words of its own.
 fn may_paraphrase(record: &Record, statement: &Record) -> bool {
-    let is_distilled = record.source != Source::User && record.metadata.contains_key(crate::model::DISTILLED);
-    is_distilled && !record.stands_alone() && shared_terms(&record.content(), &text::terms(&statement.text)) > 0
+    let is_distilled =
+        record.source != Source::User && record.metadata.contains_key(crate::model::DISTILLED);
+    is_distilled
+        && !record.stands_alone()
+        && shared_terms(&record.content(), &text::terms(&statement.text)) > 0
 }
 
-/// Whether `row`, of the same session as `source`, can repeat it: it is of the same turn, or a later summary.
+/// Whether `row`, of the same session as `source`, can repeat it: it is of the same turn, or a
+/// later summary.
 fn may_echo(row: &Row, source: &Row) -> bool {
-    let same_turn = row.trace.as_ref().zip(source.trace.as_ref()).is_some_and(|(a, b)| a.turn == b.turn);
-    let sums_it_up = row.record.kind == Kind::Summary && row.record.created_at >= source.record.created_at;
+    let same_turn = row
+        .trace
+        .as_ref()
+        .zip(source.trace.as_ref())
+        .is_some_and(|(a, b)| a.turn == b.turn);
+    let sums_it_up =
+        row.record.kind == Kind::Summary && row.record.created_at >= source.record.created_at;
     same_turn || sums_it_up
 }
 
@@ -127,11 +170,18 @@ fn cut(row: &Arc<Row>, phrases: &[&str], plan: &mut Plan) {
         }
     }
     let has_a_phrase = |text: &str| phrases.iter().any(|phrase| text::has_phrase(text, phrase));
-    let in_tool_calls = before.trace.as_ref().is_some_and(|trace| trace.texts().any(has_a_phrase));
+    let in_tool_calls = before
+        .trace
+        .as_ref()
+        .is_some_and(|trace| trace.texts().any(has_a_phrase));
     if after == *before && !in_tool_calls {
         return;
     }
-    let says_more = after.record.text.replace(FORGOTTEN, "").contains(char::is_alphanumeric);
+    let says_more = after
+        .record
+        .text
+        .replace(FORGOTTEN, "")
+        .contains(char::is_alphanumeric);
     if !says_more && !row.record.stands_alone() {
         plan.erase.insert(id, row.clone());
         return;

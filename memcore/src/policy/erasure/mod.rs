@@ -40,7 +40,11 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(ids: Vec<Id>, cascade: Cascade) -> Self {
-        Self { ids, cascade, trimmed: Vec::new() }
+        Self {
+            ids,
+            cascade,
+            trimmed: Vec::new(),
+        }
     }
 }
 
@@ -68,19 +72,30 @@ impl<'a> Graph<'a> {
                 by_source.entry(source).or_default().push(row);
             }
         }
-        Self { rows, by_id, by_source }
+        Self {
+            rows,
+            by_id,
+            by_source,
+        }
     }
 
     fn derived_from(&self, source: &Row) -> impl Iterator<Item = &'a Arc<Row>> + use<'a, '_> {
-        self.by_source.get(&source.record.id).into_iter().flatten().copied()
+        self.by_source
+            .get(&source.record.id)
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     fn with_ids(&self, ids: &[Id]) -> Vec<&'a Arc<Row>> {
-        ids.iter().filter_map(|id| self.by_id.get(id).copied()).collect()
+        ids.iter()
+            .filter_map(|id| self.by_id.get(id).copied())
+            .collect()
     }
 }
 
-/// Whether it is an episode that capture made. It has only its title from the answer that it names as its source.
+/// Whether it is an episode that capture made. It has only its title from the answer that it names
+/// as its source.
 fn is_captured_episode(row: &Row) -> bool {
     row.record.kind == Kind::Episode && row.trace.is_some()
 }
@@ -93,8 +108,15 @@ fn goes_with_its_source(record: &Record, cascade: Cascade) -> bool {
 /// Plans the erasure of `selection` among `rows`.
 pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
     let graph = Graph::new(rows);
-    let reword = selection.trimmed.into_iter().map(|row| (row.record.id, row)).collect();
-    let mut plan = Plan { erase: BTreeMap::new(), reword };
+    let reword = selection
+        .trimmed
+        .into_iter()
+        .map(|row| (row.record.id, row))
+        .collect();
+    let mut plan = Plan {
+        erase: BTreeMap::new(),
+        reword,
+    };
     let mut to_retitle = Vec::new();
     let mut queue = graph.with_ids(&selection.ids);
     while let Some(row) = queue.pop() {
@@ -119,11 +141,15 @@ pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
 }
 
 impl Plan {
-    /// The rows that keep the words of an erased rule, decision, note or todo, since they are no copies of it.
+    /// The rows that keep the words of an erased rule, decision, note or todo, since they are no
+    /// copies of it.
     pub fn mentions<'a>(&self, rows: impl Iterator<Item = &'a Arc<Row>>) -> Vec<Id> {
         /// Each text costs a pass over the rows.
         const MOST_TEXTS: usize = 8;
-        let statements = self.erase.values().filter(|row| !row.record.kind.is_history());
+        let statements = self
+            .erase
+            .values()
+            .filter(|row| !row.record.kind.is_history());
         let texts: Vec<_> = statements
             .map(|row| row.record.text.trim_end_matches(['.', '!', '。', '！']))
             .filter(|text| text.len() >= DISTINCTIVE)

@@ -9,10 +9,12 @@ use crate::base::text::{has_digit, head, tail};
 
 pub const KIND: &str = "assigned secret";
 
-const OPERATORS: [&str; 15] =
-    [":=", "=>", "===", "==", "!==", "!=", "?=", "||=", "<-", "->", "→", "=", ":", "：", "＝"];
+const OPERATORS: [&str; 15] = [
+    ":=", "=>", "===", "==", "!==", "!=", "?=", "||=", "<-", "->", "→", "=", ":", "：", "＝",
+];
 
-/// The fields that hold the value when the label is itself the value of a field: `name: PASSWORD`, `value: …`.
+/// The fields that hold the value when the label is itself the value of a field: `name: PASSWORD`,
+/// `value: …`.
 const VALUE_FIELDS: Words = Words("value default defaultvalue parametervalue string");
 
 /// How surely the syntax says that what follows is the label's value.
@@ -33,8 +35,13 @@ pub fn find<'a>(label: Label<'a>, findings: &mut Findings<'a>) {
     if label.category == Category::Account && !takes_a_key {
         return;
     }
-    let candidates =
-        [after_operator(label), after_flag(label), in_element(label), in_value_field(label), in_call(label)];
+    let candidates = [
+        after_operator(label),
+        after_flag(label),
+        in_element(label),
+        in_value_field(label),
+        in_call(label),
+    ];
     for (link, value) in candidates.into_iter().flatten() {
         if is_secret(label, link, value) {
             findings.add(KIND, value.text);
@@ -78,7 +85,8 @@ fn is_token(link: Link, text: &str, look: Look) -> bool {
 
 fn is_key(value: Value, look: Look) -> bool {
     let is_generated = look == Look::Generated && judge::has_form_of_key(value.text);
-    let is_typed = value.is_literal && value.text.len() >= 10 && judge::has_password_mix(value.text);
+    let is_typed =
+        value.is_literal && value.text.len() >= 10 && judge::has_password_mix(value.text);
     is_generated || is_typed && look >= Look::Strong
 }
 
@@ -89,7 +97,8 @@ fn is_made_up(text: &str, look: Look) -> bool {
 
 /// Translation files give each label a word with a capital: `"password": "Kennwort"`.
 fn is_caption(text: &str, look: Look) -> bool {
-    let is_capitalized = text.starts_with(char::is_uppercase) && !text.contains('-') && !has_digit(text);
+    let is_capitalized =
+        text.starts_with(char::is_uppercase) && !text.contains('-') && !has_digit(text);
     look == Look::Plain && (is_capitalized || !text.is_ascii())
 }
 
@@ -101,15 +110,19 @@ fn is_weak_password(text: &str, look: Look) -> bool {
     look == Look::Weak && !text.contains(['_', '-'])
 }
 
-/// `password = …`, `"password": …`, `config["password"] = …`, `**Password:** …`, `password: str = …`.
+/// `password = …`, `"password": …`, `config["password"] = …`, `**Password:** …`, `password: str =
+/// …`.
 fn after_operator(label: Label<'_>) -> Option<(Link, Value<'_>)> {
-    let after_name = head(label.name.after, 8).trim_start_matches(['"', '\'', '`', '\\', ']', '[', '*', '”']);
+    let after_name =
+        head(label.name.after, 8).trim_start_matches(['"', '\'', '`', '\\', ']', '[', '*', '”']);
     let after_name = &label.name.after[scan::offset(label.name.after, after_name)..];
     if let Some(value) = after_type(after_name) {
         return Some((Link::Data, value));
     }
     let at_operator = skip_blanks(after_name);
-    let operator = OPERATORS.into_iter().find(|operator| at_operator.starts_with(operator))?;
+    let operator = OPERATORS
+        .into_iter()
+        .find(|operator| at_operator.starts_with(operator))?;
     let rest = &at_operator[operator.len()..];
     if label.name.before.ends_with("${") {
         return default_of_variable(rest);
@@ -122,16 +135,29 @@ fn after_operator(label: Label<'_>) -> Option<(Link, Value<'_>)> {
     let value = read_expression(skip_blanks(rest));
     if is_tight && label.is_upper_case() {
         let is_literal = value.is_literal || !value.text.contains(['(', '[']);
-        return Some((Link::Environment, Value { is_literal, ..value }));
+        return Some((
+            Link::Environment,
+            Value {
+                is_literal,
+                ..value
+            },
+        ));
     }
     let is_data = value.is_literal || is_setting(label, value, is_tight, operator);
     Some((if is_data { Link::Data } else { Link::Loose }, value))
 }
 
-/// Whether the label and a word without quotes are a line of configuration, or a field of a connection string.
+/// Whether the label and a word without quotes are a line of configuration, or a field of a
+/// connection string.
 fn is_setting(label: Label, value: Value, is_tight: bool, operator: &str) -> bool {
-    let is_alone = scan::last_line(label.name.before).trim_matches([' ', '\t', '-']).is_empty()
-        && scan::first_line(value.after).trim().chars().next().is_none_or(|next| next == '#');
+    let is_alone = scan::last_line(label.name.before)
+        .trim_matches([' ', '\t', '-'])
+        .is_empty()
+        && scan::first_line(value.after)
+            .trim()
+            .chars()
+            .next()
+            .is_none_or(|next| next == '#');
     let is_field = label.name.before.ends_with([';', '&', '?']) || label.name.is_flag();
     let ends_command = scan::first_line(value.after).is_empty() || value.after.starts_with(QUOTES);
     let is_argument = label.name.before.ends_with(' ') && ends_command;
@@ -146,33 +172,48 @@ fn is_setting(label: Label, value: Value, is_tight: bool, operator: &str) -> boo
 
 /// `${PASSWORD:-…}` in a shell, `${password:…}` in Spring.
 fn default_of_variable(rest: &str) -> Option<(Link, Value<'_>)> {
-    let (default, _) = scan::first_line(rest.strip_prefix(['-', '=']).unwrap_or(rest)).split_once('}')?;
-    (!default.starts_with(['?', '+'])).then(|| (Link::Data, Value::literal(default.trim_matches(QUOTES))))
+    let (default, _) =
+        scan::first_line(rest.strip_prefix(['-', '=']).unwrap_or(rest)).split_once('}')?;
+    (!default.starts_with(['?', '+']))
+        .then(|| (Link::Data, Value::literal(default.trim_matches(QUOTES))))
 }
 
 /// `password: &str = "…"`, `password string = "…"`.
 fn after_type(after_name: &str) -> Option<Value<'_>> {
     let rest = skip_blanks(after_name.strip_prefix([':', ' '])?);
-    let the_type = leading(head(rest, 32), |c| is_name_character(c) || "&'[]<>?|() ".contains(c));
+    let the_type = leading(head(rest, 32), |c| {
+        is_name_character(c) || "&'[]<>?|() ".contains(c)
+    });
     let is_text = Words("str string bytes byte varchar nvarchar text").any_in(the_type);
     let value = read_expression(skip_blanks(rest[the_type.len()..].strip_prefix('=')?));
     (is_text && value.is_literal).then_some(value)
 }
 
-/// A value, or the string that an expression wraps or falls back on: `Secret("…")`, `env.PASSWORD || "…"`.
+/// A value, or the string that an expression wraps or falls back on: `Secret("…")`, `env.PASSWORD
+/// || "…"`.
 fn read_expression(text: &str) -> Value<'_> {
-    const WRAPPERS: Words = Words("some secret str string byte bytes from new of utf text sensitive encode");
+    const WRAPPERS: Words =
+        Words("some secret str string byte bytes from new of utf text sensitive encode");
     let value = Value::read(text);
     if value.is_literal {
         return value;
     }
     let line = scan::first_line(text);
     let wrapped = line.split_once('(').filter(|(callee, _)| {
-        callee.len() < 32 && WRAPPERS.any_in(callee) && scan::words(callee).all(|word| WRAPPERS.has(word))
+        callee.len() < 32
+            && WRAPPERS.any_in(callee)
+            && scan::words(callee).all(|word| WRAPPERS.has(word))
     });
-    let fallback = || [" || ", " ?? ", " ?: ", " or "].into_iter().find_map(|operator| line.split_once(operator));
+    let fallback = || {
+        [" || ", " ?? ", " ?: ", " or "]
+            .into_iter()
+            .find_map(|operator| line.split_once(operator))
+    };
     let inner = wrapped.or_else(|| fallback().filter(|(first, _)| !first.contains(' ')));
-    inner.and_then(|(_, rest)| Value::quoted(rest)).filter(|inner| inner.is_literal).unwrap_or(value)
+    inner
+        .and_then(|(_, rest)| Value::quoted(rest))
+        .filter(|inner| inner.is_literal)
+        .unwrap_or(value)
 }
 
 /// `--password …`, `ENV PASSWORD …`, `requirepass …`: only a space stands between.
@@ -180,35 +221,47 @@ fn after_flag(label: Label<'_>) -> Option<(Link, Value<'_>)> {
     const COMMANDS: Words = Words("env set setenv setx define config");
     let name = label.name;
     let rest = skip_blanks(name.after.strip_prefix(BLANKS)?);
-    let is_identifier = name.text.contains(['_', '.', '-']) || name.text.len() > 8 && name.text.ends_with("pass");
+    let is_identifier =
+        name.text.contains(['_', '.', '-']) || name.text.len() > 8 && name.text.ends_with("pass");
     let starts_line = || scan::last_line(name.before).trim().is_empty();
-    let is_command = name.is_flag() || COMMANDS.has(name.previous_word()) || is_identifier && starts_line();
+    let is_command =
+        name.is_flag() || COMMANDS.has(name.previous_word()) || is_identifier && starts_line();
     (is_command && !rest.starts_with(['-', '=', ':'])).then(|| (Link::Loose, Value::read(rest)))
 }
 
 /// `<password>…</password>`, `<entry key="password">…</entry>`.
 fn in_element(label: Label<'_>) -> Option<(Link, Value<'_>)> {
     let (attributes, rest) = scan::first_line(label.name.after).split_once('>')?;
-    let is_tag = label.name.before.ends_with(['<', ':']) && (attributes.is_empty() || attributes.contains('='));
+    let is_tag = label.name.before.ends_with(['<', ':'])
+        && (attributes.is_empty() || attributes.contains('='));
     if !is_tag && attributes != "\"" {
         return None;
     }
     let content = &label.name.after[scan::offset(label.name.after, rest)..];
     let value = Value::read(content.trim_start());
     let is_closed = head(value.after, 40).contains("</") || value.text.len() > 100;
-    is_closed.then_some((if is_tag { Link::Data } else { Link::Loose }, Value { is_literal: true, ..value }))
+    is_closed.then_some((
+        if is_tag { Link::Data } else { Link::Loose },
+        Value {
+            is_literal: true,
+            ..value
+        },
+    ))
 }
 
 /// `name: PASSWORD` and then `value: …`, as in Kubernetes, .NET, Terraform and property lists.
 fn in_value_field(label: Label<'_>) -> Option<(Link, Value<'_>)> {
-    const BETWEEN: Words = Words("type string sensitive true false sync required secret str name key description");
+    const BETWEEN: Words =
+        Words("type string sensitive true false sync required secret str name key description");
     let before = tail(label.name.before, 8).trim_end_matches([' ', '\\']);
     if !before.ends_with(['"', '\'', ':', '=', '>']) && !label.name.is_flag() {
         return None;
     }
     let near = head(label.name.after, 120);
     let is_field = |name: &scan::Name| VALUE_FIELDS.has(name.text) && !name.before.ends_with("= ");
-    let field = scan::names(near).find(|name| is_field(name) || !BETWEEN.has(name.text)).filter(is_field)?;
+    let field = scan::names(near)
+        .find(|name| is_field(name) || !BETWEEN.has(name.text))
+        .filter(is_field)?;
     let rest = &label.name.after[near.len() - field.after.len()..];
     let rest = skip_blanks(rest.trim_start_matches(['"', '\\'])).strip_prefix([':', '=', '>'])?;
     Some((Link::Data, Value::read(skip_blanks(rest))))
@@ -217,11 +270,17 @@ fn in_value_field(label: Label<'_>) -> Option<(Link, Value<'_>)> {
 /// `setPassword("…")`, `define('PASSWORD', '…')`, `getenv("PASSWORD", "…")`.
 fn in_call(label: Label<'_>) -> Option<(Link, Value<'_>)> {
     let name = label.name;
-    let is_first_argument = name.before.trim_end_matches(QUOTES).ends_with(['(', '#', '{']);
+    let is_first_argument = name
+        .before
+        .trim_end_matches(QUOTES)
+        .ends_with(['(', '#', '{']);
     let rest = match name.after.strip_prefix(QUOTES) {
         Some(rest) if is_first_argument || name.is_flag() => rest.strip_prefix(',')?,
         // `find("password").type("…")`
-        Some(rest) => rest.strip_prefix(").")?.trim_start_matches(is_name_character).strip_prefix('(')?,
+        Some(rest) => rest
+            .strip_prefix(").")?
+            .trim_start_matches(is_name_character)
+            .strip_prefix('(')?,
         None => name.after.strip_prefix('(')?,
     };
     Value::quoted(skip_blanks(rest)).map(|value| (Link::Loose, value))

@@ -1,10 +1,9 @@
 //! Secrets that code passes by position: `connect(host, "ann", "…")`, `jwt.sign(claims, "…")`.
 
-use super::Findings;
 use super::judge::{self, Look};
-use super::randomness;
 use super::scan::{self, Name, QUOTES, REACH, Words};
 use super::value::Value;
+use super::{Findings, randomness};
 use crate::base::text::head;
 
 const KIND: &str = "secret in a call";
@@ -16,12 +15,21 @@ const LOGIN_FUNCTIONS: Words = Words(
 );
 
 /// How the names of functions that take a key end.
-const KEY_FUNCTIONS: Words = Words("hmac fernet cipher cipheriv decipheriv encrypt decrypt spec client sign init");
+const KEY_FUNCTIONS: Words =
+    Words("hmac fernet cipher cipheriv decipheriv encrypt decrypt spec client sign init");
 
 /// Finds the secret among the arguments, if `callee` is a function that takes one.
 pub fn find<'a>(callee: Name<'a>, findings: &mut Findings<'a>) {
-    let Some(list) = callee.after.strip_prefix('(').or_else(|| assigned_tuple(callee.after)) else { return };
-    let Some(action) = scan::words(callee.text).last() else { return };
+    let Some(list) = callee
+        .after
+        .strip_prefix('(')
+        .or_else(|| assigned_tuple(callee.after))
+    else {
+        return;
+    };
+    let Some(action) = scan::words(callee.text).last() else {
+        return;
+    };
     let is_signing = Words("jwt hmac aes").any_in(callee.text);
     let is_login = LOGIN_FUNCTIONS.has(action) || callee.text.ends_with("pw_set");
     if !is_signing && !is_login && !KEY_FUNCTIONS.has(action) {
@@ -29,7 +37,9 @@ pub fn find<'a>(callee: Name<'a>, findings: &mut Findings<'a>) {
     }
     let arguments = arguments(list);
     for (position, argument) in arguments.iter().enumerate() {
-        let Some(value) = Value::quoted(argument.trim_start_matches("Some(")) else { continue };
+        let Some(value) = Value::quoted(argument.trim_start_matches("Some(")) else {
+            continue;
+        };
         let follows_a_string = position > 0 && Value::quoted(arguments[position - 1]).is_some();
         let follows_the_host = position == 1 && action.eq_ignore_ascii_case("connect");
         let is_secret = if is_login {
@@ -43,28 +53,45 @@ pub fn find<'a>(callee: Name<'a>, findings: &mut Findings<'a>) {
     }
 }
 
-/// Finds the string after `user`, if that is a well-known user in quotes: `open("shop", "root", "…")`.
+/// Finds the string after `user`, if that is a well-known user in quotes: `open("shop", "root",
+/// "…")`.
 pub fn find_after_user<'a>(user: Name<'a>, findings: &mut Findings<'a>) {
-    if !matches!(user.text, "root" | "admin" | "sa" | "postgres") || !user.before.ends_with(QUOTES) {
+    if !matches!(user.text, "root" | "admin" | "sa" | "postgres") || !user.before.ends_with(QUOTES)
+    {
         return;
     }
-    let Some(rest) = user.after.strip_prefix(QUOTES).and_then(|rest| rest.strip_prefix(',')) else { return };
-    let Some(value) = Value::quoted(scan::skip_blanks(rest)) else { return };
-    if judge::look(value) >= Look::Strong && !value.after.starts_with(':') && judge::has_password_mix(value.text) {
+    let Some(rest) = user
+        .after
+        .strip_prefix(QUOTES)
+        .and_then(|rest| rest.strip_prefix(','))
+    else {
+        return;
+    };
+    let Some(value) = Value::quoted(scan::skip_blanks(rest)) else {
+        return;
+    };
+    if judge::look(value) >= Look::Strong
+        && !value.after.starts_with(':')
+        && judge::has_password_mix(value.text)
+    {
         findings.add(KIND, value.text);
     }
 }
 
 /// What follows the bracket of `auth=("ann", "…")`.
 fn assigned_tuple(after_name: &str) -> Option<&str> {
-    after_name.strip_prefix("=(").or_else(|| after_name.strip_prefix(" = ("))
+    after_name
+        .strip_prefix("=(")
+        .or_else(|| after_name.strip_prefix(" = ("))
 }
 
 /// A weak password is taken only after a string, which would be the user.
 fn is_password(value: Value, follows_a_string: bool) -> bool {
     match judge::look(value) {
         Look::Generated | Look::Strong => !randomness::is_uuid(value.text),
-        Look::Weak => follows_a_string && value.text.len() >= 6 && !value.text.contains(['_', '-', '.', ' ']),
+        Look::Weak => {
+            follows_a_string && value.text.len() >= 6 && !value.text.contains(['_', '-', '.', ' '])
+        }
         _ => false,
     }
 }

@@ -13,7 +13,9 @@ pub fn find<'a>(name: Name<'a>, findings: &mut Findings<'a>) {
     match scan::lowercase(name.text, &mut [0; 24]) {
         b"bearer" | b"oauth2-bearer" => find_credentials(name.after, Look::Strong, findings),
         b"basic" => find_credentials(name.after, Look::Generated, findings),
-        b"cookie" | b"cookies" | b"set-cookie" | b"document.cookie" => find_cookies(name.after, findings),
+        b"cookie" | b"cookies" | b"set-cookie" | b"document.cookie" => {
+            find_cookies(name.after, findings)
+        }
         b"b" if name.is_flag() => find_cookies(name.after, findings),
         lowered if lowered.ends_with(b"authorization") => find_authorization(name.after, findings),
         _ => {}
@@ -30,14 +32,25 @@ fn find_authorization<'a>(after_name: &'a str, findings: &mut Findings<'a>) {
     find_credentials(rest, Look::Strong, findings);
     if rest[scheme.len()..].starts_with(' ') {
         let is_standard = scan::Words("bearer basic token").has(scheme);
-        find_credentials(&rest[scheme.len()..], if is_standard { Look::Weak } else { Look::Strong }, findings);
+        find_credentials(
+            &rest[scheme.len()..],
+            if is_standard {
+                Look::Weak
+            } else {
+                Look::Strong
+            },
+            findings,
+        );
     }
 }
 
 fn find_credentials<'a>(rest: &'a str, least: Look, findings: &mut Findings<'a>) {
     // Code joins them as `"Bearer " + "…"`.
     let rest = skip_blanks(rest);
-    let rest = rest.strip_prefix("\" + ").or_else(|| rest.strip_prefix("' + ")).unwrap_or(rest);
+    let rest = rest
+        .strip_prefix("\" + ")
+        .or_else(|| rest.strip_prefix("' + "))
+        .unwrap_or(rest);
     let value = Value::read(rest);
     if value.text.len() >= 6 && !value.text.contains(' ') && judge::look(value) >= least {
         findings.add(AUTHORIZATION, value.text);
@@ -49,18 +62,27 @@ fn find_cookies<'a>(after_name: &'a str, findings: &mut Findings<'a>) {
     let mut rest = skip_separator(after_name);
     for _ in 0..32 {
         let name = leading(head(rest, 64), scan::is_name_character);
-        let Some(after_equals) = rest[name.len()..].strip_prefix('=') else { return };
+        let Some(after_equals) = rest[name.len()..].strip_prefix('=') else {
+            return;
+        };
         let value = Value::read(after_equals);
         if value.text.len() >= 8 && judge::look(value) >= Look::Weak {
             findings.add("cookie", value.text);
         }
-        let unread = leading(head(value.after, 4096), |c| c.is_ascii_graphic() && c != ';' && c != '=');
-        let Some(next) = value.after[unread.len()..].strip_prefix(';') else { return };
+        let unread = leading(head(value.after, 4096), |c| {
+            c.is_ascii_graphic() && c != ';' && c != '='
+        });
+        let Some(next) = value.after[unread.len()..].strip_prefix(';') else {
+            return;
+        };
         rest = skip_blanks(next);
     }
 }
 
 /// Skips the `: ` of a header, or the `": "`, `"] = "` or `", "` that code has in its place.
 fn skip_separator(text: &str) -> &str {
-    &text[leading(head(text, 12), |c| QUOTES.contains(&c) || " :=>,]\\".contains(c)).len()..]
+    &text[leading(head(text, 12), |c| {
+        QUOTES.contains(&c) || " :=>,]\\".contains(c)
+    })
+    .len()..]
 }

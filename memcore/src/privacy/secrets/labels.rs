@@ -71,9 +71,11 @@ const VARIANTS: Words = Words(
      current default primary secondary confirm confirmation encrypted hash v",
 );
 
-const CODE_QUALIFIERS: Words = Words("access recovery backup verification security activation otp totp mfa pin door");
+const CODE_QUALIFIERS: Words =
+    Words("access recovery backup verification security activation otp totp mfa pin door");
 
-/// Labels that are not ASCII. Words of spaced scripts match by their start, for the sake of their endings.
+/// Labels that are not ASCII. Words of spaced scripts match by their start, for the sake of their
+/// endings.
 const FOREIGN_LABELS: [(Category, Words); 5] = [
     (
         Category::Password,
@@ -82,10 +84,21 @@ const FOREIGN_LABELS: [(Category, Words); 5] = [
              lösenord khẩu κωδικ المرور סיסמ पासवर्ड",
         ),
     ),
-    (Category::Secret, Words("密钥 秘钥 密鑰 金鑰 私钥 私鑰 授权码 授權碼 激活码 シークレット 秘密鍵 시크릿 секрет")),
-    (Category::Token, Words("令牌 權杖 凭证 凭据 憑證 トークン 토큰 токен")),
+    (
+        Category::Secret,
+        Words(
+            "密钥 秘钥 密鑰 金鑰 私钥 私鑰 授权码 授權碼 激活码 シークレット 秘密鍵 시크릿 секрет",
+        ),
+    ),
+    (
+        Category::Token,
+        Words("令牌 權杖 凭证 凭据 憑證 トークン 토큰 токен"),
+    ),
     (Category::Key, Words("キー 키 ключ clé schlüssel khóa")),
-    (Category::Account, Words("账号 帐号 帳號 账户 用户 登录 登入 アカウント ログイン 계정 логин")),
+    (
+        Category::Account,
+        Words("账号 帐号 帳號 账户 用户 登录 登入 アカウント ログイン 계정 логин"),
+    ),
 ];
 
 const FOREIGN_PROPERTIES: Words = Words(
@@ -100,7 +113,9 @@ pub fn recognize(name: Name) -> Option<Label> {
     if name.text.len() > scan::REACH {
         return None;
     }
-    let (word, category) = words(name.text).filter_map(|word| Some((word, category_of_word(word)?))).last()?;
+    let (word, category) = words(name.text)
+        .filter_map(|word| Some((word, category_of_word(word)?)))
+        .last()?;
     if is_part_of_other_data(name) {
         return None;
     }
@@ -111,14 +126,19 @@ pub fn recognize(name: Name) -> Option<Label> {
     Some(Label { category, name })
 }
 
-/// Whether `name` is a piece of base64, of a URL's path or of an ARN, and has a label in it by chance.
+/// Whether `name` is a piece of base64, of a URL's path or of an ARN, and has a label in it by
+/// chance.
 fn is_part_of_other_data(name: Name) -> bool {
     if name.after.starts_with('=') && name.text.len() < 16 {
         return false;
     }
-    let start = scan::trailing(tail(name.before, 128), |c| c.is_ascii_graphic() && !"\"'`,;(<".contains(c));
+    let start = scan::trailing(tail(name.before, 128), |c| {
+        c.is_ascii_graphic() && !"\"'`,;(<".contains(c)
+    });
     let is_in_address = start.contains("://") || start.contains("arn:");
-    let is_random = name.text.len() >= 12 && !name.text.contains(['_', '-', '.']) && randomness::score(name.text) >= 16;
+    let is_random = name.text.len() >= 12
+        && !name.text.contains(['_', '-', '.'])
+        && randomness::score(name.text) >= 16;
     is_in_address && !name.after.starts_with('=') || is_random
 }
 
@@ -137,21 +157,24 @@ fn category_of_whole_word(word: &str) -> Option<Category> {
         return category_of_foreign_word(word);
     }
     match scan::lowercase(word, &mut [0; 24]) {
-        b"password" | b"passwd" | b"passphrase" | b"passcode" | b"pwd" | b"pw" | b"psw" | b"pswd" | b"pword"
-        | b"passwort" | b"kennwort" | b"wachtwoord" | b"passe" | b"mdp" | b"senha" | b"contrasena" | b"clave"
-        | b"haslo" | b"heslo" | b"salasana" | b"passord" | b"adgangskode" | b"sifre" | b"parola" | b"sandi"
-        | b"mima" | b"psk" | b"mnemonic" => Some(Category::Password),
+        b"password" | b"passwd" | b"passphrase" | b"passcode" | b"pwd" | b"pw" | b"psw"
+        | b"pswd" | b"pword" | b"passwort" | b"kennwort" | b"wachtwoord" | b"passe" | b"mdp"
+        | b"senha" | b"contrasena" | b"clave" | b"haslo" | b"heslo" | b"salasana" | b"passord"
+        | b"adgangskode" | b"sifre" | b"parola" | b"sandi" | b"mima" | b"psk" | b"mnemonic" => {
+            Some(Category::Password)
+        }
         b"pin" | b"otp" | b"cvv" | b"cvc" => Some(Category::Pin),
         b"secret" | b"apikey" | b"pass" | b"secreto" | b"segredo" => Some(Category::Secret),
-        b"token" | b"auth" | b"credential" | b"credentials" | b"creds" | b"cred" | b"passwords" | b"secrets"
-        | b"pat" | b"pepper" | b"jeton" | b"zugangsdaten" | b"identifiants" | b"credenciales" | b"community"
-        | b"identified" => Some(Category::Token),
-        b"key" | b"keys" | b"tokens" | b"sk" | b"ak" | b"sig" | b"signature" | b"salt" | b"seed" | b"code"
-        | b"codes" | b"jwt" | b"hmac" | b"totp" | b"license" | b"appid" | b"jsessionid" | b"phpsessid" | b"api"
-        | b"encrypt" | b"chave" | b"chiave" | b"sleutel" | b"klucz" => Some(Category::Key),
-        b"login" | b"logon" | b"signin" | b"account" | b"user" | b"username" | b"admin" | b"root" | b"connect"
-        | b"connection" | b"authenticate" | b"authentication" | b"ssh" | b"wifi" | b"ssid" | b"bind" | b"usuario"
-        | b"benutzer" => Some(Category::Account),
+        b"token" | b"auth" | b"credential" | b"credentials" | b"creds" | b"cred" | b"passwords"
+        | b"secrets" | b"pat" | b"pepper" | b"jeton" | b"zugangsdaten" | b"identifiants"
+        | b"credenciales" | b"community" | b"identified" => Some(Category::Token),
+        b"key" | b"keys" | b"tokens" | b"sk" | b"ak" | b"sig" | b"signature" | b"salt"
+        | b"seed" | b"code" | b"codes" | b"jwt" | b"hmac" | b"totp" | b"license" | b"appid"
+        | b"jsessionid" | b"phpsessid" | b"api" | b"encrypt" | b"chave" | b"chiave"
+        | b"sleutel" | b"klucz" => Some(Category::Key),
+        b"login" | b"logon" | b"signin" | b"account" | b"user" | b"username" | b"admin"
+        | b"root" | b"connect" | b"connection" | b"authenticate" | b"authentication" | b"ssh"
+        | b"wifi" | b"ssid" | b"bind" | b"usuario" | b"benutzer" => Some(Category::Account),
         _ => None,
     }
 }
@@ -164,9 +187,16 @@ fn category_of_compound(word: &str) -> Option<Category> {
     let mut buffer = [0; 24];
     let word = scan::lowercase(word, &mut buffer);
     let ends_with = |ending: &str| word.ends_with(ending.as_bytes());
-    if matches!(word, b"bypass" | b"compass" | b"askpass" | b"oldpwd" | b"monkey" | b"hotkey" | b"signingkey") {
+    if matches!(
+        word,
+        b"bypass" | b"compass" | b"askpass" | b"oldpwd" | b"monkey" | b"hotkey" | b"signingkey"
+    ) {
         None
-    } else if ends_with("password") || ends_with("passwd") || ends_with("pwd") || ends_with("passwort") {
+    } else if ends_with("password")
+        || ends_with("passwd")
+        || ends_with("pwd")
+        || ends_with("passwort")
+    {
         Some(Category::Password)
     } else if ends_with("secret") || ends_with("pass") || word == b"rootpw" || word == b"bindpw" {
         Some(Category::Secret)
@@ -183,16 +213,31 @@ fn category_of_compound(word: &str) -> Option<Category> {
 
 fn category_of_foreign_word(word: &str) -> Option<Category> {
     let word = word.to_lowercase();
-    let is_label = |label: &str| word.starts_with(label) || label == "schlüssel" && word.ends_with(label);
-    FOREIGN_LABELS.iter().find(|(_, labels)| labels.iter().any(is_label)).map(|(category, _)| *category)
+    let is_label =
+        |label: &str| word.starts_with(label) || label == "schlüssel" && word.ends_with(label);
+    FOREIGN_LABELS
+        .iter()
+        .find(|(_, labels)| labels.iter().any(is_label))
+        .map(|(category, _)| *category)
 }
 
 /// The category of a label, given the word before it: `api key` is a secret, `sort key` is none.
-fn qualified(category: Category, word: &str, qualifier_in_name: Option<&str>, name: Name) -> Option<Category> {
-    let qualifier = glued_qualifier(word).or(qualifier_in_name).unwrap_or_else(|| name.previous_word());
+fn qualified(
+    category: Category,
+    word: &str,
+    qualifier_in_name: Option<&str>,
+    name: Name,
+) -> Option<Category> {
+    let qualifier = glued_qualifier(word)
+        .or(qualifier_in_name)
+        .unwrap_or_else(|| name.previous_word());
     let is_in_query = name.before.ends_with(['?', '&']);
     if Words("code codes").has(word) {
-        return if CODE_QUALIFIERS.has(qualifier) { Some(Category::Pin) } else { is_in_query.then_some(Category::Key) };
+        return if CODE_QUALIFIERS.has(qualifier) {
+            Some(Category::Pin)
+        } else {
+            is_in_query.then_some(Category::Key)
+        };
     }
     if word.eq_ignore_ascii_case("pass") {
         return Some(category_of_pass(qualifier_in_name, name));
@@ -210,10 +255,16 @@ fn qualified(category: Category, word: &str, qualifier_in_name: Option<&str>, na
     } else if DOUBTFUL_QUALIFIERS.has(qualifier) {
         Some(Category::Key)
     } else if SECRET_QUALIFIERS.has(qualifier) {
-        Some(if is_singular { Category::Secret } else { Category::Token })
+        Some(if is_singular {
+            Category::Secret
+        } else {
+            Category::Token
+        })
     } else if qualifier_in_name.is_some() && is_singular || is_in_query {
         Some(Category::Token)
-    } else if category == Category::Key && Words("cache hash checksum").any_in(head(scan::first_line(name.after), 80)) {
+    } else if category == Category::Key
+        && Words("cache hash checksum").any_in(head(scan::first_line(name.after), 80))
+    {
         None
     } else {
         Some(category)
@@ -222,7 +273,8 @@ fn qualified(category: Category, word: &str, qualifier_in_name: Option<&str>, na
 
 /// "Pass" is short for password, and is also what tests, compilers and renderers do.
 fn category_of_pass(qualifier: Option<&str>, name: Name) -> Category {
-    const OTHER_PASSES: Words = Words("render first second last next single multi two low high all should must proxy");
+    const OTHER_PASSES: Words =
+        Words("render first second last next single multi two low high all should must proxy");
     match qualifier {
         Some(qualifier) if OTHER_PASSES.has(qualifier) => Category::Token,
         Some(_) => Category::Password,
@@ -265,6 +317,8 @@ fn recognize_in_unspaced_script(name: Name) -> Option<Label> {
         let label = labels.iter().find(|label| clause.contains(label))?;
         Some((*category, clause.rsplit_once(label)?.1))
     })?;
-    let is_about_the_secret = FOREIGN_PROPERTIES.iter().any(|property| ending.contains(property));
+    let is_about_the_secret = FOREIGN_PROPERTIES
+        .iter()
+        .any(|property| ending.contains(property));
     (!is_about_the_secret).then_some(Label { category, name })
 }

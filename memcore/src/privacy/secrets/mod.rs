@@ -8,8 +8,9 @@
 //!
 //! The weaker that evidence is, the more the value itself must [look](judge) like a secret.
 //!
-//! Nothing here is a regular expression, because every hook is a fresh process and would have to compile it again.
-//! Each finder reads a bounded stretch around the place that woke it, which keeps the time linear in the text.
+//! Nothing here is a regular expression, because every hook is a fresh process and would have to
+//! compile it again. Each finder reads a bounded stretch around the place that woke it, which keeps
+//! the time linear in the text.
 
 mod assignments;
 mod blocks;
@@ -58,7 +59,10 @@ pub fn redact(text: &mut String, removed: &mut Removed) {
 }
 
 fn find_secrets(text: &str) -> Findings<'_> {
-    let mut findings = Findings { text, secrets: Vec::new() };
+    let mut findings = Findings {
+        text,
+        secrets: Vec::new(),
+    };
     private_keys::find(text, &mut findings);
     connections::find(text, &mut findings);
     for name in scan::names(text) {
@@ -97,7 +101,8 @@ impl<'a> Findings<'a> {
 
     /// The spans to replace, in order and apart. Of those that overlap, the first names the kind.
     fn into_spans(mut self, removed: &mut Removed) -> Vec<Range<usize>> {
-        self.secrets.sort_by_key(|(span, kind)| (span.start, vagueness(kind)));
+        self.secrets
+            .sort_by_key(|(span, kind)| (span.start, vagueness(kind)));
         let mut spans: Vec<Range<usize>> = Vec::new();
         for (mut span, kind) in self.secrets {
             if spans.last().is_some_and(|last| span.end <= last.end) {
@@ -116,7 +121,8 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// When several finders take the same secret, "GitHub token" tells the user more than "assigned secret" does.
+/// When several finders take the same secret, "GitHub token" tells the user more than "assigned
+/// secret" does.
 fn vagueness(kind: &str) -> u8 {
     match kind {
         unlabelled::KIND => 3,

@@ -15,7 +15,10 @@ pub fn find<'a>(text: &'a str, findings: &mut Findings<'a>) {
     for (at, _) in text.match_indices("BEGIN ") {
         let dashes = scan::trailing(tail(&text[..at], 5), |c| c == '-' || c == ' ');
         if dashes.contains("----") {
-            findings.add(KIND, armored_key(&text[at - dashes.len()..]).unwrap_or_default());
+            findings.add(
+                KIND,
+                armored_key(&text[at - dashes.len()..]).unwrap_or_default(),
+            );
         }
     }
     for (at, heading) in text.match_indices("Private-Lines: ") {
@@ -36,7 +39,11 @@ fn armored_key(text: &str) -> Option<&str> {
         return None;
     }
     let footer = rest[body.len()..].trim_start_matches(['-', ' ']);
-    let last = if footer.starts_with("END ") { last_line_of_armor(footer) } else { up_to_last_line_of_key(body) };
+    let last = if footer.starts_with("END ") {
+        last_line_of_armor(footer)
+    } else {
+        up_to_last_line_of_key(body)
+    };
     Some(&text[..scan::offset(text, last) + last.len()])
 }
 
@@ -46,7 +53,8 @@ fn last_line_of_armor(footer: &str) -> &str {
     &footer[..title.len() + dashes.len()]
 }
 
-/// Stops once the lines of base64 have ended, so that the text after a key that was cut off is kept.
+/// Stops once the lines of base64 have ended, so that the text after a key that was cut off is
+/// kept.
 fn up_to_last_line_of_key(body: &str) -> &str {
     let mut end = 0;
     for piece in body.split(|c| !is_base64(c)) {

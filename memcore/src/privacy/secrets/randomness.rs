@@ -3,8 +3,9 @@
 use super::scan::{is_number, words};
 use crate::base::text::has_digit;
 
-/// How many bits of surprise a letter (the column, `a` to `z`) holds after another (the row): `-log2` of how often it
-/// follows, rounded and at most 9. Counted over the distinct words in the source of Python's standard library.
+/// How many bits of surprise a letter (the column, `a` to `z`) holds after another (the row):
+/// `-log2` of how often it follows, rounded and at most 9. Counted over the distinct words in the
+/// source of Python's standard library.
 const SURPRISE: [&[u8; 26]; 26] = [
     b"65449759596344959343667769", // a
     b"36563778359366459446488948", // b
@@ -37,15 +38,21 @@ const SURPRISE: [&[u8; 26]; 26] = [
 /// Halfway between the usual surprise in words, 3.6 bits, and that in random letters, 6.2.
 const NEUTRAL_SURPRISE: i32 = 5;
 
-/// The evidence that `text` is random. Words score about -1 for each character, and random text 1 or more.
+/// The evidence that `text` is random. Words score about -1 for each character, and random text 1
+/// or more.
 pub fn score(text: &str) -> i32 {
-    text.as_bytes().windows(2).map(|pair| score_of_pair(pair[0], pair[1])).sum()
+    text.as_bytes()
+        .windows(2)
+        .map(|pair| score_of_pair(pair[0], pair[1]))
+        .sum()
 }
 
 fn score_of_pair(first: u8, second: u8) -> i32 {
     match (first, second) {
         (b'a'..=b'z', b'A'..=b'Z') => 2,
-        (b'a'..=b'z' | b'A'..=b'Z', b'a'..=b'z' | b'A'..=b'Z') => surprise(first, second) - NEUTRAL_SURPRISE,
+        (b'a'..=b'z' | b'A'..=b'Z', b'a'..=b'z' | b'A'..=b'Z') => {
+            surprise(first, second) - NEUTRAL_SURPRISE
+        }
         (b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9') => 2,
         (b'0'..=b'9', b'a'..=b'z' | b'A'..=b'Z') => 3,
         _ if is_password_symbol(first.into()) != is_password_symbol(second.into()) => 2,
@@ -61,7 +68,10 @@ fn surprise(first: u8, second: u8) -> i32 {
 
 /// A symbol that people put into passwords, but not into names.
 pub fn is_password_symbol(c: char) -> bool {
-    matches!(c, '!' | '@' | '#' | '$' | '%' | '^' | '&' | '*' | '+' | '?' | '~')
+    matches!(
+        c,
+        '!' | '@' | '#' | '$' | '%' | '^' | '&' | '*' | '+' | '?' | '~'
+    )
 }
 
 /// Whether `text` is random as a whole, or has a long random part.
@@ -78,7 +88,11 @@ fn is_long_and_random(part: &str) -> bool {
 /// One long word has none, and scores far below zero.
 fn scores_as_random(text: &str) -> bool {
     let is_one_word = text.len() >= 12 && text.bytes().all(|byte| byte.is_ascii_lowercase());
-    let bar = if is_one_word { 2 } else { 4 + text.len() as i32 / 6 };
+    let bar = if is_one_word {
+        2
+    } else {
+        4 + text.len() as i32 / 6
+    };
     text.len() >= 6 && score(text) >= bar && !is_mostly_words(text)
 }
 
@@ -95,5 +109,6 @@ pub fn is_hex(text: &str) -> bool {
 }
 
 pub fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
 }

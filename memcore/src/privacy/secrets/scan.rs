@@ -31,7 +31,8 @@ impl Words {
     }
 }
 
-/// An identifier such as `db.adminPassword` or `X-Api-Key`, a word, or a run of a script that has no spaces.
+/// An identifier such as `db.adminPassword` or `X-Api-Key`, a word, or a run of a script that has
+/// no spaces.
 #[derive(Clone, Copy)]
 pub struct Name<'a> {
     pub before: &'a str,
@@ -42,9 +43,14 @@ pub struct Name<'a> {
 impl<'a> Name<'a> {
     /// Whether it is a command's flag: `-p` or `--password`.
     pub fn is_flag(self) -> bool {
-        let Some(before) = self.before.strip_suffix('-') else { return false };
+        let Some(before) = self.before.strip_suffix('-') else {
+            return false;
+        };
         let before = before.strip_suffix('-').unwrap_or(before);
-        before.chars().next_back().is_none_or(|c| c.is_whitespace() || QUOTES.contains(&c))
+        before
+            .chars()
+            .next_back()
+            .is_none_or(|c| c.is_whitespace() || QUOTES.contains(&c))
     }
 
     /// The word before it, if just a space parts them.
@@ -58,7 +64,8 @@ impl<'a> Name<'a> {
 pub fn names(text: &str) -> impl Iterator<Item = Name<'_>> {
     let mut end = 0;
     std::iter::from_fn(move || {
-        let start = end + text[end..].find(|c: char| is_spaced_letter(c) || is_unspaced_letter(c))?;
+        let start =
+            end + text[end..].find(|c: char| is_spaced_letter(c) || is_unspaced_letter(c))?;
         let rest = &text[start..];
         let name = if rest.starts_with(is_spaced_letter) {
             leading(rest, is_name_character).trim_end_matches(['.', '-'])
@@ -66,11 +73,16 @@ pub fn names(text: &str) -> impl Iterator<Item = Name<'_>> {
             leading(rest, is_unspaced_letter)
         };
         end = start + name.len();
-        Some(Name { before: &text[..start], text: name, after: &text[end..] })
+        Some(Name {
+            before: &text[..start],
+            text: name,
+            after: &text[end..],
+        })
     })
 }
 
-/// The runs of letters in `text`, cut where the case changes: `myAPIKey_2` has `my`, `API` and `Key`.
+/// The runs of letters in `text`, cut where the case changes: `myAPIKey_2` has `my`, `API` and
+/// `Key`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -83,14 +95,24 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn first_word_length(text: &str) -> usize {
     let capitals = text.bytes().take_while(u8::is_ascii_uppercase).count();
-    let others = leading(&text[capitals..], |c| is_spaced_letter(c) && !c.is_ascii_uppercase()).len();
-    let last_capital_starts_a_word = capitals > 1 && others > 0 && text.as_bytes()[capitals].is_ascii();
-    if last_capital_starts_a_word { capitals - 1 } else { capitals + others }
+    let others = leading(&text[capitals..], |c| {
+        is_spaced_letter(c) && !c.is_ascii_uppercase()
+    })
+    .len();
+    let last_capital_starts_a_word =
+        capitals > 1 && others > 0 && text.as_bytes()[capitals].is_ascii();
+    if last_capital_starts_a_word {
+        capitals - 1
+    } else {
+        capitals + others
+    }
 }
 
-/// A letter of a script that puts spaces between words: Latin, Greek, Cyrillic, Hebrew, Arabic, Devanagari.
+/// A letter of a script that puts spaces between words: Latin, Greek, Cyrillic, Hebrew, Arabic,
+/// Devanagari.
 pub fn is_spaced_letter(c: char) -> bool {
-    c.is_ascii_alphabetic() || matches!(c, 'À'..='\u{5ff}' | '\u{620}'..='\u{dff}' | '\u{1e00}'..='\u{1fff}')
+    c.is_ascii_alphabetic()
+        || matches!(c, 'À'..='\u{5ff}' | '\u{620}'..='\u{dff}' | '\u{1e00}'..='\u{1fff}')
 }
 
 /// A letter of Thai, Japanese, Chinese or Korean, in which a label runs into the words around it.
@@ -118,7 +140,10 @@ pub fn is_number(text: &str) -> bool {
 #[inline]
 pub fn leading(text: &str, wanted: impl Fn(char) -> bool) -> &str {
     // Bytes are faster to read than characters, and most text is ASCII.
-    let ascii = text.bytes().take_while(|byte| byte.is_ascii() && wanted(char::from(*byte))).count();
+    let ascii = text
+        .bytes()
+        .take_while(|byte| byte.is_ascii() && wanted(char::from(*byte)))
+        .count();
     if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
         return &text[..ascii];
     }
@@ -133,7 +158,9 @@ pub fn trailing(text: &str, wanted: impl Fn(char) -> bool) -> &str {
 /// The first line of `text`, as far as it is within reach.
 pub fn first_line(text: &str) -> &str {
     let near = head(text, REACH);
-    near.split_once('\n').map_or(near, |(line, _)| line).trim_end_matches('\r')
+    near.split_once('\n')
+        .map_or(near, |(line, _)| line)
+        .trim_end_matches('\r')
 }
 
 /// The last line of `text`, as far as it is within reach.
@@ -165,7 +192,9 @@ pub fn strip_prefix_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str>
 
 /// `word` in lower case, for use in a `match`. Empty if it is longer than `buffer`.
 pub fn lowercase<'a>(word: &str, buffer: &'a mut [u8; 24]) -> &'a [u8] {
-    let Some(lowered) = buffer.get_mut(..word.len()) else { return &[] };
+    let Some(lowered) = buffer.get_mut(..word.len()) else {
+        return &[];
+    };
     for (slot, byte) in lowered.iter_mut().zip(word.bytes()) {
         *slot = byte.to_ascii_lowercase();
     }

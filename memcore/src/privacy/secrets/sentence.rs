@@ -13,12 +13,14 @@ const MOST_WORDS: usize = 12;
 /// How many bytes of words after a label are read.
 const MOST_BYTES: usize = 128;
 
-/// Each pass takes one secret from a sentence. With `[redacted]` counting for this many bytes, four passes finish it.
+/// Each pass takes one secret from a sentence. With `[redacted]` counting for this many bytes, four
+/// passes finish it.
 const BYTES_OF_A_SECRET: usize = 32;
 
 /// Words that a value follows: "the password is …", "change the password to …".
-const LINKING_WORDS: Words =
-    Words("is was s be to as now still just actually remains ist lautet es est é è e era jest adalah là это je är er");
+const LINKING_WORDS: Words = Words(
+    "is was s be to as now still just actually remains ist lautet es est é è e era jest adalah là это je är er",
+);
 
 /// Chinese, Japanese, Korean and Thai clauses that end in one of these are followed by a value.
 const LINKING_ENDINGS: Words = Words("是 为 為 成 成了 用 叫 下 は を 는 은 คือ");
@@ -73,9 +75,15 @@ impl<'a> Iterator for Sentence<'a> {
             return None;
         }
         let is_first = self.count == 0;
-        self.is_about_the_label &= !gap.contains(['.', '。', ';']) && (is_first || !gap.contains([',', '，']));
-        let word = Word { value, tie: self.tie_across(gap), previous: self.previous };
-        self.is_about_the_label &= !is_first || gap.contains(['(', '（']) || continues_the_subject(value.text);
+        self.is_about_the_label &=
+            !gap.contains(['.', '。', ';']) && (is_first || !gap.contains([',', '，']));
+        let word = Word {
+            value,
+            tie: self.tie_across(gap),
+            previous: self.previous,
+        };
+        self.is_about_the_label &=
+            !is_first || gap.contains(['(', '（']) || continues_the_subject(value.text);
         self.move_past(value);
         Some(word)
     }
@@ -83,20 +91,31 @@ impl<'a> Iterator for Sentence<'a> {
 
 impl<'a> Sentence<'a> {
     pub fn after(label: Label<'a>) -> Self {
-        Self { rest: label.name.after, previous: label.name.text, count: 0, bytes: 0, is_about_the_label: true }
+        Self {
+            rest: label.name.after,
+            previous: label.name.text,
+            count: 0,
+            bytes: 0,
+            is_about_the_label: true,
+        }
     }
 
     fn move_past(&mut self, word: Value<'a>) {
         let is_redacted = word.text.contains(REDACTED);
         self.is_about_the_label &= !is_redacted;
-        self.bytes += if is_redacted { BYTES_OF_A_SECRET.max(word.text.len()) } else { word.text.len() };
+        self.bytes += if is_redacted {
+            BYTES_OF_A_SECRET.max(word.text.len())
+        } else {
+            word.text.len()
+        };
         self.count += 1;
         self.previous = word.text;
         self.rest = word.after;
     }
 
     fn ends_before(&self, gap: &str, next: Value) -> bool {
-        let is_property = self.count == 0 && PROPERTIES.has(next.text) || next.text.eq_ignore_ascii_case("id");
+        let is_property =
+            self.count == 0 && PROPERTIES.has(next.text) || next.text.eq_ignore_ascii_case("id");
         is_property || starts_another_field(gap, next)
     }
 
@@ -105,7 +124,8 @@ impl<'a> Sentence<'a> {
         // What directly follows `password:` is for `assignments` to judge.
         let is_assignment = is_first && self.previous.is_ascii();
         let is_identified_by = self.count == 1 && self.previous.eq_ignore_ascii_case("by");
-        let has_link = gap.contains([':', '：', '=']) || is_identified_by || is_linking_word(self.previous);
+        let has_link =
+            gap.contains([':', '：', '=']) || is_identified_by || is_linking_word(self.previous);
         let is_linked = has_link && !is_assignment;
         if !is_first && gap.trim_matches([' ', '`']) == "/" {
             Tie::AfterUser
@@ -121,21 +141,33 @@ impl<'a> Sentence<'a> {
     }
 }
 
-/// The next word, and the spaces and punctuation before it. On a later line, only a word that stands alone counts.
+/// The next word, and the spaces and punctuation before it. On a later line, only a word that
+/// stands alone counts.
 fn next_word<'a>(text: &'a str, previous: &str) -> Option<(&'a str, Value<'a>)> {
-    if let Some(phrase) = text.strip_prefix(' ').and_then(Value::quoted).filter(|_| is_linking_word(previous)) {
+    if let Some(phrase) = text
+        .strip_prefix(' ')
+        .and_then(Value::quoted)
+        .filter(|_| is_linking_word(previous))
+    {
         return Some((" ", phrase));
     }
-    let (start, value) = head(text, 40).char_indices().find_map(|(at, c)| Some((at, word_at(text, at, c)?)))?;
+    let (start, value) = head(text, 40)
+        .char_indices()
+        .find_map(|(at, c)| Some((at, word_at(text, at, c)?)))?;
     let gap = &text[..start];
-    let Some((line_end, _)) = gap.split_once('\n') else { return Some((gap, value)) };
-    let is_announced = line_end.trim_end().ends_with([':', '：', '=', '(']) || is_linking_word(previous);
+    let Some((line_end, _)) = gap.split_once('\n') else {
+        return Some((gap, value));
+    };
+    let is_announced =
+        line_end.trim_end().ends_with([':', '：', '=', '(']) || is_linking_word(previous);
     let is_continued = line_end.ends_with('\\');
     (is_continued || is_announced && ends_line(value)).then_some((gap, value))
 }
 
 fn ends_line(value: Value) -> bool {
-    scan::first_line(value.after).trim_matches([' ', '`', ',', ';', ')', '"']).is_empty()
+    scan::first_line(value.after)
+        .trim_matches([' ', '`', ',', ';', ')', '"'])
+        .is_empty()
 }
 
 /// The word that starts with `c`, which is `at` bytes into `text`.
@@ -146,22 +178,32 @@ fn word_at(text: &str, at: usize, c: char) -> Option<Value<'_>> {
     }
     if is_unspaced_letter(c) {
         let clause = leading(head(rest, 60), is_unspaced_letter);
-        return Some(Value { text: clause, is_literal: false, after: &rest[clause.len()..] });
+        return Some(Value {
+            text: clause,
+            is_literal: false,
+            after: &rest[clause.len()..],
+        });
     }
     // A quote that touches the word before it is a closing one, or an apostrophe.
     let can_open = at > 0 || !c.is_ascii();
-    let quoted = Value::quoted(rest).filter(|value| can_open && !value.text.is_empty() && !value.text.contains(' '));
+    let quoted = Value::quoted(rest)
+        .filter(|value| can_open && !value.text.is_empty() && !value.text.contains(' '));
     if quoted.is_some() {
         return quoted;
     }
-    let starts_word = c.is_alphanumeric() || is_password_symbol(c) && c != '*' || matches!(c, '<' | '_');
-    let starts_path = text[..at].ends_with(' ') && matches!(c, '/' | '.') && !rest[1..].starts_with(' ');
+    let starts_word =
+        c.is_alphanumeric() || is_password_symbol(c) && c != '*' || matches!(c, '<' | '_');
+    let starts_path =
+        text[..at].ends_with(' ') && matches!(c, '/' | '.') && !rest[1..].starts_with(' ');
     if !starts_word && !starts_path && !rest.starts_with(REDACTED) && !rest.starts_with("--") {
         return None;
     }
     let value = Value::bare(rest);
     let word = value.text.trim_end_matches("**").trim_end_matches('?');
-    (!word.is_empty()).then_some(Value { text: word, ..value })
+    (!word.is_empty()).then_some(Value {
+        text: word,
+        ..value
+    })
 }
 
 /// `, "avatar": …` or `trace=…`: what follows has a label of its own.
@@ -173,9 +215,13 @@ fn starts_another_field(gap: &str, value: Value) -> bool {
 }
 
 fn is_linking_word(word: &str) -> bool {
-    LINKING_WORDS.has(word) || !word.is_ascii() && LINKING_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    LINKING_WORDS.has(word)
+        || !word.is_ascii() && LINKING_ENDINGS.iter().any(|ending| word.ends_with(ending))
 }
 
 fn continues_the_subject(word: &str) -> bool {
-    !word.is_ascii() || CONTINUATIONS.has(word) || is_linking_word(word) || labels::is_label_word(word)
+    !word.is_ascii()
+        || CONTINUATIONS.has(word)
+        || is_linking_word(word)
+        || labels::is_label_word(word)
 }

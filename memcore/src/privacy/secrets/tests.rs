@@ -1,4 +1,5 @@
-//! Runs the model-labelled cases of `tests/cases/secrets.jsonl`, and checks what must hold for any text.
+//! Runs the model-labelled cases of `tests/cases/secrets.jsonl`, and checks what must hold for any
+//! text.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,8 @@ use super::{REDACTED, Removed, redact};
 
 const CASES: &str = include_str!("../../../../tests/cases/secrets.jsonl");
 
-/// A text, and the shape of the secret that takes the place of `{secret}`. A harmless text has no shape.
+/// A text, and the shape of the secret that takes the place of `{secret}`. A harmless text has no
+/// shape.
 struct Case {
     text: String,
     shape: Option<String>,
@@ -19,7 +21,10 @@ struct Case {
 impl Case {
     fn parse(line: &str) -> Self {
         let case: Value = serde_json::from_str(line).unwrap();
-        Self { text: case["text"].as_str().unwrap().into(), shape: case["shape"].as_str().map(Into::into) }
+        Self {
+            text: case["text"].as_str().unwrap().into(),
+            shape: case["shape"].as_str().map(Into::into),
+        }
     }
 }
 
@@ -48,7 +53,10 @@ fn redacted(text: &str) -> (String, Removed) {
 
 /// Whether six characters in a row of `secret` are in `text`.
 fn leaks(secret: &str, text: &str) -> bool {
-    secret.as_bytes().windows(6).any(|piece| text.as_bytes().windows(6).any(|other| other == piece))
+    secret
+        .as_bytes()
+        .windows(6)
+        .any(|piece| text.as_bytes().windows(6).any(|other| other == piece))
 }
 
 #[test]
@@ -60,8 +68,9 @@ fn secrets_are_caught() {
     for case in cases() {
         let Some(shape) = &case.shape else { continue };
         let secrets = (0..DRAWS).map(|_| draw(shape, &mut random));
-        let leaked =
-            secrets.filter(|secret| leaks(secret, &redacted(&case.text.replace("{secret}", secret)).0)).count();
+        let leaked = secrets
+            .filter(|secret| leaks(secret, &redacted(&case.text.replace("{secret}", secret)).0))
+            .count();
         // Now and then, a few random letters spell something like a word.
         assert!(leaked <= DRAWS / 2, "{}", case.text);
         drawn += DRAWS;
@@ -73,16 +82,36 @@ fn secrets_are_caught() {
 /// A shape gives random letters, while people choose words.
 #[test]
 fn passwords_made_of_words_are_caught() {
-    let passwords = ["hunter22", "Summer2027!", "P@ssw0rd", "admin123", "Welcome#1", "correct-horse-battery", "123456"];
-    let texts =
-        ["DB_PASSWORD=~", "password: ~", "{\"password\": \"~\"}", "the password is ~", "密码是~", "ftp://ann:~@host"];
+    let passwords = [
+        "hunter22",
+        "Summer2027!",
+        "P@ssw0rd",
+        "admin123",
+        "Welcome#1",
+        "correct-horse-battery",
+        "123456",
+    ];
+    let texts = [
+        "DB_PASSWORD=~",
+        "password: ~",
+        "{\"password\": \"~\"}",
+        "the password is ~",
+        "密码是~",
+        "ftp://ann:~@host",
+    ];
     for password in passwords {
         for text in texts {
-            assert_eq!(redacted(&text.replace('~', password)).0, text.replace('~', REDACTED));
+            assert_eq!(
+                redacted(&text.replace('~', password)).0,
+                text.replace('~', REDACTED)
+            );
         }
     }
     for passphrase in ["correct horse battery staple", "Q7 horse battery"] {
-        assert_eq!(redacted(&format!("password = '{passphrase}'")).0, format!("password = '{REDACTED}'"));
+        assert_eq!(
+            redacted(&format!("password = '{passphrase}'")).0,
+            format!("password = '{REDACTED}'")
+        );
     }
 }
 
@@ -113,12 +142,18 @@ fn only_the_secret_goes_and_its_kind_is_named() {
         ("assigned secret", "https://example.com/a?token=~&page=2"),
         ("stated secret", "The password is ~. Thanks"),
         ("stated secret", "密码是~，别忘了"),
-        ("password in a URL", "postgres://ann:~@db/shop?as=ann@example.com"),
+        (
+            "password in a URL",
+            "postgres://ann:~@db/shop?as=ann@example.com",
+        ),
         ("password in a command", "mysql -u root -p~ shop"),
         ("secret in a call", "login(\"ann\", \"~\")"),
         ("secret in a table", "name,password,role\nann,~,admin"),
         ("line of a password file", "db:5432:shop:ann:~"),
-        ("authorization header", "-H 'Authorization: Basic ~' localhost"),
+        (
+            "authorization header",
+            "-H 'Authorization: Basic ~' localhost",
+        ),
         ("cookie", "Cookie: sid=~; theme=dark"),
     ] {
         let expected = (sample.replace('~', REDACTED), [kind].into());
@@ -129,8 +164,17 @@ fn only_the_secret_goes_and_its_kind_is_named() {
 #[test]
 fn a_long_secret_goes_whole() {
     let body = draw(&"aA9aA".repeat(400), &mut Rng::with_seed(2));
-    for sample in ["TOKEN=~ next", "{\"secret\": \"~\"}", "Bearer ~", "ghp_~", "eyJ~.eyJ~.~"] {
-        assert!(!leaks(&body, &redacted(&sample.replace('~', &body)).0), "{sample}");
+    for sample in [
+        "TOKEN=~ next",
+        "{\"secret\": \"~\"}",
+        "Bearer ~",
+        "ghp_~",
+        "eyJ~.eyJ~.~",
+    ] {
+        assert!(
+            !leaks(&body, &redacted(&sample.replace('~', &body)).0),
+            "{sample}"
+        );
     }
 }
 
@@ -143,7 +187,20 @@ fn the_text_after_a_key_that_was_cut_off_is_kept() {
 
 /// Pieces of the cases, cut anywhere and joined by awkward characters.
 fn jumble(texts: &[String], random: &mut Rng) -> String {
-    const JOINTS: [&str; 12] = ["", " ", "\n", "\r\n", "\"", "'", "\\", "é", "İ", "密", "👩‍🔬", REDACTED];
+    const JOINTS: [&str; 12] = [
+        "",
+        " ",
+        "\n",
+        "\r\n",
+        "\"",
+        "'",
+        "\\",
+        "é",
+        "İ",
+        "密",
+        "👩‍🔬",
+        REDACTED,
+    ];
     let mut jumble = String::new();
     for _ in 0..random.usize(1..8) {
         let text = &texts[random.usize(..texts.len())];
@@ -158,7 +215,12 @@ fn jumble(texts: &[String], random: &mut Rng) -> String {
 #[test]
 fn redacting_twice_changes_nothing_more() {
     let mut random = Rng::with_seed(4);
-    let fill = |case: Case| case.text.replace("{secret}", &draw(&case.shape.unwrap_or_default(), &mut random));
+    let fill = |case: Case| {
+        case.text.replace(
+            "{secret}",
+            &draw(&case.shape.unwrap_or_default(), &mut random),
+        )
+    };
     let texts: Vec<_> = cases().map(fill).collect();
     for _ in 0..5000 {
         let text = jumble(&texts, &mut random);
@@ -169,8 +231,17 @@ fn redacting_twice_changes_nothing_more() {
 
 #[test]
 fn repetition_takes_linear_time() {
-    for piece in ["key=", "password ", "a:b@", "://", "pw,pw\n", "token:\n- ", "-----BEGIN PRIVATE KEY", "密码", "sk-"]
-    {
+    for piece in [
+        "key=",
+        "password ",
+        "a:b@",
+        "://",
+        "pw,pw\n",
+        "token:\n- ",
+        "-----BEGIN PRIVATE KEY",
+        "密码",
+        "sk-",
+    ] {
         let text = piece.repeat((1 << 17) / piece.len());
         let start = Instant::now();
         redacted(&text);

@@ -62,7 +62,8 @@ impl Marks {
 
 pub type Rows = BTreeMap<Id, Option<Arc<Row>>>;
 
-/// Quick reads have a connection of their own, so that they never wait for a write to sync, nor for a long read.
+/// Quick reads have a connection of their own, so that they never wait for a write to sync, nor for
+/// a long read.
 pub struct Journal {
     reader: Mutex<Connection>,
     scanner: Mutex<Connection>,
@@ -77,7 +78,10 @@ impl From<rusqlite::Error> for Error {
                 damaged(format!("the journal: {error}"))
             }
             Some(ErrorCode::DiskFull) => failed.hint("free some disk space, then try again"),
-            Some(ErrorCode::DatabaseBusy) => Self { kind: ErrorKind::Unavailable, ..failed },
+            Some(ErrorCode::DatabaseBusy) => Self {
+                kind: ErrorKind::Unavailable,
+                ..failed
+            },
             _ => failed.hint("check that the data directory is writable and its disk is not full"),
         }
     }
@@ -87,7 +91,11 @@ impl Journal {
     /// Makes an empty journal. It appears whole or not at all.
     pub fn create(path: &Path) -> Result<()> {
         let draft = path.with_extension("new");
-        crate::base::files::private_file().write(true).truncate(true).open(&draft).map_err(Error::io(&draft))?;
+        crate::base::files::private_file()
+            .write(true)
+            .truncate(true)
+            .open(&draft)
+            .map_err(Error::io(&draft))?;
         Connection::open(&draft)?.execute_batch(&format!(
             "PRAGMA fullfsync = ON; PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;
              PRAGMA journal_mode = WAL;"
@@ -109,7 +117,11 @@ impl Journal {
             )?;
             Ok(Mutex::new(connection))
         };
-        Ok(Self { reader: connect()?, scanner: connect()?, writer: connect()? })
+        Ok(Self {
+            reader: connect()?,
+            scanner: connect()?,
+            writer: connect()?,
+        })
     }
 
     pub fn marks(&self) -> Result<Marks> {
@@ -121,14 +133,19 @@ impl Journal {
         let mut scanner = self.scanner.lock();
         let snapshot = scanner.transaction()?;
         let marks = marks(&snapshot)?;
-        Ok((marks, rows_after(&snapshot, marks.checkpoint.head.sequence, project)?))
+        Ok((
+            marks,
+            rows_after(&snapshot, marks.checkpoint.head.sequence, project)?,
+        ))
     }
 
     pub fn changes(&self, sequence: u64) -> Result<Option<Changes>> {
         let mut reader = self.reader.lock();
         let snapshot = reader.transaction()?;
         let Marks { head, trimmed, .. } = marks(&snapshot)?;
-        let rows = (trimmed..=head.sequence).contains(&sequence).then(|| rows_after(&snapshot, sequence, None));
+        let rows = (trimmed..=head.sequence)
+            .contains(&sequence)
+            .then(|| rows_after(&snapshot, sequence, None));
         Ok(rows.transpose()?.map(|rows| Changes { head, rows }))
     }
 
@@ -140,9 +157,12 @@ impl Journal {
 
     pub fn states(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let reader = self.reader.lock();
-        let mut select =
-            reader.prepare_cached("SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key")?;
-        let found = select.query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.try_into())?;
+        let mut select = reader.prepare_cached(
+            "SELECT key, value FROM state WHERE key >= ? AND key < ? ORDER BY key",
+        )?;
+        let found = select.query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| {
+            row.try_into()
+        })?;
         Ok(found.collect::<Result<_, _>>()?)
     }
 
@@ -150,8 +170,10 @@ impl Journal {
         let mut writer = self.writer.lock();
         let commit = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let before = marks(&commit)?.head;
-        let mut put = commit.prepare_cached("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        let mut erase = commit.prepare_cached("INSERT OR REPLACE INTO rows (id, sequence) VALUES (?, ?)")?;
+        let mut put =
+            commit.prepare_cached("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        let mut erase =
+            commit.prepare_cached("INSERT OR REPLACE INTO rows (id, sequence) VALUES (?, ?)")?;
         for ((&id, row), sequence) in batch.rows.iter().zip(before.sequence as i64 + 1..) {
             match row {
                 Some(row) => {
@@ -172,23 +194,35 @@ impl Journal {
         drop((put, erase));
         for (key, value) in &batch.state {
             match value {
-                Some(value) => {
-                    commit.prepare_cached("INSERT OR REPLACE INTO state VALUES (?, ?)")?.execute([key, value])?
-                }
-                None => commit.prepare_cached("DELETE FROM state WHERE key = ?")?.execute([key])?,
+                Some(value) => commit
+                    .prepare_cached("INSERT OR REPLACE INTO state VALUES (?, ?)")?
+                    .execute([key, value])?,
+                None => commit
+                    .prepare_cached("DELETE FROM state WHERE key = ?")?
+                    .execute([key])?,
             };
         }
         let head = before.after(batch);
         commit
-            .prepare_cached("UPDATE marks SET sequence = ?1, last_id = ?2, scrub_due = iif(?3, ?1, scrub_due)")?
-            .execute(params![head.sequence as i64, head.last_id as i64, batch.scrub])?;
+            .prepare_cached(
+                "UPDATE marks SET sequence = ?1, last_id = ?2, scrub_due = iif(?3, ?1, scrub_due)",
+            )?
+            .execute(params![
+                head.sequence as i64,
+                head.last_id as i64,
+                batch.scrub
+            ])?;
         commit.commit()?;
         Ok(head)
     }
 
     /// Records a checkpoint whose files are synced, and drops the changes that it holds.
     pub fn record(&self, checkpoint: Checkpoint) -> Result<()> {
-        let Checkpoint { version, head, rows } = checkpoint;
+        let Checkpoint {
+            version,
+            head,
+            rows,
+        } = checkpoint;
         let trimmed = head.sequence.saturating_sub(TAIL);
         let mut writer = self.writer.lock();
         let commit = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -215,7 +249,9 @@ impl Journal {
         let writer = self.writer.lock();
         // Every writer waits while this waits for a reader.
         writer.busy_timeout(Duration::from_millis(20))?;
-        let busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        let busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
+            row.get::<_, bool>(0)
+        });
         writer.busy_timeout(TIMEOUT)?;
         Ok(!busy?)
     }
@@ -226,40 +262,66 @@ impl Journal {
         let start = Instant::now();
         while start.elapsed() < TIMEOUT {
             if self.shrink()? {
-                self.writer.lock().execute("UPDATE marks SET scrubbed = ?", [sequence as i64])?;
+                self.writer
+                    .lock()
+                    .execute("UPDATE marks SET scrubbed = ?", [sequence as i64])?;
                 return Ok(());
             }
             std::thread::sleep(Duration::from_millis(40));
         }
-        Err(ErrorKind::Unavailable.error("another process keeps the journal's log open").hint("try again"))
+        Err(ErrorKind::Unavailable
+            .error("another process keeps the journal's log open")
+            .hint("try again"))
     }
 }
 
 fn marks(connection: &Connection) -> Result<Marks> {
-    Ok(connection.prepare_cached("SELECT * FROM marks")?.query_row([], |row| {
-        let at = |column: usize| row.get::<_, i64>(column).map(|number| number as u64);
-        Ok(Marks {
-            head: Head { sequence: at(0)?, last_id: at(1)? },
-            trimmed: at(2)?,
-            scrub_due: at(3)?,
-            scrubbed: at(4)?,
-            checkpoint: Checkpoint { version: at(5)?, head: Head { sequence: at(6)?, last_id: at(7)? }, rows: at(8)? },
-        })
-    })?)
+    Ok(connection
+        .prepare_cached("SELECT * FROM marks")?
+        .query_row([], |row| {
+            let at = |column: usize| row.get::<_, i64>(column).map(|number| number as u64);
+            Ok(Marks {
+                head: Head {
+                    sequence: at(0)?,
+                    last_id: at(1)?,
+                },
+                trimmed: at(2)?,
+                scrub_due: at(3)?,
+                scrubbed: at(4)?,
+                checkpoint: Checkpoint {
+                    version: at(5)?,
+                    head: Head {
+                        sequence: at(6)?,
+                        last_id: at(7)?,
+                    },
+                    rows: at(8)?,
+                },
+            })
+        })?)
 }
 
 fn rows_after(connection: &Connection, sequence: u64, only: Option<ProjectId>) -> Result<Rows> {
-    let mut select =
-        connection.prepare_cached("SELECT id, project, text, fields, trace, vectors FROM rows WHERE sequence > ?")?;
+    let mut select = connection.prepare_cached(
+        "SELECT id, project, text, fields, trace, vectors FROM rows WHERE sequence > ?",
+    )?;
     let found = select.query_and_then([sequence as i64], |row| {
         let id = row.get::<_, i64>(0)? as Id;
-        let Some(project) = row.get::<_, Option<ProjectId>>(1)?.filter(|&own| only.is_none_or(|only| only == own))
+        let Some(project) = row
+            .get::<_, Option<ProjectId>>(1)?
+            .filter(|&own| only.is_none_or(|only| only == own))
         else {
             return Ok((id, None));
         };
         let text = |column| row.get_ref(column)?.as_str().map_err(damaged);
         let vectors = row.get_ref(5)?.as_blob().map_err(damaged)?;
-        let columns = Columns { id, project, text: text(2)?, fields: text(3)?, trace: text(4)?, vectors };
+        let columns = Columns {
+            id,
+            project,
+            text: text(2)?,
+            fields: text(3)?,
+            trace: text(4)?,
+            vectors,
+        };
         Ok((id, Some(columns.decode()?)))
     })?;
     found.collect()

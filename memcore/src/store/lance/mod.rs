@@ -41,35 +41,50 @@ impl LanceStore {
     pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         files::private_folder(folder)?;
-        let table = TableFiles { store: dunce::canonicalize(folder).map_err(Error::io(folder))? };
+        let table = TableFiles {
+            store: dunce::canonicalize(folder).map_err(Error::io(folder))?,
+        };
         let path = table.store.join("journal.db");
         if !path.exists() {
             let _lock = Lock::exclusive(&table.store.join("write.lock")).await?;
             match (path.exists(), table.folder().exists()) {
                 (true, _) => {}
                 (false, true) => return Err(damaged(format!("{} is missing", path.display()))),
-                (false, false) => check_links(&table.store).and_then(|()| Journal::create(&path))?,
+                (false, false) => {
+                    check_links(&table.store).and_then(|()| Journal::create(&path))?
+                }
             }
             table.store.ancestors().take(2).try_for_each(files::sync)?;
         }
         let journal = Journal::open(&path)?;
-        // It shows that there was a store, should the journal go missing before the first checkpoint.
+        // It shows that there was a store, should the journal go missing before the first
+        // checkpoint.
         std::fs::create_dir_all(table.folder()).map_err(Error::io(folder))?;
-        Ok(Self(Arc::new(Shared { journal, table, queue: Arc::default(), housekeeping: Mutex::default() })))
+        Ok(Self(Arc::new(Shared {
+            journal,
+            table,
+            queue: Arc::default(),
+            housekeeping: Mutex::default(),
+        })))
     }
 
     fn lock(&self, name: &str) -> PathBuf {
         self.0.table.store.join(format!("{name}.lock"))
     }
 
-    async fn journal<T: Send + 'static>(&self, work: impl FnOnce(&Journal) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn journal<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Journal) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let shared = self.0.clone();
         spawn_blocking(move || work(&shared.journal)).await?
     }
 
     async fn read(&self, project: ProjectId) -> Result<Vec<Arc<Row>>> {
         let _no_pruning = Lock::shared(&self.lock("prune")).await?;
-        let (marks, pending) = self.journal(move |journal| journal.pending(Some(project))).await?;
+        let (marks, pending) = self
+            .journal(move |journal| journal.pending(Some(project)))
+            .await?;
         let mut rows = self.0.table.read(marks.checkpoint, project).await?;
         rows.retain(|row| !pending.contains_key(&row.record.id));
         rows.extend(pending.into_values().flatten());
@@ -92,14 +107,25 @@ impl LanceStore {
         let (marks, pending) = self.journal(|journal| journal.pending(None)).await?;
         let scrub = marks.scrub_due > marks.scrubbed;
         if scrub || !pending.is_empty() {
-            let checkpoint = self.0.table.write(marks.checkpoint, pending, marks.head, scrub).await?;
-            self.journal(move |journal| journal.record(checkpoint)).await?;
-            files::replace(&self.0.table.spare_manifest(), &std::fs::read(self.0.table.manifest(checkpoint.version))?)?;
+            let checkpoint = self
+                .0
+                .table
+                .write(marks.checkpoint, pending, marks.head, scrub)
+                .await?;
+            self.journal(move |journal| journal.record(checkpoint))
+                .await?;
+            files::replace(
+                &self.0.table.spare_manifest(),
+                &std::fs::read(self.0.table.manifest(checkpoint.version))?,
+            )?;
             let _no_readers = Lock::exclusive(&self.lock("prune")).await?;
             self.0.table.prune().await?;
         }
         match self.0.journal.marks()? {
-            _ if scrub => self.journal(move |journal| journal.scrub(marks.head.sequence)).await,
+            _ if scrub => {
+                self.journal(move |journal| journal.scrub(marks.head.sequence))
+                    .await
+            }
             // Writes go on and will use the space, until the next checkpoint.
             now if now.behind() >= CHECKPOINT_AFTER => Ok(()),
             _ => self.journal(Journal::tidy).await,
@@ -131,8 +157,11 @@ impl Store for LanceStore {
             if let Ok(rows) = store.read(project).await {
                 return Ok(rows);
             }
-            // Lance reads the newest manifest on its way to ours, and a power loss may have torn it.
-            store.recover(&Lock::exclusive(&store.lock("checkpoint")).await?).await?;
+            // Lance reads the newest manifest on its way to ours, and a power loss may have torn
+            // it.
+            store
+                .recover(&Lock::exclusive(&store.lock("checkpoint")).await?)
+                .await?;
             store.read(project).await
         });
         read.await.map_err(damaged)?
@@ -153,7 +182,11 @@ impl Store for LanceStore {
     async fn writer(&self) -> Result<Box<dyn Writer>> {
         let _turn = self.0.queue.clone().lock_owned().await;
         let _lock = Lock::exclusive(&self.lock("write")).await?;
-        Ok(Box::new(LanceWriter { store: self.clone(), _lock, _turn }))
+        Ok(Box::new(LanceWriter {
+            store: self.clone(),
+            _lock,
+            _turn,
+        }))
     }
 
     async fn lease(&self, job: &str) -> Result<Option<Lease>> {
@@ -170,7 +203,8 @@ impl Store for LanceStore {
         } else {
             None
         };
-        // A task of its own keeps the lock until Lance has stopped writing, even if the caller gives up.
+        // A task of its own keeps the lock until Lance has stopped writing, even if the caller
+        // gives up.
         match lock {
             Some(lock) => tokio::spawn(self.clone().checkpoint(lock)).await?,
             None => Ok(()),
