@@ -75,6 +75,7 @@ lint: build
 test: lint dist
 	@scripts/setup.sh programs
 	cargo test --workspace --locked
+	cargo test -p memcore --no-default-features --locked
 	"$(TEST)/pytest" -q -n 2 --dist loadfile
 
 # The long forms of the reliability tests.

@@ -57,10 +57,11 @@ pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};
 pub use self::git::Folder;
 pub use self::model::{
-    Activity, Concern, Day, Draft, Export, Filter, Forget, Forgotten, Health, Hit, Id, Import,
-    Imported, Kind, Listing, Member, Metadata, Outcome, Pack, ProjectChange, ProjectInfo,
-    ProjectRef, Query, Reason, Record, Recover, Remote, RemoteInfo, Revision, Scope, SessionTold,
-    Source, Status, Supersede, Timeline, Token, Topic, TopicChange, Update, Wording, Written,
+    Activity, Answer, Concern, Day, Distil, DistillerHealth, Draft, Estimate, Export, Filter,
+    Forget, Forgotten, Health, Hit, Id, Import, Imported, Kind, Listing, Member, Metadata, Outcome,
+    Pack, ProjectChange, ProjectInfo, ProjectRef, Query, Reason, Record, Recover, Remote,
+    RemoteInfo, Revision, Scope, SessionTold, Source, Spent, Status, Supersede, Timeline, Token,
+    Topic, TopicChange, Update, Wording, Written,
 };
 pub use self::retrieve::Retriever;
 pub use self::store::Store;
@@ -81,7 +82,7 @@ pub mod internal {
     pub use crate::api::{Envelope, READ_TOOLS, admin};
     pub use crate::base::{env, files, headroom, limits, random, resident, text, time};
     pub use crate::git::MARKER;
-    pub use crate::model::{MARKDOWN_KEY, numbers};
+    pub use crate::model::{DISTILLED, MARKDOWN_KEY, numbers};
     pub use crate::policy::context::block::{as_data, tokens, unwrapped};
 
     /// The local service, as its clients see it.

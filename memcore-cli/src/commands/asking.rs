@@ -3,9 +3,8 @@
 use std::io::IsTerminal;
 
 use clap::{Args, Subcommand};
-use memcore::distil::{Distil, Estimate};
 use memcore::internal::text::counted;
-use memcore::{Home, Memory, Pack, Result, Topic, TopicChange, config, distil};
+use memcore::{Distil, Estimate, Home, Memory, Pack, Result, Topic, TopicChange, config, distil};
 
 use crate::arguments::Filters;
 use crate::output;

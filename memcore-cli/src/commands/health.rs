@@ -55,7 +55,7 @@ fn model(health: &Health) -> String {
     }
 }
 
-fn distiller(health: &memcore::distil::DistillerHealth) -> String {
+fn distiller(health: &memcore::DistillerHealth) -> String {
     let success = health
         .last_success
         .map_or("none yet".into(), |at| time::age(at, time::now()));

@@ -391,7 +391,7 @@ impl Export {
         let memory = own(session)?;
         match self.format {
             Format::Jsonl => {
-                drop(transfer::write(&memory, &mut std::io::BufWriter::new(output::Stdout)).await?)
+                transfer::write(&memory, &mut std::io::BufWriter::new(output::Stdout)).await?;
             }
             Format::Markdown => {
                 let kinds = Kind::ALL

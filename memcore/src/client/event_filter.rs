@@ -130,7 +130,7 @@ impl<'a> EventFilter<'a> {
                     .hide_paused(event.at.unwrap_or_else(time::now), event.turn.as_ref()),
                 // These end a turn that began in the pause.
                 What::Answer { .. } | What::End { .. } => {
-                    drop(self.private_turns.screen(event, None, time::now()))
+                    let _ = self.private_turns.screen(event, None, time::now());
                 }
                 _ => {}
             }

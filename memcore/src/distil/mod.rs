@@ -13,7 +13,6 @@ use serde_json::Value;
 pub use self::providers::{KEY_FILE, PROVIDERS, destination, login_environment, provider};
 use crate::base::Error;
 use crate::config;
-pub use crate::model::{Answer, DISTILLED, Distil, DistillerHealth, Estimate, Spent};
 
 /// Set in the environment of a model call that memcore makes itself, whose hooks must record
 /// nothing.
