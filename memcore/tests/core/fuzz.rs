@@ -1,52 +1,50 @@
-//! The parsers that were written here, on seeded splices of realistic text. None may panic.
+//! The core's own parsers, on seeded splices of realistic text. None may panic.
 
-use memcore::capture::What;
 use memcore::context::{ContextRequest, Moment};
-use memcore::{Draft, ErrorKind, Kind, Memory};
+use memcore::internal::time;
+use memcore::{ErrorKind, Memory};
 
-use crate::support::{answer, command, engine, prompt, turn};
+use crate::support::*;
 
 #[path = "../../../tests/splices.rs"]
 mod splices;
 
+const ROUNDS_PER_PROJECT: usize = 10;
+
 #[tokio::test]
 async fn any_text_is_taken_or_refused() {
-    let store = engine().await;
-    for (round, [one, two]) in splices::pairs().enumerate() {
-        let memory = store.project(&(round / 10).to_string());
-        let events = [
-            prompt(&one),
-            command(&two, Some(&one)),
-            answer(&two),
-            What::Compaction { text: one.clone() },
+    let engine = engine().await;
+    for (round, [first, second]) in splices::pairs().enumerate() {
+        let memory = engine.project(&(round / ROUNDS_PER_PROJECT).to_string());
+        let work = [
+            prompt(&first),
+            failed_command(&second, &first),
+            answer(&second),
+            compaction(&first),
         ];
-        memory
-            .observe(turn("s", &round.to_string(), events))
-            .await
-            .unwrap();
-        let written = memory.remember(Draft::new(Kind::Rule, two.clone())).await;
-        assert!(
-            written
-                .as_ref()
-                .err()
-                .is_none_or(|error| error.kind == ErrorKind::Invalid),
-            "{two:?}"
-        );
+        observe(&*memory, turn("s", &round.to_string(), work)).await;
+
+        let written = memory.remember(rule(&second)).await;
+        if let Err(error) = &written {
+            assert_eq!(error.kind, ErrorKind::Invalid, "{second:?}");
+        }
+
         for moment in [Moment::Start, Moment::Prompt, Moment::Failure, Moment::File] {
             let request = ContextRequest {
                 moment: Some(moment),
-                text: one.clone(),
+                text: first.clone(),
                 ..ContextRequest::default()
             };
-            assert!(
-                memory.context(request).await.unwrap().text.len() < 10_000,
-                "{one:?}"
-            );
+            let block = memory.context(request).await.unwrap();
+            assert!(block.text.len() < 10_000, "{first:?}");
         }
-        let records = Vec::from_iter(written.map(|written| written.record));
-        let _ = memcore::internal::time::parse(&one);
-        if let Some(record) = records.first().filter(|_| round % 3 == 0) {
-            memory.forget(vec![record.id].into()).await.unwrap();
+
+        let _ = time::parse(&first);
+
+        if let Ok(written) = written
+            && round % 3 == 0
+        {
+            memory.forget(vec![written.record.id].into()).await.unwrap();
         }
     }
 }

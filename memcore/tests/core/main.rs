@@ -1,4 +1,5 @@
-//! The core through its public interface. It is one binary, since each links Lance.
+//! The core through its public interface. The tests share one binary, since each binary has to
+//! link Lance.
 //!
 //! Without the default features, all but the tests of the disk and the model run, in seconds.
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use memcore::{Draft, Engine, ErrorKind, Home, Kind, Memory, Remote, Result, Update};
+use memcore::{Engine, ErrorKind, Home, Kind, Memory, Remote, Result};
 use tempfile::TempDir;
 
-use crate::support::{engine, newest, texts};
+use crate::support::*;
 
 /// A member's own store, linked to the server.
 struct Laptop {
@@ -55,15 +55,11 @@ impl Laptop {
 }
 
 /// Two laptops that both have the rule `text`, which the first one wrote.
-async fn sharing(text: &str) -> [Laptop; 2] {
+async fn laptops_sharing(text: &str) -> [Laptop; 2] {
     let server = engine().await;
     let author = Laptop::linked_to(&server).await;
     let teammate = Laptop::linked_to(&server).await;
-    author
-        .memory
-        .remember(Draft::new(Kind::Rule, text))
-        .await
-        .unwrap();
+    remember(&author.memory, rule(text)).await;
     author.sync().await;
     teammate.sync().await;
     [author, teammate]
@@ -71,16 +67,11 @@ async fn sharing(text: &str) -> [Laptop; 2] {
 
 #[tokio::test]
 async fn a_rule_and_its_edit_reach_a_teammate_once() {
-    let [author, teammate] = sharing("Deploy on Tuesdays").await;
+    let [author, teammate] = laptops_sharing("Deploy on Tuesdays").await;
     assert_eq!(teammate.rules().await, ["Deploy on Tuesdays"]);
 
     let id = newest(&author.memory, Kind::Rule).await.id;
-    let edit = Update {
-        id,
-        text: Some("Deploy on Thursdays".into()),
-        ..Update::default()
-    };
-    author.memory.update(edit).await.unwrap();
+    update(&author.memory, rewording(id, "Deploy on Thursdays")).await;
     for laptop in [&author, &teammate, &author, &teammate] {
         laptop.sync().await;
     }
@@ -90,7 +81,7 @@ async fn a_rule_and_its_edit_reach_a_teammate_once() {
 
 #[tokio::test]
 async fn a_forgotten_rule_leaves_the_server_and_the_teammate() {
-    let [author, teammate] = sharing("Deploy on Tuesdays").await;
+    let [author, teammate] = laptops_sharing("Deploy on Tuesdays").await;
     let id = newest(&author.memory, Kind::Rule).await.id;
     author.memory.forget(vec![id].into()).await.unwrap();
     author.sync().await;
@@ -101,20 +92,13 @@ async fn a_forgotten_rule_leaves_the_server_and_the_teammate() {
 
 #[tokio::test]
 async fn a_write_waits_while_the_server_is_away() {
-    let [author, teammate] = sharing("Deploy on Tuesdays").await;
-    author
-        .memory
-        .remember(Draft::new(Kind::Rule, "Sign every commit"))
-        .await
-        .unwrap();
-    let away = |_: &Remote, _| Err(ErrorKind::Unavailable.error("no route"));
-    assert!(
-        author
-            .memory
-            .sync_through(&author.home(), &away)
-            .await
-            .is_err()
-    );
+    let [author, teammate] = laptops_sharing("Deploy on Tuesdays").await;
+    remember(&author.memory, rule("Sign every commit")).await;
+
+    let fail_to_connect = |_: &Remote, _| Err(ErrorKind::Unavailable.error("no route"));
+    let home = author.home();
+    let result = author.memory.sync_through(&home, &fail_to_connect).await;
+    assert!(result.is_err());
     assert!(author.memory.remotes().await.unwrap()[0].error.is_some());
 
     author.sync().await;

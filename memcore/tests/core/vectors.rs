@@ -2,33 +2,38 @@
 
 use async_trait::async_trait;
 use memcore::store::MemoryStore;
-use memcore::{Embedder, Engine, ErrorKind, Memory, Result, Update};
+use memcore::{Embedder, Engine, ErrorKind, Memory, Result};
 
 use crate::support::*;
 
-/// Fails on any text that has this, and gives no number for one that has "void".
-struct Picky(&'static str);
+/// Refuses any batch in which a text contains `fails_on`, and gives a vector with a NaN for a text
+/// that contains "void".
+struct FaultyEmbedder {
+    fails_on: &'static str,
+}
 
 #[async_trait]
-impl Embedder for Picky {
+impl Embedder for FaultyEmbedder {
     fn name(&self) -> &str {
-        "picky"
+        "faulty"
     }
 
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
-        if texts.iter().any(|text| text.contains(self.0)) {
-            return Err(ErrorKind::Model.error("refused"));
+        let mut vectors = Vec::new();
+        for text in texts {
+            if text.contains(self.fails_on) {
+                return Err(ErrorKind::Model.error("refused"));
+            }
+            let first = if text.contains("void") { f32::NAN } else { 1.0 };
+            vectors.push(vec![first, 0.5]);
         }
-        Ok(texts
-            .iter()
-            .map(|text| vec![if text.contains("void") { f32::NAN } else { 1.0 }, 0.5])
-            .collect())
+        Ok(vectors)
     }
 }
 
-async fn with_embedder(embedder: Picky) -> Engine {
+async fn engine_failing_on(fails_on: &'static str) -> Engine {
     Engine::builder(MemoryStore::default())
-        .embedder(embedder)
+        .embedder(FaultyEmbedder { fails_on })
         .open()
         .await
         .unwrap()
@@ -36,39 +41,29 @@ async fn with_embedder(embedder: Picky) -> Engine {
 
 #[tokio::test]
 async fn a_text_that_the_embedder_fails_on_holds_up_no_other() {
-    let memory = with_embedder(Picky("poison")).await;
-    memory
-        .remember_many(
-            ["one", "poison", "two", "void", "three"]
-                .map(Into::into)
-                .into(),
-        )
-        .await
-        .unwrap();
+    let memory = engine_failing_on("poison").await;
+    remember_all(&memory, ["one", "poison", "two", "void", "three"]).await;
     memory.flush().await.unwrap();
-    let health = memory.status().await.unwrap();
-    assert_eq!((health.unembedded, health.unembeddable), (2, vec![2, 4]));
-    assert!(!memory.is_busy().await.unwrap());
-    assert_eq!(found(&memory, "poison").await, ["poison"]);
 
-    memory
-        .update(Update {
-            id: 2,
-            text: Some("cured".into()),
-            ..Update::default()
-        })
-        .await
-        .unwrap();
+    let health = memory.status().await.unwrap();
+    assert_eq!(health.unembedded, 2);
+    assert_eq!(health.unembeddable, [2, 4]);
+    assert!(!memory.is_busy().await.unwrap());
+    assert_eq!(recall_texts(&memory, "poison").await, ["poison"]);
+
+    update(&memory, rewording(2, "cured")).await;
     memory.flush().await.unwrap();
     assert_eq!(memory.status().await.unwrap().unembeddable, [4]);
 }
 
 #[tokio::test]
 async fn flush_fails_with_a_broken_embedder_and_not_without_any() {
-    let broken = with_embedder(Picky("")).await;
-    broken.remember("one".into()).await.unwrap();
+    // Every text contains the empty string.
+    let broken = engine_failing_on("").await;
+    remember(&broken, "one").await;
     assert_eq!(broken.flush().await.unwrap_err().kind, ErrorKind::Model);
-    let keywords = engine().await;
-    keywords.remember("one".into()).await.unwrap();
-    keywords.flush().await.unwrap();
+
+    let keywords_only = engine().await;
+    remember(&keywords_only, "one").await;
+    keywords_only.flush().await.unwrap();
 }
