@@ -1,14 +1,22 @@
 //! What identifies the project of a folder, read without starting git.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, UNIX_EPOCH};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
+use tokio::time::timeout;
 
 /// A file of this name makes its folder the root of a project. Its contents are ignored.
 pub const MARKER: &str = ".memcore-project";
+
+/// How long git may take to find a repository's first commit.
+const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A working tree, and the marks by which its project is known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,64 +35,62 @@ impl Folder {
     /// The nearest repository or marked folder at or above `path`, or else `path` itself.
     pub fn of(path: &Path) -> Self {
         let path = resolved(path);
-        let found = path.ancestors().find_map(|root| {
-            let marked = || root.join(MARKER).is_file().then(|| root.to_owned());
-            Some((root, marked().or_else(|| common_directory(root))?))
-        });
+        for root in path.ancestors() {
+            if root.join(MARKER).is_file() {
+                return Self::new(root, root.to_owned());
+            }
+            if let Some(anchor) = common_directory(root) {
+                return Self::new(root, anchor);
+            }
+        }
         // A transcript can name a worktree that is gone, in a repository that is gone too.
-        let is_holder = |folder: &&Path| {
-            folder.ends_with(".worktrees") || folder.ends_with(".claude/worktrees")
+        let anchor = match main_tree_by_convention(&path) {
+            Some(main_tree) if !path.exists() => main_tree.join(".git"),
+            _ => path.clone(),
         };
-        let main_tree = || {
-            path.ancestors()
-                .skip(1)
-                .find(is_holder)?
-                .ancestors()
-                .skip(1)
-                .find(|tree| !tree.ends_with(".claude"))
-        };
-        let (root, anchor) = found.unwrap_or_else(|| {
-            (
-                &path,
-                main_tree()
-                    .filter(|_| !path.exists())
-                    .map_or(path.clone(), |tree| tree.join(".git")),
-            )
-        });
-        let remote = (anchor != root).then(|| remote(&anchor)).flatten();
+        Self::new(&path, anchor)
+    }
+
+    fn new(root: &Path, anchor: PathBuf) -> Self {
+        let is_repository = anchor != root;
         Self {
             root: root.to_owned(),
-            remote,
-            stamp: stamp(&anchor),
+            remote: if is_repository {
+                read_remote(&anchor)
+            } else {
+                None
+            },
+            stamp: read_stamp(&anchor),
             anchor,
         }
     }
 
     /// The clone whose git directory is `anchor`, as it is now, if it is still there.
     pub(crate) fn at_anchor(anchor: &Path) -> Option<Self> {
-        let root = anchor
-            .parent()
-            .filter(|_| anchor.ends_with(".git"))
-            .unwrap_or(anchor);
         let is_repository = anchor.join("HEAD").is_file();
-        is_repository.then(|| Self {
-            root: root.into(),
+        if !is_repository {
+            return None;
+        }
+        Some(Self {
+            root: tree_around(anchor).unwrap_or(anchor).into(),
             anchor: anchor.into(),
-            remote: remote(anchor),
-            stamp: stamp(anchor),
+            remote: read_remote(anchor),
+            stamp: read_stamp(anchor),
         })
     }
 
-    /// When its anchor was made, in nanoseconds since 1970, where the file system tells.
+    /// When its anchor was made, in nanoseconds since 1970, if the file system records that.
     pub(crate) fn birth(&self) -> Option<u128> {
-        birth(self.stamp.as_ref()?)
+        birth_in_stamp(self.stamp.as_ref()?)
     }
 
     /// Whether its root was there already when the anchor with this stamp was made.
     pub(crate) fn root_predates(&self, anchor_stamp: &str) -> bool {
-        let root = stamp(&self.root).as_deref().and_then(birth);
-        root.zip(birth(anchor_stamp))
-            .is_some_and(|(root, anchor)| root <= anchor)
+        let root_birth = read_stamp(&self.root).as_deref().and_then(birth_in_stamp);
+        match (root_birth, birth_in_stamp(anchor_stamp)) {
+            (Some(root_birth), Some(anchor_birth)) => root_birth <= anchor_birth,
+            _ => false,
+        }
     }
 
     /// Whether the working tree is there, and lacks this file.
@@ -108,45 +114,40 @@ impl Folder {
 
     /// The main working tree, which differs from the root in a linked worktree.
     pub fn main_tree(&self) -> &Path {
-        self.anchor
-            .parent()
-            .filter(|_| self.anchor.ends_with(".git"))
-            .unwrap_or(&self.root)
+        tree_around(&self.anchor).unwrap_or(&self.root)
     }
 
-    /// Names for a new project, the plainest first: `api`, then `shop/api`.
-    pub(crate) fn names(&self) -> [String; 2] {
-        let last = |path: &Path| {
-            path.file_name()
-                .map(|name| name.to_string_lossy().into_owned())
+    /// The first choice of a name for its project: that of the main working tree, such as `api`.
+    pub(crate) fn plain_name(&self) -> String {
+        file_name(self.main_tree()).unwrap_or_else(|| "root".into())
+    }
+
+    /// The second choice, such as `shop/api`. It starts with the owner in the remote, or without a
+    /// remote with the folder above.
+    pub(crate) fn qualified_name(&self) -> String {
+        let name = self.plain_name();
+        let location = match &self.remote {
+            Some(remote) => Path::new(remote),
+            None => self.main_tree(),
         };
-        let name = last(self.main_tree()).unwrap_or_else(|| "root".into());
-        let above = self
-            .remote
-            .as_ref()
-            .map_or(self.main_tree(), Path::new)
-            .parent()
-            .and_then(last);
-        let qualified = above.map_or(name.clone(), |above| format!("{above}/{name}"));
-        [name, qualified]
+        match location.parent().and_then(file_name) {
+            Some(parent) => format!("{parent}/{name}"),
+            None => name,
+        }
     }
 
     /// `path` relative to the root, with forward slashes, if it lies inside.
     pub fn relative(&self, path: &Path) -> Option<String> {
-        let inside = |path: &Path| {
-            Some(
-                path.strip_prefix(&self.root)
-                    .ok()?
-                    .to_string_lossy()
-                    .replace('\\', "/"),
-            )
-        };
-        let climbs = path
-            .components()
-            .any(|part| part == std::path::Component::ParentDir);
-        inside(path)
-            .filter(|_| !climbs)
-            .or_else(|| inside(&resolved(&self.root.join(path))))
+        let has_parent_step = path.components().any(|part| part == Component::ParentDir);
+        if !has_parent_step && let Some(relative) = self.strip_root(path) {
+            return Some(relative);
+        }
+        self.strip_root(&resolved(&self.root.join(path)))
+    }
+
+    fn strip_root(&self, path: &Path) -> Option<String> {
+        let below_root = path.strip_prefix(&self.root).ok()?;
+        Some(below_root.to_string_lossy().replace('\\', "/"))
     }
 
     /// The repository's first commit. This starts git, so it is asked for rarely.
@@ -154,133 +155,161 @@ impl Folder {
         if self.anchor == self.root {
             return None;
         }
-        let mut git = tokio::process::Command::new("git");
-        git.arg("--git-dir").arg(&self.anchor).args([
-            "rev-list",
-            "--max-parents=0",
-            "--first-parent",
-            "HEAD",
-        ]);
-        let output = git
+        let mut git = Command::new("git");
+        git.arg("--git-dir")
+            .arg(&self.anchor)
+            .args(["rev-list", "--max-parents=0", "--first-parent", "HEAD"])
             .env("GIT_NO_LAZY_FETCH", "1")
-            .stdin(std::process::Stdio::null())
-            .kill_on_drop(true)
-            .output();
-        let output = tokio::time::timeout(std::time::Duration::from_secs(2), output)
-            .await
-            .ok()?
-            .ok()?;
-        String::from_utf8(output.stdout)
-            .ok()
-            .filter(|_| output.status.success())?
-            .lines()
-            .next()
-            .map(Into::into)
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        let Ok(Ok(output)) = timeout(GIT_TIMEOUT, git.output()).await else {
+            return None;
+        };
+        if !output.status.success() {
+            return None;
+        }
+        let commits = String::from_utf8(output.stdout).ok()?;
+        commits.lines().next().map(String::from)
     }
+}
+
+fn file_name(path: &Path) -> Option<String> {
+    Some(path.file_name()?.to_string_lossy().into_owned())
 }
 
 /// `path` without symlinks, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let real = |known: &Path| {
-        Some(
-            dunce::canonicalize(known)
-                .ok()?
-                .join(path.strip_prefix(known).ok()?),
-        )
-    };
-    path.ancestors()
-        .find_map(real)
-        .map_or_else(|| path.clone(), |real| real.components().collect())
+    for ancestor in path.ancestors() {
+        if let Ok(real_ancestor) = dunce::canonicalize(ancestor)
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            // Collecting the components drops the separator that joining an empty path adds.
+            return real_ancestor.join(rest).components().collect();
+        }
+    }
+    path
 }
 
+/// The working tree that has `anchor` as its `.git`.
+fn tree_around(anchor: &Path) -> Option<&Path> {
+    if anchor.ends_with(".git") {
+        anchor.parent()
+    } else {
+        None
+    }
+}
+
+/// The main working tree of a path below `.worktrees` or `.claude/worktrees`, by its name alone.
+fn main_tree_by_convention(path: &Path) -> Option<&Path> {
+    let worktrees = path
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.ends_with(".worktrees") || folder.ends_with(".claude/worktrees"))?;
+    worktrees
+        .ancestors()
+        .skip(1)
+        .find(|folder| !folder.ends_with(".claude"))
+}
+
+/// The git directory that all worktrees of a repository share, if `root` is the top of one.
 fn common_directory(root: &Path) -> Option<PathBuf> {
     let dot_git = root.join(".git");
     if dot_git.is_dir() {
         return Some(dot_git);
     }
-    let own = root.join(
-        fs::read_to_string(dot_git)
-            .ok()?
-            .strip_prefix("gitdir:")?
-            .trim(),
-    );
-    Some(resolved(
-        &fs::read_to_string(own.join("commondir"))
-            .map_or(own.clone(), |common| own.join(common.trim())),
-    ))
+    // In a linked worktree or a submodule, `.git` is a file that names the git directory.
+    let pointer = fs::read_to_string(dot_git).ok()?;
+    let git_directory = root.join(pointer.strip_prefix("gitdir:")?.trim());
+    let common = match fs::read_to_string(git_directory.join("commondir")) {
+        Ok(common) => git_directory.join(common.trim()),
+        Err(_) => git_directory,
+    };
+    Some(resolved(&common))
 }
 
-/// The URL of `origin`, or else of the first remote.
-fn remote(common: &Path) -> Option<String> {
-    let config = fs::read_to_string(common.join("config")).ok()?;
-    let (mut section, mut urls) = ("", Vec::new());
+/// The remote of the repository at `anchor`: `host/path`, or a path for a clone of a local folder.
+fn read_remote(anchor: &Path) -> Option<String> {
+    let config = fs::read_to_string(anchor.join("config")).ok()?;
+    let url = remote_url(&config)?;
+    if let Some(remote) = normalised(url) {
+        return Some(remote);
+    }
+    // The remote is then the anchor of the folder that was cloned.
+    let origin = resolved(&anchor.parent()?.join(url.trim_start_matches("file://")));
+    let origin_anchor = common_directory(&origin).unwrap_or(origin);
+    Some(origin_anchor.to_string_lossy().into_owned())
+}
+
+/// The URL of `origin` in the text of a git `config`, or else that of the first remote.
+fn remote_url(config: &str) -> Option<&str> {
+    let mut section = "";
+    let mut first_url = None;
     for line in config.lines().map(str::trim) {
-        match line.split_once('=') {
-            _ if line.starts_with('[') => section = line,
-            Some((name, url))
-                if section.starts_with("[remote ") && name.trim().eq_ignore_ascii_case("url") =>
-            {
-                urls.push((
-                    !section.contains("\"origin\""),
-                    url.trim().trim_matches('"'),
-                ));
+        if line.starts_with('[') {
+            section = line;
+        } else if section.starts_with("[remote ")
+            && let Some((name, value)) = line.split_once('=')
+            && name.trim().eq_ignore_ascii_case("url")
+        {
+            let url = value.trim().trim_matches('"');
+            if section.contains("\"origin\"") {
+                return Some(url);
             }
-            _ => {}
+            first_url.get_or_insert(url);
         }
     }
-    let url = urls.into_iter().min_by_key(|(other, _)| *other)?.1;
-    normalised(url).or_else(|| {
-        // A clone of a folder has that folder's remote, or else stands for the folder.
-        let origin = resolved(&common.parent()?.join(url.trim_start_matches("file://")));
-        Some(
-            common_directory(&origin)
-                .unwrap_or(origin)
-                .to_string_lossy()
-                .into_owned(),
-        )
-    })
+    first_url
 }
 
 /// `host/path` of a remote on another machine.
 fn normalised(url: &str) -> Option<String> {
     let (authority, path) = match url.split_once("://") {
-        Some((_, rest)) => {
-            let rest = rest.split(['?', '#']).next()?;
-            rest.rsplit_once('@')
-                .map_or(rest, |(_, rest)| rest)
-                .split_once('/')?
-        }
-        None => url
-            .rsplit('@')
-            .next()?
-            .split_once(':')
-            .filter(|(host, _)| host.len() > 1 && !host.contains('/'))?,
+        Some((_, after_scheme)) => split_url(after_scheme)?,
+        None => split_scp_address(url)?,
     };
-    let host = authority
-        .split(':')
-        .next()
-        .filter(|host| !host.is_empty())?;
-    Some(format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase())
+    let host = authority.split(':').next()?;
+    if host.is_empty() {
+        return None;
+    }
+    let path = path.trim_matches('/').trim_end_matches(".git");
+    Some(format!("{host}/{path}").to_lowercase())
 }
 
-fn stamp(anchor: &Path) -> Option<String> {
-    let metadata = anchor.metadata().ok()?;
-    let born = metadata
-        .created()
-        .ok()?
-        .duration_since(UNIX_EPOCH)
-        .ok()?
-        .as_nanos();
+/// The `host:port` and the `path` of `user:password@host:port/path?query`.
+fn split_url(after_scheme: &str) -> Option<(&str, &str)> {
+    let without_query = after_scheme.split(['?', '#']).next()?;
+    let without_user = without_query.rsplit('@').next()?;
+    without_user.split_once('/')
+}
+
+/// The `host` and the `path` of `user@host:path`.
+fn split_scp_address(address: &str) -> Option<(&str, &str)> {
+    let without_user = address.rsplit('@').next()?;
+    let (host, path) = without_user.split_once(':')?;
+    // A single letter is a Windows drive.
+    let is_local_path = host.len() <= 1 || host.contains('/');
+    if is_local_path {
+        return None;
+    }
+    Some((host, path))
+}
+
+/// A folder's [stamp](Folder::stamp): `<inode>-<nanoseconds from 1970 to its birth>`.
+fn read_stamp(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let created = metadata.created().ok()?;
+    let birth = created.duration_since(UNIX_EPOCH).ok()?.as_nanos();
     #[cfg(unix)]
-    let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+    let inode = metadata.ino();
     #[cfg(not(unix))]
     let inode = 0;
-    Some(format!("{inode}-{born}"))
+    Some(format!("{inode}-{birth}"))
 }
 
-fn birth(stamp: &str) -> Option<u128> {
-    stamp.split_once('-')?.1.parse().ok()
+fn birth_in_stamp(stamp: &str) -> Option<u128> {
+    let (_inode, birth) = stamp.split_once('-')?;
+    birth.parse().ok()
 }
 
 #[cfg(test)]

@@ -15,8 +15,12 @@ pub trait AdminCall: Serialize + DeserializeOwned + Sync {
     type Reply: Serialize + DeserializeOwned;
 }
 
+/// Defines a request type for each line of the form `"name" => Request(fields) -> Reply;`.
 macro_rules! admin_calls {
-    ($($(#[doc = $doc:literal])+ $name:literal => $call:ident $(($($field:ty),+))? -> $reply:ty;)+) => {$(
+    ($(
+        $(#[doc = $doc:literal])+
+        $name:literal => $call:ident $(($($field:ty),+))? -> $reply:ty;
+    )+) => {$(
         $(#[doc = $doc])+
         #[derive(Serialize, Deserialize)]
         pub struct $call $(($(pub $field),+))?;
@@ -29,7 +33,7 @@ macro_rules! admin_calls {
 }
 
 admin_calls! {
-    /// Waits a little for the model to load, and says whether it is then known if it works.
+    /// Waits a little for the model to load, and says whether loading has ended, well or badly.
     "load-model" => LoadModel -> bool;
     /// Starts the viewer, and gives its address.
     "viewer" => OpenViewer -> String;
@@ -43,7 +47,8 @@ admin_calls! {
     "create-token" => CreateToken(Member) -> String;
     /// Lists the tokens.
     "tokens" => ListTokens -> Vec<Token>;
-    /// Revokes the token with this id, or those of the member with this name, and gives their number.
+    /// Revokes the token with this id, or those of the member with this name, and gives their
+    /// number.
     "revoke-tokens" => RevokeTokens(String) -> usize;
     /// Links the project to a team server, with this token.
     "add-remote" => AddRemote(Remote, String) -> ();

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::table::with_operations;
-use crate::base::{ErrorKind, Result};
+use crate::base::{ErrorKind, Result, headroom};
 use crate::model::{
     Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export,
     Forget, Forgotten, Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange,
-    ProjectInfo, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update, Wording,
-    Written,
+    ProjectInfo, ProjectRef, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update,
+    Wording, Written,
 };
 
 /// An operation's name, description and JSON Schemas.
@@ -62,52 +62,56 @@ pub struct Envelope<T> {
     pub request: Option<T>,
 }
 
-/// Reads an [`Envelope`]. Tracking the place of an error is slow, so that is done only once there
-/// is one.
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<(Scope, T)> {
-    if let Ok(Envelope {
-        scope,
-        request: Some(request),
-    }) = serde_json::from_slice(body)
+/// Reads an [`Envelope`]. Tracking the path to an error is slow, so that is done in a second pass,
+/// only if the first one fails or finds no request.
+fn parse_envelope<T: DeserializeOwned>(body: &[u8]) -> Result<(Scope, T)> {
+    if let Ok(Envelope { scope, request }) = serde_json::from_slice(body)
+        && let Some(request) = request
     {
         return Ok((scope, request));
     }
-    let (scope, request) = unopened(body)?;
-    let request =
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request));
-    Ok((
-        scope,
-        request.map_err(|error| ErrorKind::Invalid.error(error))?,
-    ))
+    let (scope, request_json) = split_envelope(body)?;
+    let mut deserializer = serde_json::Deserializer::from_str(request_json);
+    let request = serde_path_to_error::deserialize(&mut deserializer)
+        .map_err(|error| ErrorKind::Invalid.error(error))?;
+    Ok((scope, request))
 }
 
-/// An [`Envelope`], with its request still as JSON.
-fn unopened(body: &[u8]) -> Result<(Scope, &str)> {
-    let Envelope::<&RawValue> { scope, request } =
-        serde_json::from_slice(if body.is_empty() { b"{}" } else { body })?;
+/// Reads the scope of an [`Envelope`], and leaves its request as JSON. An empty body or a missing
+/// request counts as `{}`.
+fn split_envelope(body: &[u8]) -> Result<(Scope, &str)> {
+    let body = if body.is_empty() { b"{}" } else { body };
+    let Envelope::<&RawValue> { scope, request } = serde_json::from_slice(body)?;
     Ok((scope, request.map_or("{}", RawValue::get)))
 }
 
 /// Reads a call with a request, or one without.
-macro_rules! read {
+macro_rules! read_call {
     ($body:ident, $call:expr, $request:ty) => {
-        parse::<$request>($body).map(|(scope, request)| (scope, $call(request)))
+        parse_envelope::<$request>($body).map(|(scope, request)| (scope, $call(request)))
     };
     ($body:ident, $call:expr) => {
-        unopened($body).map(|(scope, _)| (scope, $call()))
+        split_envelope($body).map(|(scope, _)| (scope, $call()))
     };
 }
 
+/// Defines [`Memory`], [`OPERATIONS`], [`Call`] and [`Reply`] from the table of operations.
 macro_rules! operations {
-    ($($(#[doc = $doc:literal])+ [$($flag:ident),*] fn $name:ident($($argument:ident: $request:ty)?) -> $reply:ty;)+) => {
+    ($(
+        $(#[doc = $doc:literal])+
+        [$($flag:ident),*]
+        fn $name:ident($($argument:ident: $request:ty)?) -> $reply:ty;
+    )+) => {
         /// A memory, as its callers use it. A handle is bound to one [`Scope`].
         ///
         /// # Promises
         ///
-        /// - A write is durable when it returns, and is found by its words at once, by every handle.
+        /// - A write is durable when it returns, and is found by its words at once, by every
+        ///   handle.
         /// - A failed write changes nothing.
         /// - No call reads, changes or reveals a record outside the scope.
-        /// - Secrets and `<private>` spans are removed before anything is stored, unless the scope opts out.
+        /// - Secrets and `<private>` spans are removed before anything is stored, unless the scope
+        ///   opts out.
         #[async_trait]
         pub trait Memory: Send + Sync {
             /// What this handle is bound to.
@@ -116,13 +120,17 @@ macro_rules! operations {
             /// A handle on the same memory with another scope.
             fn scoped(&self, scope: Scope) -> Arc<dyn Memory>;
 
-            /// A handle on the project of this name. It reaches no other project, even if this one does.
+            /// A handle on the project of this name. It reaches no other project, even if this one
+            /// does.
             fn project(&self, name: &str) -> Arc<dyn Memory> {
-                let project = crate::model::ProjectRef::Name(name.into());
+                let project = ProjectRef::Name(name.into());
                 self.scoped(Scope { project, all: false, ..self.scope().clone() })
             }
 
-            $($(#[doc = $doc])+ async fn $name(&self $(, $argument: $request)?) -> Result<$reply>;)+
+            $(
+                $(#[doc = $doc])+
+                async fn $name(&self $(, $argument: $request)?) -> Result<$reply>;
+            )+
         }
 
         /// Every operation of [`Memory`].
@@ -137,32 +145,43 @@ macro_rules! operations {
 
         /// A call of one operation, as data: what servers and language bindings pass along.
         #[allow(non_camel_case_types, missing_docs, clippy::large_enum_variant)]
-        pub enum Call { $($name($($request)?),)+ }
+        pub enum Call {
+            $($name($($request)?),)+
+        }
 
         /// What a [`Call`] gave. It serialises as the reply alone.
         #[allow(non_camel_case_types, missing_docs, clippy::large_enum_variant)]
-        #[derive(serde::Serialize)]
+        #[derive(Serialize)]
         #[serde(untagged)]
-        pub enum Reply { $($name($reply),)+ }
+        pub enum Reply {
+            $($name($reply),)+
+        }
 
         impl Call {
-            /// Reads the [`Envelope`] of the operation called `name`. A request of optional fields may be left out.
+            /// Reads the [`Envelope`] of the operation called `name`. A request of optional fields
+            /// may be left out.
             pub fn read(name: &str, body: &[u8]) -> Result<(Scope, Self)> {
-                crate::base::headroom::check_request(body)?;
+                headroom::check_request(body)?;
                 match name {
-                    $(stringify!($name) => read!(body, Self::$name $(, $request)?),)+
+                    $(stringify!($name) => read_call!(body, Self::$name $(, $request)?),)+
                     _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),
                 }
             }
 
             /// The name of its operation.
             pub fn name(&self) -> &'static str {
-                match self { $(Self::$name { .. } => stringify!($name),)+ }
+                match self {
+                    $(Self::$name { .. } => stringify!($name),)+
+                }
             }
 
             /// Makes the call.
             pub async fn on(self, memory: &dyn Memory) -> Result<Reply> {
-                match self { $(Self::$name($($argument)?) => memory.$name($($argument)?).await.map(Reply::$name),)+ }
+                match self {
+                    $(Self::$name($($argument)?) => {
+                        memory.$name($($argument)?).await.map(Reply::$name)
+                    })+
+                }
             }
         }
     };

@@ -1,13 +1,13 @@
 //! The operations of a memory, listed once. The trait, the wire format, the client and the OpenAPI
 //! description are all made from this table.
 
-/// Gives the table to the macro `$expand`. Before each operation stand its
+/// Passes the table to the macro `$expand`. The brackets before each operation hold its
 /// [flags](super::memory::Flag).
 macro_rules! with_operations {
     ($expand:ident) => {
         $expand! {
-            /// Stores one record. A rule or decision that was said before is strengthened instead, and one
-            /// that says what it replaces supersedes that.
+            /// Stores one record. A rule or decision that was said before is strengthened instead,
+            /// and one that says what it replaces supersedes that.
             [Viewer, Syncs]
             fn remember(draft: Draft) -> Written;
             /// Stores several records in one commit.
@@ -31,11 +31,12 @@ macro_rules! with_operations {
             /// Marks a record as replaced by another. Making it active again undoes that.
             [Viewer, Syncs]
             fn supersede(supersede: Supersede) -> Record;
-            /// Erases records, and cuts their text from the history that it came from or was copied into.
-            /// When it returns, no file of the store holds what went.
+            /// Erases records, and cuts their text from the history that it came from or was copied
+            /// into. When it returns, no file of the store holds what went.
             [Viewer, Syncs]
             fn forget(forget: Forget) -> Forgotten;
-            /// For each wording, whether a record that had it was forgotten. One that is merely absent was not.
+            /// For each wording, whether a record that had it was forgotten. One that is merely
+            /// absent was not.
             [Retryable]
             fn was_forgotten(wordings: Vec<Wording>) -> Vec<bool>;
             /// Adds records from elsewhere, under new ids.
@@ -44,11 +45,12 @@ macro_rules! with_operations {
             /// Every record, in a form that `import` takes.
             [Retryable]
             fn export(export: Export) -> Vec<Record>;
-            /// Waits until every record has its vector, if there is a model. Fails, saying why, if the model does.
+            /// Waits until every record has its vector, if there is a model. Fails, saying why, if
+            /// the model does.
             [Retryable]
             fn flush() -> ();
-            /// Captures what happened in a session, and says what came of each event. An event that is
-            /// observed twice changes nothing.
+            /// Captures what happened in a session, and says what came of each event. An event that
+            /// is observed twice changes nothing.
             [Retryable]
             fn observe(events: Vec<Event>) -> Vec<Observed>;
             /// What to tell an agent at some moment, within a budget. It may be nothing.
@@ -57,7 +59,8 @@ macro_rules! with_operations {
             /// The records on a topic or a question, packed into a budget for an agent to read.
             [Retryable]
             fn pack(pack: Pack) -> Block;
-            /// Has the distiller's model answer a question from the records, or without one gives the records.
+            /// Has the distiller's model answer a question from the records, or without one gives
+            /// the records.
             []
             fn ask(question: Pack) -> Answer;
             /// The project's saved filters.
@@ -66,7 +69,8 @@ macro_rules! with_operations {
             /// Saves or removes a topic.
             []
             fn change_topic(change: TopicChange) -> ();
-            /// What needs a person: likely conflicts, near copies, and records that nobody has confirmed.
+            /// What needs a person: likely conflicts, near copies, and records that nobody has
+            /// confirmed.
             [Retryable, Viewer]
             fn review() -> Vec<Concern>;
             /// Makes what waits for the distiller due now, or says what that would take.

@@ -2,177 +2,238 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
+use std::{fmt, iter};
 
 use serde::Deserializer;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 
 use super::memory::Memory;
-use crate::base::{ErrorKind, Result, headroom, limits};
+use crate::base::{Error, ErrorKind, Result, headroom, limits};
 pub use crate::model::{Entry, Past};
 use crate::model::{Export, Fields};
+
+const UTF8_BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const UTF16_BYTE_ORDER_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
+const READ_BUFFER_BYTES: usize = 64 << 10;
+/// The available memory is checked each time that this much more input was read.
+const MEMORY_CHECK_INTERVAL_BYTES: usize = 256 << 10;
+/// The records that one call of `export` asks for.
+const EXPORT_PAGE_SIZE: usize = 5000;
 
 /// The lines of a file that are not blank, numbered from 1, without a byte order mark.
 /// A line past [`limits::LINE`] is an error, and is never held in memory whole.
 #[doc(hidden)]
-pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = (usize, Result<Vec<u8>>)> {
-    let mut is_cut = false;
-    let mut read = move || {
-        // Only a caller that goes on waits for the end of a line that was refused.
-        if is_cut {
-            input.skip_until(b'\n')?;
+pub fn lines(input: impl BufRead) -> impl Iterator<Item = (usize, Result<Vec<u8>>)> {
+    let mut reader = LineReader {
+        input,
+        is_inside_long_line: false,
+    };
+    let all_lines = iter::from_fn(move || reader.next_line().transpose());
+    (1..).zip(all_lines).filter(|(_, line)| match line {
+        Ok(line) => !line.trim_ascii().is_empty(),
+        Err(_) => true,
+    })
+}
+
+struct LineReader<R> {
+    input: R,
+    /// Whether the last line was refused before its end was read.
+    is_inside_long_line: bool,
+}
+
+impl<R: BufRead> LineReader<R> {
+    fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
+        // The rest of a refused line is skipped only here, so that a caller who stops at the error
+        // does not wait for it.
+        if self.is_inside_long_line {
+            self.input.skip_until(b'\n')?;
         }
         let mut line = Vec::new();
-        let length = input
-            .by_ref()
-            .take(limits::LINE as u64 + 1)
-            .read_until(b'\n', &mut line)?;
-        is_cut = length > limits::LINE && !line.ends_with(b"\n");
+        let mut limited = self.input.by_ref().take(limits::LINE as u64 + 1);
+        let length = limited.read_until(b'\n', &mut line)?;
+        self.is_inside_long_line = length > limits::LINE && !line.ends_with(b"\n");
         limits::check("bytes in a line", length, limits::LINE)?;
-        Ok((length > 0).then(|| {
-            line.strip_prefix("\u{feff}".as_bytes())
-                .map(<[u8]>::to_vec)
-                .unwrap_or(line)
-        }))
-    };
-    (1..)
-        .zip(std::iter::from_fn(move || read().transpose()))
-        .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()))
+        if length == 0 {
+            return Ok(None);
+        }
+        match line.strip_prefix(UTF8_BYTE_ORDER_MARK) {
+            Some(rest) => Ok(Some(rest.to_vec())),
+            None => Ok(Some(line)),
+        }
+    }
 }
 
 /// Reads JSON Lines of records, or one JSON array of them. An error names its line.
 pub fn read(mut input: impl BufRead) -> Result<Vec<Entry>> {
     let start = input.fill_buf()?;
-    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
+    if UTF16_BYTE_ORDER_MARKS
+        .iter()
+        .any(|mark| start.starts_with(mark))
+    {
         return Err(ErrorKind::Invalid
             .error("the file is UTF-16")
             .hint("save it as UTF-8"));
     }
-    let mark = if start.starts_with("\u{feff}".as_bytes()) {
-        3
+    let content = start.strip_prefix(UTF8_BYTE_ORDER_MARK).unwrap_or(start);
+    if content.trim_ascii_start().starts_with(b"[") {
+        let mark_length = start.len() - content.len();
+        input.consume(mark_length);
+        read_array(input)
     } else {
-        0
-    };
-    if start[mark..].trim_ascii_start().starts_with(b"[") {
-        input.consume(mark);
-        let counts = Cell::default();
-        let mut json = serde_json::Deserializer::from_reader(Metered {
-            input,
-            counts: &counts,
-        });
-        let entries = json.deserialize_seq(Items(&counts));
-        check(counts.get())?;
-        let entries = entries??;
-        return Ok(json.end().map(|()| entries)?);
+        read_lines(input)
     }
-    let mut total = 0;
-    let mut growth = Growth::default();
-    let mut entry = |line: Vec<u8>| {
-        total += line.len();
-        check((line.len(), total))?;
-        let fields: Fields = serde_json::from_str(
-            std::str::from_utf8(&line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?,
-        )
-        .map_err(|error| {
-            let why = error.to_string().replace("line 1 ", "");
-            ErrorKind::Invalid.error(if why.starts_with("vector: ") {
-                why
-            } else {
-                format!("not a JSON object ({why})")
-            })
-        })?;
-        let entry = fields.entry()?;
-        growth.add(&entry, total)?;
-        Ok(entry)
-    };
-    lines(input)
-        .map(|(number, line)| {
-            line.and_then(&mut entry)
-                .map_err(|error| error.at(format!("line {number}")))
-        })
-        .collect()
 }
 
 /// [`read`] of a file. One that is too large is refused unread.
 pub fn read_file(path: &Path) -> Result<Vec<Entry>> {
-    let open = || {
-        let file = File::open(path)?;
-        check((0, file.metadata()?.len() as usize))?;
-        read(BufReader::with_capacity(1 << 16, file))
-    };
-    open().map_err(|error| error.at(path.display()))
+    open_and_read(path).map_err(|error| error.at(path.display()))
 }
 
-/// The bytes that were read of one record, and of all.
-type Counts = (usize, usize);
-
-fn check((record, total): Counts) -> Result<()> {
-    limits::check("bytes in a record", record, limits::LINE)?;
-    limits::check("bytes in a file of records", total, limits::REQUEST)
+fn open_and_read(path: &Path) -> Result<Vec<Entry>> {
+    let file = File::open(path)?;
+    check_file_size(file.metadata()?.len() as usize)?;
+    read(BufReader::with_capacity(READ_BUFFER_BYTES, file))
 }
 
-/// Counts the records that are held, and looks now and then whether there is memory for them.
-#[derive(Default)]
-struct Growth {
-    records: usize,
-    /// What their metadata counts for, beyond the bytes that were read.
-    metadata: usize,
-    /// The bytes that had been read at the last look.
-    checked: usize,
+fn read_lines(input: impl BufRead) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    let mut bytes_read = BytesRead::default();
+    let mut memory_use = MemoryUse::default();
+    for (number, line) in lines(input) {
+        let entry = line.and_then(|line| {
+            bytes_read = bytes_read.for_next_record().plus(line.len());
+            bytes_read.check()?;
+            let entry = parse_line(&line)?;
+            memory_use.add(&entry, bytes_read.total)?;
+            Ok(entry)
+        });
+        entries.push(entry.map_err(|error| error.at(format!("line {number}")))?);
+    }
+    Ok(entries)
 }
 
-impl Growth {
-    fn add(&mut self, entry: &Entry, bytes_so_far: usize) -> Result<()> {
-        self.records += 1;
-        self.metadata += headroom::weight(&entry.draft.metadata);
-        if bytes_so_far < self.checked + (256 << 10) {
-            return Ok(());
-        }
-        self.checked = bytes_so_far;
-        headroom::check(self.records, bytes_so_far + self.metadata)
+fn parse_line(line: &[u8]) -> Result<Entry> {
+    let json = str::from_utf8(line).map_err(|_| ErrorKind::Invalid.error("not UTF-8"))?;
+    let fields: Fields = serde_json::from_str(json).map_err(line_error)?;
+    fields.into_entry()
+}
+
+fn line_error(error: serde_json::Error) -> Error {
+    // The parser sees one line at a time, so its line number would mislead.
+    let reason = error.to_string().replace("line 1 ", "");
+    // The vector is the only field whose type is checked while the line is parsed.
+    if reason.starts_with("vector: ") {
+        ErrorKind::Invalid.error(reason)
+    } else {
+        ErrorKind::Invalid.error(format!("not a JSON object ({reason})"))
     }
 }
 
-/// Input that ends once its counts are past a limit.
-struct Metered<'a, R> {
-    input: R,
-    counts: &'a Cell<Counts>,
+fn read_array(input: impl Read) -> Result<Vec<Entry>> {
+    let bytes_read = &Cell::default();
+    let mut json = serde_json::Deserializer::from_reader(LimitedReader { input, bytes_read });
+    let parsed = json.deserialize_seq(ArrayVisitor { bytes_read });
+    // To the parser a limit looks like the end of the input, so the limit is reported first.
+    bytes_read.get().check()?;
+    let entries_or_refusal = parsed?;
+    let entries = entries_or_refusal?;
+    json.end()?;
+    Ok(entries)
 }
 
-impl<R: Read> Read for Metered<'_, R> {
-    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
-        let (record, total) = self.counts.get();
-        let count = if check((record, total)).is_ok() {
-            self.input.read(bytes)?
-        } else {
-            0
-        };
-        self.counts.set((record + count, total + count));
+fn check_file_size(bytes: usize) -> Result<()> {
+    limits::check("bytes in a file of records", bytes, limits::REQUEST)
+}
+
+/// How many bytes were read of the current record, and of the whole input.
+#[derive(Clone, Copy, Default)]
+struct BytesRead {
+    record: usize,
+    total: usize,
+}
+
+impl BytesRead {
+    fn plus(self, bytes: usize) -> Self {
+        Self {
+            record: self.record + bytes,
+            total: self.total + bytes,
+        }
+    }
+
+    fn for_next_record(self) -> Self {
+        Self { record: 0, ..self }
+    }
+
+    fn check(self) -> Result<()> {
+        limits::check("bytes in a record", self.record, limits::LINE)?;
+        check_file_size(self.total)
+    }
+}
+
+/// Counts the records that are held, and checks at intervals that there is memory for them.
+#[derive(Default)]
+struct MemoryUse {
+    records: usize,
+    /// What their metadata counts for, beyond the bytes that were read.
+    metadata_weight: usize,
+    bytes_at_last_check: usize,
+}
+
+impl MemoryUse {
+    fn add(&mut self, entry: &Entry, bytes_so_far: usize) -> Result<()> {
+        self.records += 1;
+        self.metadata_weight += headroom::weight(&entry.draft.metadata);
+        if bytes_so_far < self.bytes_at_last_check + MEMORY_CHECK_INTERVAL_BYTES {
+            return Ok(());
+        }
+        self.bytes_at_last_check = bytes_so_far;
+        headroom::check(self.records, bytes_so_far + self.metadata_weight)
+    }
+}
+
+/// Input that counts its bytes, and ends once they are past a limit.
+struct LimitedReader<'a, R> {
+    input: R,
+    bytes_read: &'a Cell<BytesRead>,
+}
+
+impl<R: Read> Read for LimitedReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let so_far = self.bytes_read.get();
+        if so_far.check().is_err() {
+            return Ok(0);
+        }
+        let count = self.input.read(buffer)?;
+        self.bytes_read.set(so_far.plus(count));
         Ok(count)
     }
 }
 
-/// Reads an array's records, and starts the count anew for each.
-struct Items<'a>(&'a Cell<Counts>);
+/// Reads an array's records, and tells the [`LimitedReader`] where each one ends.
+struct ArrayVisitor<'a> {
+    bytes_read: &'a Cell<BytesRead>,
+}
 
-impl<'de> Visitor<'de> for Items<'_> {
+impl<'de> Visitor<'de> for ArrayVisitor<'_> {
+    /// The error is a refusal for lack of memory. As an error of the parser it would lose its kind.
     type Value = Result<Vec<Entry>>;
 
-    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("an array of records")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
-        let mut growth = Growth::default();
+        let mut memory_use = MemoryUse::default();
         while let Some(entry) = items.next_element()? {
-            let (_, total) = self.0.get();
-            self.0.set((0, total));
-            if let Err(refusal) = growth.add(&entry, total) {
+            self.bytes_read.update(BytesRead::for_next_record);
+            if let Err(refusal) = memory_use.add(&entry, self.bytes_read.get().total) {
+                // The parser fails unless the array is read to its end. Memory is freed first.
                 drop(entries);
                 while items.next_element::<IgnoredAny>()?.is_some() {
-                    self.0.update(|(_, total)| (0, total));
+                    self.bytes_read.update(BytesRead::for_next_record);
                 }
                 return Ok(Err(refusal));
             }
@@ -184,18 +245,18 @@ impl<'de> Visitor<'de> for Items<'_> {
 
 /// Writes every record in scope as JSON Lines, and returns how many.
 pub async fn write(memory: &dyn Memory, output: &mut (impl Write + Send)) -> Result<usize> {
-    let (mut after, mut count, mut line) = (0, 0, Vec::new());
+    let mut after = 0;
+    let mut count = 0;
+    let mut line = Vec::new();
     loop {
-        let page = memory
-            .export(Export {
-                after,
-                limit: Some(5000),
-            })
-            .await?;
+        let limit = Some(EXPORT_PAGE_SIZE);
+        let page = memory.export(Export { after, limit }).await?;
         let Some(last) = page.last() else {
-            return Ok(output.flush().map(|()| count)?);
+            output.flush()?;
+            return Ok(count);
         };
-        (after, count) = (last.id, count + page.len());
+        after = last.id;
+        count += page.len();
         for record in &page {
             line.clear();
             serde_json::to_writer(&mut line, record)?;
@@ -213,7 +274,8 @@ mod tests {
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let clean =
             r#"{"text":"a","kind":"rule","created_at":"2026-10-08T00:00:00Z","metadata":{"n":1}}"#;
-        let saved = "\u{feff}\r\n{\"Text\":\"a\",\"KIND\":\"Rule\",\"created_at\":\"2026-10-08 00:00:00 UTC\",\"n\":1,\"title\":null}\r\n \r\n";
+        let saved = "\u{feff}\r\n{\"Text\":\"a\",\"KIND\":\"Rule\",\
+                     \"created_at\":\"2026-10-08 00:00:00 UTC\",\"n\":1,\"title\":null}\r\n \r\n";
         let expected = read(clean.as_bytes()).unwrap();
         assert_eq!(read(saved.as_bytes()).unwrap(), expected);
         assert_eq!(

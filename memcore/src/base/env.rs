@@ -1,4 +1,4 @@
-//! What the environment says: its variables, and the home folder.
+//! Environment variables and the user's home folder.
 
 use std::path::{Path, PathBuf};
 
@@ -17,8 +17,10 @@ pub fn user_home() -> PathBuf {
 /// `path` with a leading `~` or `$HOME` as the user's home folder.
 pub fn expanded(path: &str) -> PathBuf {
     const SPELLINGS: [&str; 5] = ["~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE"];
-    let below_home = SPELLINGS
-        .iter()
-        .find_map(|home| Path::new(path).strip_prefix(home).ok());
-    below_home.map_or_else(|| path.into(), |rest| user_home().join(rest))
+    for home in SPELLINGS {
+        if let Ok(below_home) = Path::new(path).strip_prefix(home) {
+            return user_home().join(below_home);
+        }
+    }
+    path.into()
 }

@@ -1,10 +1,13 @@
 //! The one error type of every interface.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::Path;
+use std::{io, iter};
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::JoinError;
 
 /// The result of any memcore call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,7 +48,7 @@ pub struct Error {
 }
 
 impl Display for Error {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.message)
     }
 }
@@ -91,24 +94,19 @@ impl Error {
     }
 
     /// For `map_err`: a failure of I/O on `path`.
-    pub fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
+    pub fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| Self::from(error).at(path.display())
     }
 
     /// An error of `kind` from a library's error and all of its causes.
     pub fn caused(kind: ErrorKind, error: &dyn std::error::Error) -> Self {
-        let causes = std::iter::successors(Some(error), |error| error.source());
-        kind.error(
-            causes
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(": "),
-        )
+        let mut causes = iter::successors(Some(error), |error| error.source());
+        kind.error(causes.join(": "))
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
         use std::io::ErrorKind::{InvalidData, NotFound, QuotaExceeded, StorageFull};
         match error.kind() {
             NotFound => ErrorKind::NotFound.error(error),
@@ -127,8 +125,8 @@ impl From<serde_json::Error> for Error {
     }
 }
 
-impl From<tokio::task::JoinError> for Error {
-    fn from(error: tokio::task::JoinError) -> Self {
+impl From<JoinError> for Error {
+    fn from(error: JoinError) -> Self {
         ErrorKind::Unavailable.error(format!("a background task failed: {error}"))
     }
 }

@@ -1,9 +1,13 @@
 //! Private folders, atomic writes and locks that end with their process.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{Read, Write};
-use std::path::Path;
+use std::io::{self, Read, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
 
 use super::error::{Error, ErrorKind, Result};
 use super::limits;
@@ -12,37 +16,53 @@ use super::limits;
 pub fn private_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(Error::io(path))?;
     #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700))
-                .map_err(Error::io(path))?;
-        }
+    if is_open_to_others(&fs::metadata(path)?) {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o700)).map_err(Error::io(path))?;
     }
     Ok(())
+}
+
+/// Whether anyone but its owner has a permission on a file or folder.
+#[cfg(unix)]
+pub(crate) fn is_open_to_others(metadata: &fs::Metadata) -> bool {
+    metadata.permissions().mode() & 0o077 != 0
 }
 
 /// Replaces a file in one step, through any symlink, keeping its permissions. A new file is
 /// private.
 pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || {
-        let folder_of = |path: &Path| path.parent().unwrap_or(Path::new(".")).to_owned();
-        let dangling = || fs::read_link(path).map(|target| folder_of(path).join(target));
-        let target = fs::canonicalize(path)
-            .or_else(|_| dangling())
-            .or_else(|_| std::path::absolute(path))?;
-        fs::create_dir_all(folder_of(&target))?;
-        let mut file = tempfile::NamedTempFile::new_in(folder_of(&target))?;
-        file.write_all(contents)?;
-        if let Ok(old) = fs::metadata(&target) {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file().sync_all()?;
-        file.persist(&target)
-            .map(|_| folder_of(&target))
-            .map_err(|failed| failed.error)
-    };
-    sync(&write().map_err(Error::io(path))?)
+    let target = link_target(path).map_err(Error::io(path))?;
+    write_and_rename(&target, contents).map_err(Error::io(path))?;
+    sync(folder_of(&target))
+}
+
+/// The file that a write to `path` would reach. It need not exist.
+fn link_target(path: &Path) -> io::Result<PathBuf> {
+    if let Ok(existing) = fs::canonicalize(path) {
+        return Ok(existing);
+    }
+    if let Ok(dangling_target) = fs::read_link(path) {
+        return Ok(folder_of(path).join(dangling_target));
+    }
+    std::path::absolute(path)
+}
+
+/// Writes a temporary file beside `target`, and renames it to `target` once it is on the disk.
+fn write_and_rename(target: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = folder_of(target);
+    fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(contents)?;
+    if let Ok(old) = fs::metadata(target) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
 }
 
 /// Waits until a file's contents, or a folder's list of names, would outlast a power loss.
@@ -50,27 +70,31 @@ pub fn sync(path: &Path) -> Result<()> {
     if cfg!(windows) && path.is_dir() {
         return Ok(());
     }
-    let file = File::options().read(true).write(cfg!(windows)).open(path);
-    file.and_then(|file| file.sync_all())
-        .map_err(Error::io(path))
+    let file = File::options()
+        .read(true)
+        .write(cfg!(windows))
+        .open(path)
+        .map_err(Error::io(path))?;
+    file.sync_all().map_err(Error::io(path))
 }
 
 /// A file's text, if the file is there. One of more than `limit` bytes is refused unread.
 pub fn read(path: &Path, limit: usize) -> Result<Option<String>> {
     let file = match File::open(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file?,
     };
     limits::check("bytes in the file", file.metadata()?.len() as usize, limit)?;
-    // A pipe or a device has no size to tell.
-    let text = std::io::read_to_string(file.take(limit as u64 + 1))?;
-    limits::check("bytes in the file", text.len(), limit).map(|()| Some(text))
+    // A pipe or a device reports no size, so the read itself is limited too.
+    let text = io::read_to_string(file.take(limit as u64 + 1))?;
+    limits::check("bytes in the file", text.len(), limit)?;
+    Ok(Some(text))
 }
 
 /// Removes a file, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(Error::io(path)(error)),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io(path)(error)),
         _ => Ok(()),
     }
 }
@@ -80,7 +104,7 @@ pub fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
     options.create(true);
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.mode(0o600);
     options
 }
 
@@ -89,7 +113,11 @@ pub fn private_file() -> fs::OpenOptions {
 pub struct Lock(File);
 
 /// How long to wait for a lock before reporting that its holder is stuck.
-const TIMEOUT: Duration = Duration::from_secs(120);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(1);
+
+/// [`File::try_lock`] or [`File::try_lock_shared`].
+type TryLock = fn(&File) -> Result<(), TryLockError>;
 
 impl Lock {
     /// The exclusive lock, unless someone holds it.
@@ -102,30 +130,30 @@ impl Lock {
         Self::wait(path, File::try_lock).await
     }
 
-    /// Waits for a lock that only the exclusive one excludes.
+    /// Waits for a shared lock, which conflicts only with the exclusive one.
     pub async fn shared(path: &Path) -> Result<Self> {
         Self::wait(path, File::try_lock_shared).await
     }
 
-    fn take(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<Self>> {
+    fn take(path: &Path, try_lock: TryLock) -> Result<Option<Self>> {
         let file = private_file()
             .write(true)
             .open(path)
             .map_err(Error::io(path))?;
-        match lock(&file) {
+        match try_lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::io(path)(error)),
         }
     }
 
-    async fn wait(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self> {
+    async fn wait(path: &Path, try_lock: TryLock) -> Result<Self> {
         let start = Instant::now();
-        while start.elapsed() < TIMEOUT {
-            if let Some(lock) = Self::take(path, lock)? {
+        while start.elapsed() < LOCK_TIMEOUT {
+            if let Some(lock) = Self::take(path, try_lock)? {
                 return Ok(lock);
             }
-            tokio::time::sleep(Duration::from_millis(1)).await;
+            tokio::time::sleep(LOCK_POLL_INTERVAL).await;
         }
         let message = format!(
             "another process has held {} for two minutes",

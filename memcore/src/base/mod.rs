@@ -1,4 +1,4 @@
-//! What every other layer stands on: errors, limits, time, files and text.
+//! What every other layer uses: errors, limits, time, files and text.
 
 pub mod env;
 mod error;

@@ -1,7 +1,10 @@
 //! Reading and showing times.
 
+use jiff::fmt::rfc2822;
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, civil};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::error::{ErrorKind, Result};
@@ -19,6 +22,31 @@ pub fn now() -> Timestamp {
 /// Reads a time as people write it: RFC 3339 or 2822, or a date with the year first or the month
 /// in words. A time without a zone is local. `01/02/2026` could be two days, and is refused.
 pub fn parse(text: &str) -> Result<Timestamp> {
+    let text = text.trim();
+    let time = parse_rfc3339(text)
+        .or_else(|| parse_local(text))
+        .or_else(|| parse_rfc2822(text));
+    time.ok_or_else(|| {
+        ErrorKind::Invalid.error(format!(
+            "{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"
+        ))
+    })
+}
+
+/// Reads a time with an offset, for which ` UTC` may stand.
+fn parse_rfc3339(text: &str) -> Option<Timestamp> {
+    match text.strip_suffix(" UTC") {
+        Some(without_zone) => format!("{without_zone}Z").parse().ok(),
+        None => text.parse().ok(),
+    }
+}
+
+fn parse_rfc2822(text: &str) -> Option<Timestamp> {
+    Some(rfc2822::parse(text).ok()?.timestamp())
+}
+
+/// Reads a date or a time that has no zone, in the system's zone.
+fn parse_local(text: &str) -> Option<Timestamp> {
     const FORMATS: [&str; 12] = [
         "%Y/%m/%d %H:%M:%S",
         "%Y/%m/%d %H:%M",
@@ -33,62 +61,47 @@ pub fn parse(text: &str) -> Result<Timestamp> {
         "%B %d, %Y",
         "%b %d, %Y",
     ];
-    let text = text.trim();
-    let zoned = text
-        .strip_suffix(" UTC")
-        .map_or_else(|| text.to_owned(), |bare| format!("{bare}Z"));
-    let local = || {
-        let spelled = |format: &&str| civil::DateTime::strptime(format, text).ok();
-        let time = text
-            .parse()
-            .ok()
-            .or_else(|| FORMATS.iter().find_map(spelled));
-        // A year of two digits would be read as the first century, or be a day.
-        time.filter(|time| time.year() >= 1000)?
-            .to_zoned_datetime(TimeZone::system())
-            .ok()
+    let time = match text.parse::<civil::DateTime>() {
+        Ok(iso_time) => iso_time,
+        Err(_) => FORMATS
+            .iter()
+            .find_map(|format| civil::DateTime::strptime(format, text).ok())?,
     };
-    let time = zoned.parse().ok().or_else(|| {
-        local()
-            .or_else(|| jiff::fmt::rfc2822::parse(text).ok())
-            .map(|time| time.timestamp())
-    });
-    time.ok_or_else(|| {
-        ErrorKind::Invalid.error(format!(
-            "{text:?} is not an unambiguous time: write it like 2026-10-08 or 2026-10-08T14:30:00Z"
-        ))
-    })
+    // A year of two digits would be read as the first century, or be a day.
+    if time.year() < 1000 {
+        return None;
+    }
+    let zoned = time.to_zoned_datetime(TimeZone::system()).ok()?;
+    Some(zoned.timestamp())
 }
 
 /// Reads a time zone: an IANA name, an offset or a POSIX rule.
 pub fn zone(name: &str) -> Result<TimeZone> {
-    jiff::fmt::temporal::DateTimeParser::new()
+    DateTimeParser::new()
         .parse_time_zone(name)
         .map_err(|error| ErrorKind::Invalid.error(error))
 }
 
 /// This process's time zone, in a form that [`zone`] reads.
-pub(crate) fn own_zone() -> String {
+pub(crate) fn system_zone() -> String {
     let zone = TimeZone::system();
-    zone.iana_name().map_or_else(
-        || {
-            Timestamp::now()
-                .to_zoned_datetime(zone.clone())
-                .strftime("%:z")
-                .to_string()
-        },
-        Into::into,
-    )
+    if let Some(name) = zone.iana_name() {
+        return name.into();
+    }
+    let now = Timestamp::now().to_zoned_datetime(zone);
+    now.strftime("%:z").to_string()
 }
 
-/// Deserialises an optional time with [`parse`].
+/// Deserialises an optional time with [`parse`]. A blank text is no time.
 pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
-    let text = Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty());
-    text.map(|text| parse(&text).map_err(serde::de::Error::custom))
-        .transpose()
+    match Option::<String>::deserialize(input)? {
+        Some(text) if !text.trim().is_empty() => parse(&text).map(Some).map_err(D::Error::custom),
+        _ => Ok(None),
+    }
 }
 
-/// How long before `now` something happened, in a few characters: `3h ago`.
+/// How long before `now` something happened, in a few characters: `3h ago`. A time in the future
+/// is shown as its date.
 pub fn age(then: Timestamp, now: Timestamp) -> String {
     let minutes = now.duration_since(then).as_mins();
     let days = minutes / (24 * 60);
@@ -98,7 +111,7 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
         1..60 => format!("{minutes}m ago"),
         _ if days < 1 => format!("{}h ago", minutes / 60),
         _ if days < 60 => format!("{days}d ago"),
-        _ if days < 730 => format!("{}mo ago", days / 30),
+        _ if days < 2 * 365 => format!("{}mo ago", days / 30),
         _ => format!("{}y ago", days / 365),
     }
 }

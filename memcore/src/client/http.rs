@@ -1,16 +1,18 @@
 //! The [`Memory`](crate::Memory) that calls a service.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
+use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::launch;
+use super::socket::{notify, socket};
 use crate::api::admin::AdminCall;
 use crate::api::{Envelope, Flag, Memory, Operation, with_operations};
 use crate::base::env::variable;
@@ -27,10 +29,39 @@ use crate::model::{
 /// Carries the client's release. An older local service makes way for a newer client.
 pub const VERSION_HEADER: &str = "memcore-version";
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
+/// The most times that one request is sent to the local service.
+const MAX_ATTEMPTS: usize = 4;
+
 enum Target {
-    /// The service of a data directory, and the program that starts it.
-    Local(Home, Option<PathBuf>),
-    Server(Url, Option<String>),
+    /// The service of a data directory.
+    Local {
+        home: Home,
+        /// The program that starts it, if not the usual one.
+        server: Option<PathBuf>,
+    },
+    /// A team server.
+    Server { url: Url, token: Option<String> },
+}
+
+/// An HTTP response, read to its end.
+struct Response {
+    status: StatusCode,
+    body: Bytes,
+}
+
+impl Response {
+    /// The reply, or the error that the server sent.
+    fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        if self.status.is_success() {
+            return Ok(serde_json::from_slice(&self.body)?);
+        }
+        let error = serde_json::from_slice(&self.body).unwrap_or_else(|_| {
+            ErrorKind::Unavailable.error(format!("the server answered {}", self.status))
+        });
+        Err(error)
+    }
 }
 
 /// A [`Memory`](crate::Memory) in the local service or on a team server.
@@ -48,33 +79,38 @@ fn unavailable(error: reqwest::Error) -> Error {
 /// An HTTP client for the server at `url`. It follows no redirect, and unless `insecure`, it
 /// refuses plain HTTP beyond this machine.
 pub(crate) fn http_client(url: &str, insecure: bool) -> Result<(Url, reqwest::Client)> {
-    let invalid =
-        || ErrorKind::Invalid.error(format!("{url:?} is not an http:// or https:// address"));
-    let url = Url::parse(&format!("{}/", url.trim().trim_end_matches('/')))
-        .ok()
-        .filter(|url| url.scheme().starts_with("http"))
-        .ok_or_else(invalid)?;
+    let url = parse_base_url(url)?;
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let loopback = is_loopback(host);
-    if url.scheme() == "http" && !loopback && !insecure {
+    let is_local = is_loopback(host);
+    let is_plain_http = url.scheme() == "http";
+    if is_plain_http && !is_local && !insecure {
         let error = ErrorKind::Denied.error(format!(
             "a key and records would cross the network to {host} unencrypted"
         ));
         return Err(error.hint("use https://, or for a team server pass the `insecure` option"));
     }
-    let builder = reqwest::Client::builder()
-        .connect_timeout(Duration::from_secs(5))
-        .redirect(reqwest::redirect::Policy::none());
-    // A proxy is inherited from some session. It only tunnels HTTPS, but would read plain HTTP.
-    let http = if loopback || url.scheme() == "http" {
-        builder.no_proxy()
-    } else {
-        builder
+    let mut builder = reqwest::Client::builder()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .redirect(Policy::none());
+    // A proxy is inherited from the environment of some session. It only tunnels HTTPS, but it
+    // would read plain HTTP.
+    if is_local || is_plain_http {
+        builder = builder.no_proxy();
     }
-    .read_timeout(Duration::from_secs(600))
-    .build()
-    .map_err(unavailable)?;
+    let http = builder.build().map_err(unavailable)?;
     Ok((url, http))
+}
+
+/// Reads a server's address, and ends it with a slash so that a path can follow.
+fn parse_base_url(text: &str) -> Result<Url> {
+    let with_slash = format!("{}/", text.trim().trim_end_matches('/'));
+    if let Ok(url) = Url::parse(&with_slash)
+        && url.scheme().starts_with("http")
+    {
+        return Ok(url);
+    }
+    Err(ErrorKind::Invalid.error(format!("{text:?} is not an http:// or https:// address")))
 }
 
 impl Client {
@@ -85,7 +121,7 @@ impl Client {
 
     /// The same, where `server` is the `memcore-mcp` to start.
     pub fn local_with(home: &Home, server: Option<PathBuf>) -> Result<Self> {
-        let socket = super::socket(home.prepare()?)?;
+        let socket = socket(home.prepare()?)?;
         let builder = reqwest::Client::builder()
             .no_proxy()
             .tls_built_in_root_certs(false);
@@ -95,7 +131,10 @@ impl Client {
         let builder = builder.windows_named_pipe(socket);
         Ok(Self {
             http: builder.build().map_err(unavailable)?,
-            target: Arc::new(Target::Local(home.clone(), server)),
+            target: Arc::new(Target::Local {
+                home: home.clone(),
+                server,
+            }),
             scope: Scope::default(),
         })
     }
@@ -106,7 +145,7 @@ impl Client {
         let (url, http) = http_client(url, insecure)?;
         Ok(Self {
             http,
-            target: Arc::new(Target::Server(url, token)),
+            target: Arc::new(Target::Server { url, token }),
             scope: Scope::default(),
         })
     }
@@ -132,73 +171,84 @@ impl Client {
         operation: &str,
         request: &(impl Serialize + Sync),
     ) -> Result<T> {
-        // The local service has this machine's zone, so only `TZ` needs telling.
-        let own_zone = || {
-            (matches!(*self.target, Target::Server(..)) || variable("TZ").is_some())
-                .then(time::own_zone)
-        };
-        let scope = Scope {
-            zone: self.scope.zone.clone().or_else(own_zone),
-            ..self.scope.clone()
-        };
-        let body = bytes::Bytes::from(serde_json::to_vec(&Envelope {
-            scope,
+        let envelope = Envelope {
+            scope: self.scope_to_send(),
             request: Some(request),
-        })?);
-        let mut tries = 1..;
-        loop {
-            let (answer, last) = (
-                self.post(&format!("{group}/{operation}"), body.clone())
-                    .await,
-                tries.next() == Some(4),
-            );
-            match (answer, &*self.target) {
-                (Ok((status, body)), _) if status.is_success() => {
-                    return Ok(serde_json::from_slice(&body)?);
-                }
-                (Ok((StatusCode::UPGRADE_REQUIRED, _)), Target::Local(home, _)) if !last => {
-                    stopped(home).await?
-                }
-                (Ok((status, body)), _) => {
-                    return Err(serde_json::from_slice(&body).unwrap_or_else(|_| {
-                        ErrorKind::Unavailable.error(format!("the server answered {status}"))
-                    }));
-                }
-                (Err(error), Target::Local(home, server))
-                    if !last
-                        && (error.is_connect()
-                            || Operation::has_flag(operation, Flag::Retryable)) =>
-                {
-                    launch::ensure(home, server.as_ref()).await?;
-                }
-                (Err(error), _) if error.is_connect() => return Err(unavailable(error)),
-                (Err(error), _) => {
-                    return Err(unavailable(error)
-                        .hint("the call may have taken effect: look before repeating it"));
-                }
+        };
+        let body = Bytes::from(serde_json::to_vec(&envelope)?);
+        let path = format!("{group}/{operation}");
+        let mut outcome = self.post(&path, body.clone()).await;
+        for _ in 1..MAX_ATTEMPTS {
+            if !self.prepare_retry(operation, &outcome).await? {
+                break;
+            }
+            outcome = self.post(&path, body.clone()).await;
+        }
+        match outcome {
+            Ok(response) => response.parse(),
+            Err(error) if error.is_connect() => Err(unavailable(error)),
+            Err(error) => {
+                let hint = "the call may have taken effect: look before repeating it";
+                Err(unavailable(error).hint(hint))
             }
         }
     }
 
-    async fn post(
+    /// The handle's scope, with this process's time zone if the service could not know it.
+    fn scope_to_send(&self) -> Scope {
+        let mut scope = self.scope.clone();
+        // The local service has this machine's zone, so it needs to be told only of `TZ`.
+        let is_remote = matches!(*self.target, Target::Server { .. });
+        if scope.zone.is_none() && (is_remote || variable("TZ").is_some()) {
+            scope.zone = Some(time::system_zone());
+        }
+        scope
+    }
+
+    /// Stops an outdated local service, or starts a missing one, if `outcome` calls for that.
+    /// Returns whether the request is to be sent again.
+    async fn prepare_retry(
         &self,
-        path: &str,
-        body: bytes::Bytes,
-    ) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
-        let request = match &*self.target {
-            Target::Local(..) => self.http.post(format!("http://localhost/{path}")),
-            Target::Server(url, token) => token.iter().fold(
-                self.http.post(format!("{url}{path}")),
-                reqwest::RequestBuilder::bearer_auth,
-            ),
+        operation: &str,
+        outcome: &reqwest::Result<Response>,
+    ) -> Result<bool> {
+        let Target::Local { home, server } = &*self.target else {
+            return Ok(false);
         };
-        let answer = request
+        match outcome {
+            Ok(response) if response.status == StatusCode::UPGRADE_REQUIRED => {
+                launch::stop(home).await?;
+                Ok(true)
+            }
+            Err(error) if error.is_connect() || Operation::has_flag(operation, Flag::Retryable) => {
+                launch::ensure_listening(home, server.as_ref()).await?;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    async fn post(&self, path: &str, body: Bytes) -> reqwest::Result<Response> {
+        let request = match &*self.target {
+            Target::Local { .. } => self.http.post(format!("http://localhost/{path}")),
+            Target::Server { url, token } => {
+                let request = self.http.post(format!("{url}{path}"));
+                match token {
+                    Some(token) => request.bearer_auth(token),
+                    None => request,
+                }
+            }
+        };
+        let response = request
             .header(VERSION_HEADER, VERSION)
             .header("content-type", "application/json")
             .body(body)
             .send()
             .await?;
-        Ok((answer.status(), answer.bytes().await?))
+        Ok(Response {
+            status: response.status(),
+            body: response.bytes().await?,
+        })
     }
 
     /// Has the service of `home` look at its inbox, starting it if need be, without waiting for it.
@@ -208,13 +258,19 @@ impl Client {
 
     /// Stops the service of `home`, and waits until it is gone. False if none ran.
     pub async fn stop(home: &Home) -> Result<bool> {
-        let ran = launch::is_running(home);
-        stopped(home).await.map(|()| ran)
+        let was_running = launch::is_running(home);
+        launch::stop(home).await?;
+        Ok(was_running)
     }
 }
 
+/// Implements each operation of the table as a `POST /v1/<operation>`.
 macro_rules! implement_memory {
-    ($($(#[doc = $doc:literal])+ [$($flag:ident),*] fn $name:ident($($argument:ident: $request:ty)?) -> $reply:ty;)+) => {
+    ($(
+        $(#[doc = $doc:literal])+
+        [$($flag:ident),*]
+        fn $name:ident($($argument:ident: $request:ty)?) -> $reply:ty;
+    )+) => {
         #[async_trait]
         impl Memory for Client {
             fn scope(&self) -> &Scope {
@@ -233,27 +289,3 @@ macro_rules! implement_memory {
 }
 
 with_operations!(implement_memory);
-
-/// Sends a request that needs no answer. An HTTP client would cost a hook more than the rest of its
-/// work.
-fn notify(home: &Home, what: &str) -> Result<()> {
-    let request = format!(
-        "POST /admin/{what} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
-    );
-    Ok(super::connect(home)?.write_all(request.as_bytes())?)
-}
-
-async fn stopped(home: &Home) -> Result<()> {
-    let start = std::time::Instant::now();
-    while launch::is_running(home) {
-        if start.elapsed() > Duration::from_secs(60) {
-            return Err(ErrorKind::Unavailable
-                .error("the service does not stop")
-                .hint("end the `memcore-mcp serve` process; nothing acknowledged is lost"));
-        }
-        // It may still be starting, and not listen yet.
-        let _ = notify(home, "stop");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    Ok(())
-}

@@ -1,6 +1,7 @@
 //! Events on their way from a hook to the service: one file each, deleted once the store has them.
 
-use std::io::Write;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -10,10 +11,18 @@ use super::log;
 use crate::api::Memory;
 use crate::base::{Error, ErrorKind, Result, files};
 use crate::config::{Home, Workspace};
-use crate::model::{Event, Scope};
+use crate::git::Folder;
+use crate::model::{Event, Observed, Scope};
 
 /// Files that are captured in one commit.
-const BATCH: usize = 256;
+const BATCH_SIZE: usize = 256;
+
+/// The extension of a file that a hook is still writing.
+const PARTIAL: &str = "part";
+/// The extension of a file that waits for the service.
+const WAITING: &str = "json";
+/// The extension of a file that could not be read or captured, and was set aside.
+const BAD: &str = "bad";
 
 /// One file of the inbox.
 #[derive(Serialize, Deserialize)]
@@ -22,8 +31,8 @@ pub struct InboxEntry {
     pub scope: Scope,
     /// What happened, already redacted.
     pub events: Vec<Event>,
-    /// The hook's working folder, when the settings were unreadable, so exclusions are still to be
-    /// checked.
+    /// The hook's working folder, if the hook could not read the settings. The exclusions then
+    /// still have to be checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<PathBuf>,
 }
@@ -32,138 +41,112 @@ fn folder(home: &Home) -> PathBuf {
     home.join("inbox")
 }
 
-/// Puts a letter in the inbox. Its name sorts by the time of its events. Returns its path.
+/// Puts an entry in the inbox, and returns its path. The names sort by the time of the events.
 pub fn post(home: &Home, entry: &InboxEntry) -> Result<PathBuf> {
-    let at = entry
-        .events
-        .first()
-        .and_then(|event| event.at)
-        .unwrap_or_default();
-    let path = folder(home.prepare()?).join(format!(
-        "{:020}-{}.json",
-        at.as_nanosecond(),
-        std::process::id()
-    ));
-    let (draft, json) = (path.with_extension("part"), serde_json::to_vec(entry)?);
-    std::fs::create_dir_all(folder(home)).map_err(Error::io(home.path()))?;
-    let written = files::private_file()
-        .write(true)
-        .open(&draft)
-        .and_then(|mut file| file.write_all(&json));
-    written
-        .and_then(|()| std::fs::rename(&draft, &path))
-        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        .map_err(Error::io(&path))?;
+    let time = entry.events.first().and_then(|event| event.at);
+    let nanoseconds = time.unwrap_or_default().as_nanosecond();
+    let name = format!("{nanoseconds:020}-{}.{WAITING}", std::process::id());
+    let path = folder(home.prepare()?).join(name);
+    let json = serde_json::to_vec(entry)?;
+    fs::create_dir_all(folder(home)).map_err(Error::io(home.path()))?;
+    let partial = path.with_extension(PARTIAL);
+    if let Err(error) = write_and_rename(&partial, &path, &json) {
+        let _ = fs::remove_file(&partial);
+        return Err(Error::io(&path)(error));
+    }
     Ok(path)
 }
 
-fn with_extension(home: &Home, extension: &str) -> Vec<PathBuf> {
-    let paths = folder(home)
-        .read_dir()
-        .into_iter()
+fn write_and_rename(partial: &Path, path: &Path, contents: &[u8]) -> io::Result<()> {
+    files::private_file()
+        .write(true)
+        .open(partial)?
+        .write_all(contents)?;
+    fs::rename(partial, path)
+}
+
+/// The files of the inbox that have this extension, the oldest first.
+fn list(home: &Home, extension: &str) -> Vec<PathBuf> {
+    let Ok(files) = folder(home).read_dir() else {
+        return Vec::new();
+    };
+    files
         .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    paths
-        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .map(|file| file.path())
+        .filter(|path| path.extension() == Some(extension.as_ref()))
         .sorted()
         .collect()
 }
 
 /// Whether no event waits.
 pub fn is_empty(home: &Home) -> bool {
-    with_extension(home, "json").is_empty()
+    list(home, WAITING).is_empty()
 }
 
 /// How many events wait, and how many could not be read.
 pub fn count(home: &Home) -> (usize, usize) {
-    (
-        with_extension(home, "json").len(),
-        with_extension(home, "bad").len(),
-    )
+    (list(home, WAITING).len(), list(home, BAD).len())
 }
 
-/// Puts the files that were set aside back in line: a newer release may be able to read them.
+/// Queues the files that were set aside again: a newer release may be able to read them.
 pub fn retry_bad(home: &Home) -> Result<()> {
-    with_extension(home, "bad")
-        .iter()
-        .try_for_each(|path| Ok(std::fs::rename(path, path.with_extension("json"))?))
+    for path in list(home, BAD) {
+        fs::rename(&path, path.with_extension(WAITING))?;
+    }
+    Ok(())
 }
 
-/// The files that are not on their way to the store: those set aside, and those that a hook left
-/// half written.
+/// The files that are not on their way to the store: those that a hook left half written, and those
+/// set aside.
 pub(super) fn stranded(home: &Home) -> Vec<PathBuf> {
-    let abandoned = |path: &PathBuf| {
-        path.metadata()
-            .and_then(|file| file.modified())
-            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 5))
-    };
-    with_extension(home, "part")
-        .into_iter()
-        .filter(abandoned)
-        .chain(with_extension(home, "bad"))
-        .collect()
+    let mut paths = list(home, PARTIAL);
+    paths.retain(|path| is_abandoned(path));
+    paths.extend(list(home, BAD));
+    paths
 }
 
-fn set_aside(path: &Path, why: &Error) -> Result<()> {
-    // The message of a parsing error can quote the text.
-    tracing::warn!("{} was set aside: {:?}", path.display(), why.kind);
-    std::fs::rename(path, path.with_extension("bad")).map_err(Error::io(path))
+/// Whether a partial file is too old for its hook to be writing it still.
+fn is_abandoned(path: &Path) -> bool {
+    const MAX_WRITE_SECONDS: u64 = 5;
+    let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else {
+        return false;
+    };
+    modified
+        .elapsed()
+        .is_ok_and(|age| age.as_secs() > MAX_WRITE_SECONDS)
+}
+
+fn set_aside(path: &Path, error: &Error) -> Result<()> {
+    // Only the kind is logged, since the message of a parsing error can quote the text.
+    tracing::warn!("{} was set aside: {:?}", path.display(), error.kind);
+    fs::rename(path, path.with_extension(BAD)).map_err(Error::io(path))
+}
+
+/// A file of the inbox that was read.
+struct InboxFile<'a> {
+    path: &'a Path,
+    entry: InboxEntry,
 }
 
 /// Captures every event that waits. `main` has the user's settings.
 pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> {
-    for paths in with_extension(home, "json").chunks(BATCH) {
-        let mut entries = Vec::new();
-        for path in paths {
-            match std::fs::read(path)
-                .map_err(Error::from)
-                .and_then(|json| Ok(serde_json::from_slice::<InboxEntry>(&json)?))
-            {
-                Ok(entry) => {
-                    entries.extend(checked(home, main, path, entry)?.map(|entry| (path, entry)))
-                }
-                Err(error) => set_aside(path, &error)?,
-            }
-        }
-        let mut runs: Vec<_> = entries
-            .chunk_by(|a, b| a.1.scope == b.1.scope)
+    for paths in list(home, WAITING).chunks(BATCH_SIZE) {
+        let batch = read_batch(home, main, paths)?;
+        // A stack of runs of files that share a scope, with the earliest run on top.
+        let mut runs: Vec<_> = batch
+            .chunk_by(|a, b| a.entry.scope == b.entry.scope)
             .rev()
             .collect();
         while let Some(run) = runs.pop() {
-            let (scope, events) = (
-                &run[0].1.scope,
-                run.iter()
-                    .flat_map(|(_, entry)| entry.events.clone())
-                    .collect::<Vec<_>>(),
-            );
-            match memory.scoped(scope.clone()).observe(events.clone()).await {
-                Ok(outcomes) => {
-                    let entries = events.iter().zip(outcomes).map(|(event, outcome)| {
-                        let entry = log::Entry::new(
-                            scope,
-                            &event.session,
-                            event.what.name(),
-                            outcome.reason,
-                        );
-                        log::Entry {
-                            at: event.at.unwrap_or(entry.at),
-                            ids: outcome.ids,
-                            ..entry
-                        }
-                    });
-                    log::append(home, &entries.collect::<Vec<_>>());
-                    run.iter().try_for_each(|(path, _)| files::remove(path))?;
+            match capture(home, run, memory).await {
+                Ok(()) => {
+                    for file in run {
+                        files::remove(file.path)?;
+                    }
                 }
-                Err(error)
-                    if !matches!(
-                        error.kind,
-                        ErrorKind::Invalid | ErrorKind::Limit | ErrorKind::Denied
-                    ) =>
-                {
-                    return Err(error);
-                }
-                Err(error) if run.len() == 1 => set_aside(run[0].0, &error)?,
+                Err(error) if !is_refusal(&error) => return Err(error),
+                Err(error) if run.len() == 1 => set_aside(run[0].path, &error)?,
+                // The files are tried one by one, to find those that are refused.
                 Err(_) => runs.extend(run.chunks(1).rev()),
             }
         }
@@ -171,26 +154,73 @@ pub async fn drain(home: &Home, main: &Home, memory: &dyn Memory) -> Result<()> 
     Ok(())
 }
 
-/// The letter, unless the settings, now that they can be read, exclude it or send it elsewhere.
-fn checked(
+/// Whether the events themselves caused the error, so that trying again would not help.
+fn is_refusal(error: &Error) -> bool {
+    matches!(
+        error.kind,
+        ErrorKind::Invalid | ErrorKind::Limit | ErrorKind::Denied
+    )
+}
+
+/// Reads the files that are to be captured in `home`. The others are set aside, moved or deleted.
+fn read_batch<'a>(home: &Home, main: &Home, paths: &'a [PathBuf]) -> Result<Vec<InboxFile<'a>>> {
+    let mut batch = Vec::new();
+    for path in paths {
+        match read_entry(path) {
+            Ok(entry) => batch.extend(apply_settings(home, main, InboxFile { path, entry })?),
+            Err(error) => set_aside(path, &error)?,
+        }
+    }
+    Ok(batch)
+}
+
+fn read_entry(path: &Path) -> Result<InboxEntry> {
+    Ok(serde_json::from_slice(&fs::read(path)?)?)
+}
+
+/// Checks a file against the settings, if its hook could not. The file is deleted if they exclude
+/// its folder, and moved if they give the folder another data directory. Otherwise it is returned.
+fn apply_settings<'a>(
     home: &Home,
     main: &Home,
-    path: &Path,
-    mut entry: InboxEntry,
-) -> Result<Option<InboxEntry>> {
-    let Some(folder) = entry.unchecked.take() else {
-        return Ok(Some(entry));
+    mut file: InboxFile<'a>,
+) -> Result<Option<InboxFile<'a>>> {
+    let Some(folder) = file.entry.unchecked.take() else {
+        return Ok(Some(file));
     };
-    let workspace = Workspace::new(
-        main.clone(),
-        main.config()?,
-        crate::git::Folder::of(&folder),
-        &folder,
-    )?;
-    match (workspace.excluded, workspace.home == *home) {
-        (false, true) => return Ok(Some(entry)),
-        (false, false) => drop(post(&workspace.home, &entry)?),
-        (true, _) => {}
+    let workspace = Workspace::new(main.clone(), main.config()?, Folder::of(&folder), &folder)?;
+    if !workspace.excluded {
+        if workspace.home == *home {
+            return Ok(Some(file));
+        }
+        post(&workspace.home, &file.entry)?;
     }
-    files::remove(path).map(|()| None)
+    files::remove(file.path)?;
+    Ok(None)
+}
+
+/// Captures the events of files that share a scope in one commit, and logs what came of each.
+async fn capture(home: &Home, run: &[InboxFile<'_>], memory: &dyn Memory) -> Result<()> {
+    let scope = &run[0].entry.scope;
+    let events: Vec<_> = run
+        .iter()
+        .flat_map(|file| file.entry.events.clone())
+        .collect();
+    let outcomes = memory.scoped(scope.clone()).observe(events.clone()).await?;
+    let log_entries: Vec<_> = events
+        .iter()
+        .zip(outcomes)
+        .map(|(event, outcome)| log_entry(scope, event, outcome))
+        .collect();
+    log::append(home, &log_entries);
+    Ok(())
+}
+
+fn log_entry(scope: &Scope, event: &Event, outcome: Observed) -> log::Entry {
+    let entry = log::Entry::new(scope, &event.session, event.what.name(), outcome.reason);
+    log::Entry {
+        at: event.at.unwrap_or(entry.at),
+        ids: outcome.ids,
+        ..entry
+    }
 }

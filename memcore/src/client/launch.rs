@@ -1,46 +1,54 @@
-//! Starting the service on demand.
+//! Starting the service on demand, and stopping it.
 
+#[cfg(unix)]
+use std::os::unix::process::CommandExt;
+#[cfg(windows)]
+use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use super::{FAULT, LOCK};
+use tokio::time::sleep;
+
+use super::{FAULT, LOCK, socket};
 use crate::base::files::Lock;
 use crate::base::{Error, ErrorKind, Result, files, text};
-use crate::config::Home;
+use crate::config::{self, Home};
 
-/// How long a start may take, and how long to wait before trying another.
-const TIMEOUT: Duration = Duration::from_secs(30);
-const AGAIN: Duration = Duration::from_secs(2);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const START_POLL_INTERVAL: Duration = Duration::from_millis(3);
+/// How long to wait for a service that was started before starting another.
+const RESPAWN_INTERVAL: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(60);
+const STOP_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// One of memcore's programs: beside this one, or else its bare name, for `PATH`.
 pub fn program(name: &str) -> PathBuf {
     let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let beside = std::env::current_exe()
-        .and_then(dunce::canonicalize)
-        .map(|own| own.with_file_name(&name));
-    beside
-        .ok()
-        .filter(|path| path.is_file())
-        .unwrap_or(name.into())
+    if let Ok(this_program) = std::env::current_exe().and_then(dunce::canonicalize) {
+        let sibling = this_program.with_file_name(&name);
+        if sibling.is_file() {
+            return sibling;
+        }
+    }
+    name.into()
 }
 
 /// Whether a service holds the data directory.
 pub fn is_running(home: &Home) -> bool {
-    home.join(LOCK).exists() && matches!(Lock::attempt(&home.join(LOCK)), Ok(None))
+    let lock_file = home.join(LOCK);
+    lock_file.exists() && matches!(Lock::attempt(&lock_file), Ok(None))
 }
 
-/// `memcore-mcp`, or else `server`, set to work on the data directory `home`.
+/// A command that runs `server`, or by default `memcore-mcp`, on the data directory `home`.
 pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
+    let main = Home::main();
     let mut command = Command::new(server.cloned().unwrap_or_else(|| program("memcore-mcp")));
     command
         .current_dir(home.path())
         .env("MEMCORE_HOME", home.path())
-        .env("MEMCORE_CACHE", crate::config::cache());
-    command.env(
-        "MEMCORE_MAIN_HOME",
-        Home::main().as_ref().unwrap_or(home).path(),
-    );
+        .env("MEMCORE_CACHE", config::cache())
+        .env("MEMCORE_MAIN_HOME", main.as_ref().unwrap_or(home).path());
     // Each request brings its own time zone.
     command.env_remove("TZ");
     command
@@ -48,8 +56,8 @@ pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
 
 /// Starts the service unless one runs. It outlives this process, and shares none of its streams.
 pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
-    // A service that cannot write here could not leave word of why it failed, so that is found out
-    // first.
+    // Taking the lock also proves that the directory is writable. A service that could not write
+    // there would have no way to report why it failed.
     if Lock::attempt(&home.prepare()?.join(LOCK))?.is_none() {
         return Ok(());
     }
@@ -59,11 +67,26 @@ pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    #[cfg(unix)]
+    detach(&mut command);
+    let mut child = command.spawn().map_err(|error| {
+        let program = command.get_program().display();
+        ErrorKind::Unavailable
+            .error(format!("{program} could not be started: {error}"))
+            .hint("keep memcore-mcp in the same folder as memcore, or on PATH")
+    })?;
+    if cfg!(unix) {
+        // This child exits as soon as it has forked the service.
+        child.wait()?;
+    }
+    Ok(())
+}
+
+/// A host that times a hook out kills its descendants. A second fork escapes that.
+#[cfg(unix)]
+fn detach(command: &mut Command) {
     // SAFETY: between fork and exec it makes only async-signal-safe calls.
     unsafe {
-        // A host that times a hook out kills its descendants. A second fork escapes that.
-        std::os::unix::process::CommandExt::pre_exec(&mut command, || match libc::fork() {
+        command.pre_exec(|| match libc::fork() {
             -1 => Err(std::io::Error::last_os_error()),
             0 => {
                 libc::setsid();
@@ -72,44 +95,57 @@ pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
             _ => libc::_exit(0),
         });
     }
-    // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x8 | 0x200);
-    let mut child = command.spawn().map_err(|error| {
-        let error = ErrorKind::Unavailable.error(format!(
-            "{} could not be started: {error}",
-            command.get_program().display()
-        ));
-        error.hint("keep memcore-mcp in the same folder as memcore, or on PATH")
-    })?;
-    if cfg!(unix) {
-        child.wait()?;
-    }
-    Ok(())
+}
+
+#[cfg(windows)]
+fn detach(command: &mut Command) {
+    const DETACHED_PROCESS: u32 = 0x8;
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
 }
 
 /// Waits until the service listens, starting it if need be. An error says why it does not.
-pub async fn ensure(home: &Home, server: Option<&PathBuf>) -> Result<()> {
-    let (start, mut tried) = (Instant::now(), None::<Instant>);
-    while super::connect(home.prepare()?).is_err() {
+pub async fn ensure_listening(home: &Home, server: Option<&PathBuf>) -> Result<()> {
+    let start = Instant::now();
+    let mut last_spawn: Option<Instant> = None;
+    while socket::connect(home.prepare()?).is_err() {
         if !is_running(home) {
-            if let Some(fault) = tried.and(text::read_file(&home.join(FAULT))?) {
-                return Err(
-                    serde_json::from_str::<Error>(&fault)?.at("the service could not start")
-                );
+            // A fault from before the first spawn is that of an earlier service.
+            let fault = text::read_file(&home.join(FAULT))?;
+            if last_spawn.is_some()
+                && let Some(fault) = fault
+            {
+                let error: Error = serde_json::from_str(&fault)?;
+                return Err(error.at("the service could not start"));
             }
-            if tried.is_none_or(|at| at.elapsed() > AGAIN) {
+            if last_spawn.is_none_or(|time| time.elapsed() > RESPAWN_INTERVAL) {
                 files::remove(&home.join(FAULT))?;
                 spawn(home, server)?;
-                tried = Some(Instant::now());
+                last_spawn = Some(Instant::now());
             }
         }
-        if start.elapsed() > TIMEOUT {
+        if start.elapsed() > START_TIMEOUT {
             return Err(ErrorKind::Unavailable
                 .error("the service does not answer")
                 .hint("see service.log in the data directory, or run `memcore doctor`"));
         }
-        tokio::time::sleep(Duration::from_millis(3)).await;
+        sleep(START_POLL_INTERVAL).await;
+    }
+    Ok(())
+}
+
+/// Stops the service if one runs, and waits until it is gone.
+pub async fn stop(home: &Home) -> Result<()> {
+    let start = Instant::now();
+    while is_running(home) {
+        if start.elapsed() > STOP_TIMEOUT {
+            return Err(ErrorKind::Unavailable
+                .error("the service does not stop")
+                .hint("end the `memcore-mcp serve` process; nothing acknowledged is lost"));
+        }
+        // It may still be starting, and not listen yet.
+        let _ = socket::notify(home, "stop");
+        sleep(STOP_POLL_INTERVAL).await;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! The data directory, and where things are in it.
 
+use std::env::consts::EXE_EXTENSION;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::settings::Config;
@@ -7,13 +9,15 @@ use super::toml_file;
 use crate::base::env::{expanded, user_home, variable};
 use crate::base::{Error, ErrorKind, Result, files, text};
 
+pub(super) const CONFIG_FILE: &str = "config.toml";
+const KEYS_FOLDER: &str = "keys";
+/// An empty file that exists while `memcore pause` is in force.
+const PAUSE_MARKER: &str = "paused";
+
 /// Where models and the ONNX Runtime are kept: `MEMCORE_CACHE`, or `~/.cache/memcore`.
 pub fn cache() -> PathBuf {
-    let folder = expanded(
-        variable("MEMCORE_CACHE")
-            .as_deref()
-            .unwrap_or("~/.cache/memcore"),
-    );
+    let configured = variable("MEMCORE_CACHE");
+    let folder = expanded(configured.as_deref().unwrap_or("~/.cache/memcore"));
     std::path::absolute(&folder).unwrap_or(folder)
 }
 
@@ -24,13 +28,13 @@ pub struct Home(PathBuf);
 impl Home {
     /// The data directory at `path`. It need not exist.
     pub fn at(path: &Path) -> Result<Self> {
-        let path = path.to_str().map_or_else(|| path.to_owned(), expanded);
-        Ok(Self(
-            std::path::absolute(&path)
-                .map_err(Error::io(&path))?
-                .components()
-                .collect(),
-        ))
+        let path = match path.to_str() {
+            Some(text) => expanded(text),
+            None => path.to_owned(),
+        };
+        let absolute = std::path::absolute(&path).map_err(Error::io(&path))?;
+        // Collecting the components drops a trailing separator.
+        Ok(Self(absolute.components().collect()))
     }
 
     /// The user's data directory: `MEMCORE_HOME`, or `~/.memcore`.
@@ -51,7 +55,8 @@ impl Home {
 
     /// Makes the directory, private to its owner.
     pub fn prepare(&self) -> Result<&Self> {
-        files::private_folder(&self.0).map(|()| self)
+        files::private_folder(&self.0)?;
+        Ok(self)
     }
 
     /// The directory.
@@ -71,9 +76,9 @@ impl Home {
 
     /// Its settings: the defaults if it has no `config.toml`.
     pub fn config(&self) -> Result<Config> {
-        let path = self.join("config.toml");
+        let path = self.join(CONFIG_FILE);
         let toml = text::read_file(&path)?;
-        // The defaults would exclude nothing.
+        // A broken link must not give the defaults, since they exclude nothing.
         if toml.is_none() && path.is_symlink() {
             let error = ErrorKind::Invalid.error("it is a link to a file that is not there");
             return Err(error.at(path.display()).hint("mend or remove the link"));
@@ -84,26 +89,25 @@ impl Home {
     /// The data directories that its settings give to chosen folders, if those can be read, and
     /// then itself.
     pub fn with_others(&self) -> Result<Vec<Self>> {
-        let others = self
-            .config()
-            .map(|config| config.stores)
-            .unwrap_or_default();
-        others
-            .iter()
-            .map(|store| store.directory(self))
-            .chain([Ok(self.clone())])
-            .collect()
+        let mut homes = Vec::new();
+        if let Ok(config) = self.config() {
+            for store in &config.stores {
+                homes.push(store.directory(self)?);
+            }
+        }
+        homes.push(self.clone());
+        Ok(homes)
     }
 
     /// Sets one setting in `config.toml`, such as `["context", "budget"]`. Comments stay.
     pub fn set(&self, name: &[&str], value: serde_json::Value) -> Result<()> {
-        let path = self.prepare()?.join("config.toml");
+        let path = self.prepare()?.join(CONFIG_FILE);
         let before = text::read_file(&path)?.unwrap_or_default();
         let name: Vec<String> = name.iter().map(|&part| part.into()).collect();
         let edited = toml_file::edited(&before, |table| toml_file::insert(table, &name, &value))
-            .map_err(|why| {
+            .map_err(|reason| {
                 ErrorKind::Invalid
-                    .error(why)
+                    .error(reason)
                     .at(path.display())
                     .hint("correct it, then try again")
             })?;
@@ -113,11 +117,11 @@ impl Home {
 
     /// A key or token that is kept in the `keys` folder. A file that others can read is refused.
     pub fn key(&self, name: &str) -> Result<Option<String>> {
-        let path = self.join("keys").join(name);
+        let path = self.join(KEYS_FOLDER).join(name);
         #[cfg(unix)]
-        if path.metadata().is_ok_and(|file| {
-            std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o077 != 0
-        }) {
+        if let Ok(metadata) = path.metadata()
+            && files::is_open_to_others(&metadata)
+        {
             return Err(ErrorKind::Denied
                 .error(format!("others can read {}", path.display()))
                 .hint("run chmod 600 on it"));
@@ -129,71 +133,71 @@ impl Home {
 
     /// Keeps a key or token in a private file.
     pub fn set_key(&self, name: &str, key: &str) -> Result<()> {
-        files::replace(
-            &self.prepare()?.join("keys").join(name),
-            key.trim().as_bytes(),
-        )
+        let path = self.prepare()?.join(KEYS_FOLDER).join(name);
+        files::replace(&path, key.trim().as_bytes())
     }
 
     /// Erases everything that memcore keeps in it, and then the directory if nothing else is there.
     pub fn purge(&self) -> Result<()> {
-        const OWN: [&str; 11] = [
-            "store",
-            "inbox",
-            "private",
-            "bin",
-            "keys",
-            "config.toml",
-            "paused",
-            "imported.json",
-            "events.log",
-            "service.",
-            "hook.fault",
-        ];
         for entry in self.0.read_dir().into_iter().flatten() {
-            let (path, name) = entry.map(|entry| {
-                (
-                    entry.path(),
-                    entry.file_name().to_string_lossy().into_owned(),
-                )
-            })?;
-            let is_own = |own: &&str| name == *own || own.contains('.') && name.starts_with(own);
-            if OWN.iter().any(is_own)
-                && (name != "bin"
-                    || path
-                        .join("memcore-mcp")
-                        .with_extension(std::env::consts::EXE_EXTENSION)
-                        .exists()
-                        && path.read_dir()?.flatten().all(|file| {
-                            ["memcore", "onnxruntime"]
-                                .iter()
-                                .any(|own| file.file_name().to_string_lossy().contains(own))
-                        }))
-            {
-                if path.is_dir() {
-                    std::fs::remove_dir_all(&path)
-                } else {
-                    std::fs::remove_file(&path)
-                }
-                .map_err(Error::io(&path))?;
+            let path = entry?.path();
+            if !belongs_to_memcore(&path)? {
+                continue;
+            }
+            if path.is_dir() {
+                fs::remove_dir_all(&path).map_err(Error::io(&path))?;
+            } else {
+                fs::remove_file(&path).map_err(Error::io(&path))?;
             }
         }
-        let _ = std::fs::remove_dir(&self.0);
+        // This fails if the user keeps other files there.
+        let _ = fs::remove_dir(&self.0);
         Ok(())
     }
 
     /// Whether `memcore pause` is in force.
     pub fn is_paused(&self) -> bool {
-        self.join("paused").exists()
+        self.join(PAUSE_MARKER).exists()
     }
 
     /// Stops or resumes capture and context.
     pub fn set_paused(&self, paused: bool) -> Result<()> {
-        let marker = self.prepare()?.join("paused");
+        let marker = self.prepare()?.join(PAUSE_MARKER);
         if paused {
             files::replace(&marker, b"")
         } else {
             files::remove(&marker)
         }
     }
+}
+
+/// Whether memcore made this file or folder of a data directory.
+fn belongs_to_memcore(path: &Path) -> Result<bool> {
+    const NAMES: [&str; 5] = ["store", "inbox", "private", KEYS_FOLDER, PAUSE_MARKER];
+    /// These also cover longer names, such as `events.log.1`.
+    const PREFIXES: [&str; 5] = [
+        CONFIG_FILE,
+        "imported.json",
+        "events.log",
+        "service.",
+        "hook.fault",
+    ];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name == "bin" {
+        return holds_only_our_programs(path);
+    }
+    Ok(NAMES.contains(&&*name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// Tells the `bin` that memcore installed itself in from one that the user keeps programs in.
+fn holds_only_our_programs(folder: &Path) -> Result<bool> {
+    let server = folder.join("memcore-mcp").with_extension(EXE_EXTENSION);
+    if !server.exists() {
+        return Ok(false);
+    }
+    Ok(folder.read_dir()?.flatten().all(|file| {
+        let name = file.file_name();
+        let name = name.to_string_lossy();
+        name.contains("memcore") || name.contains("onnxruntime")
+    }))
 }

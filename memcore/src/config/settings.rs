@@ -6,18 +6,44 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::home::Home;
 use super::pattern::Pattern;
 use crate::base::env::{expanded, variable};
-use crate::base::{ErrorKind, Result};
-use crate::model::{ContextRequest, Retention};
+use crate::base::{Error, ErrorKind, Result};
+use crate::model::{
+    ContextRequest, DEFAULT_BUDGET, DEFAULT_LIMIT, DEFAULT_MODEL, DEFAULT_THRESHOLD, Retention,
+};
 
-/// A section of settings, each with its default.
+/// The environment variable that has more exclusions, separated by commas.
+pub(super) const EXCLUDE_VARIABLE: &str = "MEMCORE_EXCLUDE";
+
+const DEFAULT_IGNORED: [&str; 10] = [
+    "node_modules",
+    "vendor",
+    ".venv",
+    "venv",
+    "__pycache__",
+    "target",
+    "dist",
+    "build",
+    ".next",
+    ".git",
+];
+
+/// Defines a section of settings, each with its default.
 macro_rules! section {
-    ($(#[$meta:meta])* $name:ident { $($(#[$each:meta])* $field:ident: $kind:ty = $default:expr,)+ }) => {
+    (
+        $(#[$meta:meta])*
+        $name:ident {
+            $($(#[$field_meta:meta])* $field:ident: $kind:ty = $default:expr,)+
+        }
+    ) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub struct $name { $($(#[$each])* pub $field: $kind,)+ }
+        pub struct $name {
+            $($(#[$field_meta])* pub $field: $kind,)+
+        }
 
         impl Default for $name {
             fn default() -> Self {
@@ -55,7 +81,7 @@ section! {
         /// Globs for folders that are neither recorded nor given context.
         exclude: Vec<String> = Vec::new(),
         /// Names or globs for files and folders whose reads and edits are not recorded.
-        ignore: Vec<String> = ["node_modules", "vendor", ".venv", "venv", "__pycache__", "target", "dist", "build", ".next", ".git"].map(Into::into).into(),
+        ignore: Vec<String> = DEFAULT_IGNORED.map(String::from).into(),
     }
 }
 
@@ -63,11 +89,11 @@ section! {
     /// What an agent is told.
     Context {
         /// About how many tokens a block may have.
-        budget: usize = crate::model::DEFAULT_BUDGET,
+        budget: usize = DEFAULT_BUDGET,
         /// The most memories for one prompt.
-        memories: usize = crate::model::DEFAULT_LIMIT,
+        memories: usize = DEFAULT_LIMIT,
         /// How clearly a memory must bear on a prompt, from 0 to 1.
-        threshold: f32 = crate::model::DEFAULT_THRESHOLD,
+        threshold: f32 = DEFAULT_THRESHOLD,
     }
 }
 
@@ -75,7 +101,7 @@ section! {
     /// The embedding model.
     Model {
         /// A name on the Hugging Face hub, the absolute path of a folder, or `none`.
-        name: String = crate::model::DEFAULT_MODEL.into(),
+        name: String = DEFAULT_MODEL.into(),
     }
 }
 
@@ -147,26 +173,24 @@ pub struct OwnStore {
 
 impl OwnStore {
     /// The data directory. A relative one lies in `main`.
-    pub fn directory(&self, main: &super::home::Home) -> Result<super::home::Home> {
-        super::home::Home::at(&main.path().join(expanded(&self.home)))
+    pub fn directory(&self, main: &Home) -> Result<Home> {
+        Home::at(&main.path().join(expanded(&self.home)))
+    }
+
+    pub(super) fn patterns(&self) -> Result<Vec<Pattern>> {
+        parse_patterns("stores.folders", &self.folders)
     }
 }
 
 impl Config {
     /// Reads the text of a `config.toml`.
     pub fn parse(toml: &str) -> Result<Self> {
-        let mut config: Self = toml::from_str(toml).map_err(|error| {
-            let line = error
-                .span()
-                .map_or(1, |span| toml[..span.start].matches('\n').count() + 1);
-            ErrorKind::Invalid
-                .error(format!("line {line}: {}", error.message()))
-                .hint("correct it; docs/settings.md lists the settings")
-        })?;
-        patterns("capture.exclude", &config.capture.exclude)?;
-        patterns("capture.ignore", &config.capture.ignore)?;
+        let mut config: Self = toml::from_str(toml).map_err(|error| parse_error(toml, &error))?;
+        // The patterns are read here only to refuse invalid ones.
+        config.capture.exclusions()?;
+        parse_patterns("capture.ignore", &config.capture.ignore)?;
         for store in &config.stores {
-            patterns("stores.folders", &store.folders)?;
+            store.patterns()?;
         }
         config.model.name = expanded(&config.model.name).to_string_lossy().into();
         Ok(config)
@@ -174,21 +198,32 @@ impl Config {
 
     /// These settings with those of the `MEMCORE_*` variables.
     pub fn overridden(mut self) -> Result<Self> {
-        fn set<T: FromStr>(setting: &mut T, name: &str) -> Result<()> {
-            if let Some(value) = variable(name) {
-                *setting = value.trim().parse().map_err(|_| {
-                    ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number"))
-                })?;
-            }
-            Ok(())
-        }
-        set(&mut self.context.budget, "MEMCORE_BUDGET")?;
-        set(&mut self.context.memories, "MEMCORE_MEMORIES")?;
-        set(&mut self.context.threshold, "MEMCORE_THRESHOLD")?;
-        set(&mut self.service.log, "MEMCORE_LOG")?;
-        self.capture.exclude.extend(more_exclusions()?);
+        override_setting(&mut self.context.budget, "MEMCORE_BUDGET")?;
+        override_setting(&mut self.context.memories, "MEMCORE_MEMORIES")?;
+        override_setting(&mut self.context.threshold, "MEMCORE_THRESHOLD")?;
+        override_setting(&mut self.service.log, "MEMCORE_LOG")?;
+        self.capture.exclude.extend(exclusions_from_environment()?);
         Ok(self)
     }
+}
+
+fn parse_error(toml: &str, error: &toml::de::Error) -> Error {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = toml[..offset].matches('\n').count() + 1;
+    ErrorKind::Invalid
+        .error(format!("line {line}: {}", error.message()))
+        .hint("correct it; docs/settings.md lists the settings")
+}
+
+/// Gives `setting` the value of the environment variable `name`, if that is set.
+fn override_setting<T: FromStr>(setting: &mut T, name: &str) -> Result<()> {
+    let Some(value) = variable(name) else {
+        return Ok(());
+    };
+    *setting = value.trim().parse().map_err(|_| {
+        ErrorKind::Invalid.error(format!("{name} is {value:?}, which is not a number"))
+    })?;
+    Ok(())
 }
 
 impl Context {
@@ -208,29 +243,34 @@ impl Capture {
     pub fn ignores(&self, path: &str) -> bool {
         self.ignore
             .iter()
-            .any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(Path::new(path))))
+            .filter_map(|text| Pattern::parse(text).ok())
+            .any(|pattern| pattern.matches(Path::new(path)))
+    }
+
+    pub(super) fn exclusions(&self) -> Result<Vec<Pattern>> {
+        parse_patterns("capture.exclude", &self.exclude)
     }
 }
 
-/// Reads the patterns of the setting `name`.
-pub(crate) fn patterns(name: &str, texts: &[String]) -> Result<Vec<Pattern>> {
+/// Reads the patterns of a setting. An error names the setting.
+pub(super) fn parse_patterns(setting: &str, texts: &[String]) -> Result<Vec<Pattern>> {
     texts
         .iter()
-        .map(|text| Pattern::parse(text).map_err(|error| error.at(name).hint("correct it")))
+        .map(|text| Pattern::parse(text).map_err(|error| error.at(setting).hint("correct it")))
         .collect()
 }
 
-/// The exclusions of `MEMCORE_EXCLUDE`.
-pub(crate) fn more_exclusions() -> Result<Vec<String>> {
-    const NAME: &str = "MEMCORE_EXCLUDE";
-    let value = variable(NAME).unwrap_or_default();
+/// The exclusions in [`EXCLUDE_VARIABLE`]. An invalid one is an error.
+pub(super) fn exclusions_from_environment() -> Result<Vec<String>> {
+    let value = variable(EXCLUDE_VARIABLE).unwrap_or_default();
     let texts: Vec<_> = value
         .split(',')
         .map(str::trim)
         .filter(|text| !text.is_empty())
-        .map(Into::into)
+        .map(String::from)
         .collect();
-    patterns(NAME, &texts).map(|_| texts)
+    parse_patterns(EXCLUDE_VARIABLE, &texts)?;
+    Ok(texts)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Editing TOML settings in place, comments included.
 
+use std::slice;
+
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -8,17 +10,20 @@ pub fn edited(
     text: &str,
     change: impl FnOnce(&mut Table) -> Result<(), String>,
 ) -> Result<String, String> {
-    let mut document: DocumentMut = text
-        .parse()
-        .map_err(|error: toml_edit::TomlError| error.to_string())?;
+    let mut document = text
+        .parse::<DocumentMut>()
+        .map_err(|error| error.to_string())?;
     let before = document.to_string();
     change(document.as_table_mut())?;
+    let after = document.to_string();
+    if after == before {
+        return Ok(text.into());
+    }
     // The library writes every line ending as LF.
-    Ok(match document.to_string() {
-        after if after == before => text.into(),
-        after if text.contains("\r\n") => after.replace("\r\n", "\n").replace('\n', "\r\n"),
-        after => after,
-    })
+    if text.contains("\r\n") {
+        return Ok(after.replace("\r\n", "\n").replace('\n', "\r\n"));
+    }
+    Ok(after)
 }
 
 /// Sets the value that these keys lead to.
@@ -26,35 +31,17 @@ pub fn insert(table: &mut Table, path: &[String], value: &Value) -> Result<(), S
     insert_at(table, path, value).ok_or_else(|| format!("{} is not a table", path.join(".")))
 }
 
-fn scalar(value: &Value) -> Option<toml_edit::Value> {
-    match value {
-        Value::Array(items) => items.iter().map(scalar).collect(),
-        Value::Bool(flag) => Some((*flag).into()),
-        _ => value
-            .as_i64()
-            .map(Into::into)
-            .or(value.as_f64().map(Into::into))
-            .or(value.as_str().map(Into::into)),
-    }
-}
-
-/// Fields that the user added to our table stay.
+/// Returns `None` if a key on the way holds no table, or if TOML cannot express the value. An
+/// object is set field by field, so that the fields that the user added to its table stay.
 fn insert_at(table: &mut dyn TableLike, path: &[String], value: &Value) -> Option<()> {
     let Some((key, rest)) = path.split_first() else {
-        return value
-            .as_object()?
-            .iter()
-            .try_for_each(|(name, value)| insert_at(table, std::slice::from_ref(name), value));
+        for (name, field) in value.as_object()? {
+            insert_at(table, slice::from_ref(name), field)?;
+        }
+        return Some(());
     };
     if rest.is_empty() && !value.is_object() {
-        let new = scalar(value)?;
-        if table
-            .get(key)
-            .and_then(Item::as_value)
-            .is_none_or(|old| old.clone().decorated("", "").to_string() != new.to_string())
-        {
-            table.insert(key, Item::Value(new));
-        }
+        set_if_different(table, key, to_toml(value)?);
         return Some(());
     }
     if !table.contains_key(key) {
@@ -65,15 +52,39 @@ fn insert_at(table: &mut dyn TableLike, path: &[String], value: &Value) -> Optio
     insert_at(table.get_mut(key)?.as_table_like_mut()?, rest, value)
 }
 
+/// An equal value is left alone, so that it keeps its spacing and its comment.
+fn set_if_different(table: &mut dyn TableLike, key: &str, new: toml_edit::Value) {
+    if let Some(old) = table.get(key).and_then(Item::as_value) {
+        let undecorated = old.clone().decorated("", "");
+        if undecorated.to_string() == new.to_string() {
+            return;
+        }
+    }
+    table.insert(key, Item::Value(new));
+}
+
+/// Converts anything but an object or a null.
+fn to_toml(value: &Value) -> Option<toml_edit::Value> {
+    match value {
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Bool(flag) => Some((*flag).into()),
+        Value::Number(number) => match number.as_i64() {
+            Some(integer) => Some(integer.into()),
+            None => number.as_f64().map(Into::into),
+        },
+        Value::String(text) => Some(text.as_str().into()),
+        Value::Object(_) | Value::Null => None,
+    }
+}
+
 /// Removes the value that these keys lead to.
 pub fn remove(table: &mut dyn TableLike, path: &[String]) {
-    match path {
-        [key] => drop(table.remove(key)),
-        [key, rest @ ..] => table
-            .get_mut(key)
-            .and_then(Item::as_table_like_mut)
-            .into_iter()
-            .for_each(|inner| remove(inner, rest)),
-        [] => {}
+    let Some((key, rest)) = path.split_first() else {
+        return;
+    };
+    if rest.is_empty() {
+        table.remove(key);
+    } else if let Some(inner) = table.get_mut(key).and_then(Item::as_table_like_mut) {
+        remove(inner, rest);
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::home::Home;
+use super::home::{CONFIG_FILE, Home};
 use super::pattern::Pattern;
-use super::settings::{Config, more_exclusions, patterns};
+use super::settings::{Config, EXCLUDE_VARIABLE, exclusions_from_environment, parse_patterns};
 use crate::base::env::variable;
 use crate::base::{Result, text};
 use crate::git::Folder;
+use crate::model::Scope;
 
 /// Where a folder's memory is, and the settings that hold for it. Every entry point starts here.
 #[derive(Clone, Debug)]
@@ -25,83 +26,70 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The place of the folder at `path`.
+    /// The workspace of the folder at `path`.
     pub fn of(path: &Path) -> Result<Self> {
         let main = Home::main()?;
-        Self::new(
-            main.clone(),
-            main.config()?.overridden()?,
-            Folder::of(path),
-            path,
-        )
+        let config = main.config()?.overridden()?;
+        Self::new(main, config, Folder::of(path), path)
     }
 
-    /// The place of `folder`, for work in `path` inside it, under these settings.
+    /// The workspace of `folder`, for work in `path` inside it, under these settings.
     pub fn new(main: Home, config: Config, folder: Folder, path: &Path) -> Result<Self> {
         let mut home = main.clone();
+        // In reverse, so that the first store that matches wins.
         for store in config.stores.iter().rev() {
-            if covers(
-                &patterns("stores.folders", &store.folders)?,
-                Pattern::matches,
-                &folder,
-                path,
-            ) {
+            if covers(&store.patterns()?, Pattern::matches, &folder, path) {
                 home = store.directory(&main)?;
             }
         }
-        let exclusions = patterns("capture.exclude", &config.capture.exclude)?;
+        let exclusions = config.capture.exclusions()?;
         let excluded = covers(&exclusions, Pattern::excludes, &folder, path);
         Ok(Self {
-            excluded,
             folder,
             main,
             home,
             config,
+            excluded,
         })
     }
 
-    /// The place of the folder at `path` while the settings cannot be read. It is excluded if they
-    /// seem to say so.
+    /// The workspace of the folder at `path` while the settings cannot be read. It is excluded if
+    /// they seem to say so.
     pub fn without_settings(path: &Path) -> Result<Self> {
-        let workspace = Self::new(Home::main()?, Config::default(), Folder::of(path), path)?;
-        // The service never sees this variable, so nothing can be put off until it is mended.
-        let Ok(more) = more_exclusions() else {
-            return Ok(Self {
-                excluded: true,
-                ..workspace
-            });
+        let mut workspace = Self::new(Home::main()?, Config::default(), Folder::of(path), path)?;
+        let Ok(from_environment) = exclusions_from_environment() else {
+            // The service never sees the variable, so it could not check the folder later, as it
+            // does once the file of settings is corrected.
+            workspace.excluded = true;
+            return Ok(workspace);
         };
-        let toml = text::read_file(&workspace.main.join("config.toml"))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let mut exclusions = patterns("MEMCORE_EXCLUDE", &more)?;
-        if toml.to_lowercase().contains("lude") {
-            exclusions.extend(Pattern::salvaged(&toml));
+        let mut exclusions = parse_patterns(EXCLUDE_VARIABLE, &from_environment)?;
+        // This part of "exclude" is also in its usual misspellings.
+        if let Ok(Some(toml)) = text::read_file(&workspace.main.join(CONFIG_FILE))
+            && toml.to_lowercase().contains("lude")
+        {
+            exclusions.extend(Pattern::salvage_all(&toml));
         }
-        let excluded = covers(&exclusions, Pattern::excludes, &workspace.folder, path);
-        Ok(Self {
-            excluded,
-            ..workspace
-        })
+        workspace.excluded = covers(&exclusions, Pattern::excludes, &workspace.folder, path);
+        Ok(workspace)
     }
 
     /// Whether a file lies in an excluded folder, though the session does not.
     pub fn excludes_file(&self, file: &Path) -> bool {
-        let exclusions =
-            patterns("capture.exclude", &self.config.capture.exclude).unwrap_or_default();
+        let exclusions = self.config.capture.exclusions().unwrap_or_default();
         file.parent()
             .is_some_and(|path| covers(&exclusions, Pattern::excludes, &self.folder, path))
     }
 
     /// What an agent that works here sees. `MEMCORE_PROJECT` names another project.
-    pub fn scope(&self) -> crate::model::Scope {
-        let named = |name| crate::model::Scope {
-            global: true,
-            ..crate::model::Scope::named(name)
-        };
-        variable("MEMCORE_PROJECT")
-            .map_or_else(|| crate::model::Scope::of(self.folder.clone()), named)
+    pub fn scope(&self) -> Scope {
+        match variable("MEMCORE_PROJECT") {
+            Some(name) => Scope {
+                global: true,
+                ..Scope::named(name)
+            },
+            None => Scope::of(self.folder.clone()),
+        }
     }
 }
 
@@ -115,7 +103,9 @@ fn covers(
     if patterns.is_empty() {
         return false;
     }
-    let inside = folder.root.join(folder.relative(path).unwrap_or_default());
-    let paths = [&inside, folder.main_tree(), path];
-    itertools::iproduct!(patterns, paths).any(|(pattern, path)| matches(pattern, path))
+    let resolved = folder.root.join(folder.relative(path).unwrap_or_default());
+    let paths = [&resolved, folder.main_tree(), path];
+    patterns
+        .iter()
+        .any(|pattern| paths.iter().any(|path| matches(pattern, path)))
 }

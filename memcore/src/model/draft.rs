@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kinds::{Kind, Source};
 use super::record::{Id, Metadata, Record};
+use super::vectors::Floats;
 use crate::base::{is_default, time};
 
 /// A record to write. Only `text` is required; the fields mean what they do in [`Record`].
@@ -66,7 +67,7 @@ pub struct Draft {
     pub quote: Option<String>,
     /// Its embedding, if the caller has one.
     #[serde(skip_serializing_if = "is_default")]
-    pub vector: Option<super::vectors::Floats>,
+    pub vector: Option<Floats>,
 }
 
 impl Draft {

@@ -1,5 +1,7 @@
 //! One record to import, as people and other programs write it.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::value::MapDeserializer;
@@ -13,8 +15,8 @@ use super::record::{Id, Metadata, Record, Revision};
 use super::vectors::Floats;
 use crate::base::{Error, ErrorKind, Result, is_default, time};
 
-/// Starts the key that a record from Markdown gets. It only says where in the file the record
-/// stood.
+/// The prefix of the key of a record from Markdown. Such a key only gives the record's position in
+/// the file.
 pub const MARKDOWN_KEY: &str = "markdown:";
 
 /// One record to import. Field names are read in any letter case, and unknown ones go to its
@@ -67,7 +69,7 @@ pub struct Past {
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         Fields::deserialize(input)?
-            .entry()
+            .into_entry()
             .map_err(D::Error::custom)
     }
 }
@@ -76,7 +78,7 @@ impl TryFrom<Metadata> for Entry {
     type Error = Error;
 
     fn try_from(fields: Metadata) -> Result<Self> {
-        Fields::deserialize(Value::Object(fields))?.entry()
+        Fields::deserialize(Value::Object(fields))?.into_entry()
     }
 }
 
@@ -86,6 +88,7 @@ pub struct Fields {
     draft: Vec<(String, Value)>,
     past: Vec<(String, Value)>,
     unknown: Vec<(String, Value)>,
+    /// Whether `project` was `null`, which is how a global record is exported.
     global: bool,
     vector: Option<Floats>,
 }
@@ -99,15 +102,15 @@ impl<'de> Deserialize<'de> for Fields {
 impl<'de> Visitor<'de> for Fields {
     type Value = Self;
 
-    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("a record")
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
         while let Some(name) = fields.next_key::<String>()? {
-            let known = name.trim().to_ascii_lowercase();
-            // The one large field is not held as a `Value` first.
-            if known == "vector" {
+            let normalised_name = name.trim().to_ascii_lowercase();
+            if normalised_name == "vector" {
+                // This is the one large field, so it is not held as a `Value` first.
                 self.vector = fields
                     .next_value()
                     .map_err(|error| A::Error::custom(format!("vector: {error}")))?;
@@ -115,22 +118,9 @@ impl<'de> Visitor<'de> for Fields {
             }
             let value: Value = fields.next_value()?;
             if !value.is_null() {
-                [&mut self.draft, &mut self.past]
-                    .into_iter()
-                    .for_each(|fields| fields.retain(|(earlier, _)| *earlier != known));
-            }
-            match known.as_str() {
-                "project" if value.is_null() => self.global = true,
-                // These would be wrong in another store, which has its own links and clones.
-                "team_id" | "checkout" => {}
-                _ if value.is_null() => {}
-                "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by"
-                | "repeats" | "candidate" | "confirmed_at" | "edited_at" | "erase_at"
-                | "history" => self.past.push((known, value)),
-                "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session"
-                | "metadata" | "key" | "created_at" | "expires_at" | "pinned" | "derived_from"
-                | "global" => self.draft.push((known, value)),
-                _ => self.unknown.push((name, value)),
+                self.insert(name, normalised_name, value);
+            } else if normalised_name == "project" {
+                self.global = true;
             }
         }
         Ok(self)
@@ -138,24 +128,41 @@ impl<'de> Visitor<'de> for Fields {
 }
 
 impl Fields {
-    pub fn entry(self) -> Result<Entry> {
-        let mut entry = Entry {
-            draft: Draft {
-                vector: self.vector,
-                ..typed(self.draft)?
-            },
-            past: typed(self.past)?,
+    /// Adds a field. A known one takes the place of an earlier one of its name.
+    fn insert(&mut self, name: String, normalised_name: String, value: Value) {
+        let known_fields = match normalised_name.as_str() {
+            "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats"
+            | "candidate" | "confirmed_at" | "edited_at" | "erase_at" | "history" => &mut self.past,
+            "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session"
+            | "metadata" | "key" | "created_at" | "expires_at" | "pinned" | "derived_from"
+            | "global" => &mut self.draft,
+            // These would be wrong in another store, which has its own links and clones.
+            "team_id" | "checkout" => return,
+            _ => {
+                self.unknown.push((name, value));
+                return;
+            }
         };
-        if entry.draft.text.trim().is_empty() {
+        known_fields.retain(|(earlier, _)| *earlier != normalised_name);
+        known_fields.push((normalised_name, value));
+    }
+
+    /// Checks the types of the fields, and makes the entry.
+    pub fn into_entry(self) -> Result<Entry> {
+        let mut draft: Draft = deserialize_fields(self.draft)?;
+        let past = deserialize_fields(self.past)?;
+        if draft.text.trim().is_empty() {
             return Err(ErrorKind::Invalid.error("a record needs a \"text\""));
         }
-        entry.draft.global |= self.global;
-        entry.draft.metadata.extend(self.unknown);
-        Ok(entry)
+        draft.vector = self.vector;
+        draft.global |= self.global;
+        draft.metadata.extend(self.unknown);
+        Ok(Entry { draft, past })
     }
 }
 
-fn typed<T: DeserializeOwned + Default>(fields: Vec<(String, Value)>) -> Result<T> {
+/// Reads `fields` as a struct. An error names its field.
+fn deserialize_fields<T: DeserializeOwned + Default>(fields: Vec<(String, Value)>) -> Result<T> {
     if fields.is_empty() {
         return Ok(T::default());
     }
@@ -173,12 +180,16 @@ impl From<Draft> for Entry {
 }
 
 impl Past {
-    /// Gives these fields to `record`. References to other records are the importer's to map.
+    /// Gives these fields to `record`. The importer maps the references to other records.
     pub(crate) fn restore(self, record: &mut Record) {
         record.updated_at = self.updated_at.unwrap_or(record.updated_at);
-        (record.owner, record.status, record.history) = (self.owner, self.status, self.history);
-        (record.repeats, record.candidate) = (self.repeats, self.candidate);
-        (record.confirmed_at, record.erase_at) = (self.confirmed_at, self.erase_at);
+        record.owner = self.owner;
+        record.status = self.status;
+        record.history = self.history;
+        record.repeats = self.repeats;
+        record.candidate = self.candidate;
+        record.confirmed_at = self.confirmed_at;
+        record.erase_at = self.erase_at;
         record.edited_at = self.edited_at;
     }
 }

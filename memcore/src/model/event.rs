@@ -1,4 +1,4 @@
-//! What happens in a session, in terms that no host owns.
+//! What happens in a session, in a form that is the same for every host.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -180,8 +180,8 @@ pub enum Skipped {
 }
 
 impl From<Skipped> for Observed {
-    fn from(why: Skipped) -> Self {
-        let reason = match why {
+    fn from(skipped: Skipped) -> Self {
+        let reason = match skipped {
             Skipped::Known => "already captured",
             Skipped::Forgotten => "not kept: it was forgotten",
             Skipped::Acknowledgement => "not kept: it is only an acknowledgement",
@@ -191,7 +191,7 @@ impl From<Skipped> for Observed {
         Self {
             ids: Vec::new(),
             reason: reason.into(),
-            known: why == Skipped::Known,
+            known: skipped == Skipped::Known,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Which records a call is about.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,37 +70,55 @@ impl Filter {
 
     /// Whether `record` meets every condition at `now`.
     pub fn matches(&self, record: &Record, now: Timestamp) -> bool {
-        let same =
-            |wanted: &Option<String>, own: &Option<String>| wanted.is_none() || wanted == own;
-        (if self.statuses.is_empty() {
+        self.matches_status(record, now)
+            && self.matches_kind(record)
+            && self.source.is_none_or(|source| source == record.source)
+            && self.matches_time(record)
+            && (self.session.is_none() || self.session == record.session)
+            && (self.key.is_none() || self.key == record.key)
+            && self.matches_speaker(record)
+            && self.tags.iter().all(|tag| record.tagged(tag))
+            && self.matches_file(record)
+            && self.matches_metadata(record)
+    }
+
+    fn matches_status(&self, record: &Record, now: Timestamp) -> bool {
+        if self.statuses.is_empty() {
             record.is_current(now)
         } else {
             self.statuses.contains(&record.status)
-        }) && (self.kinds.is_empty() || self.kinds.contains(&record.kind))
-            && self.source.is_none_or(|source| source == record.source)
-            && self.since.is_none_or(|since| record.created_at >= since)
-            && self.until.is_none_or(|until| record.created_at < until)
-            && same(&self.session, &record.session)
-            && same(&self.key, &record.key)
-            && self.speaker.as_ref().is_none_or(|name| {
-                record
-                    .speaker
-                    .as_ref()
-                    .is_some_and(|own| text::same_letters(own, name))
-            })
-            && self.tags.iter().all(|tag| record.tagged(tag))
-            && self
-                .file
-                .as_ref()
-                .is_none_or(|file| record.files.iter().any(|own| names(own, file)))
-            && self
-                .metadata
-                .iter()
-                .all(|(name, value)| record.metadata.get(name) == Some(value))
+        }
     }
-}
 
-fn names(path: &str, wanted: &str) -> bool {
-    let (path, wanted) = (std::path::Path::new(path), wanted.trim_start_matches("./"));
-    path.ends_with(wanted) || path.starts_with(wanted)
+    fn matches_kind(&self, record: &Record) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&record.kind)
+    }
+
+    fn matches_time(&self, record: &Record) -> bool {
+        self.since.is_none_or(|since| record.created_at >= since)
+            && self.until.is_none_or(|until| record.created_at < until)
+    }
+
+    fn matches_speaker(&self, record: &Record) -> bool {
+        let Some(wanted) = &self.speaker else {
+            return true;
+        };
+        let speaker = record.speaker.as_ref();
+        speaker.is_some_and(|speaker| text::same_letters(speaker, wanted))
+    }
+
+    fn matches_file(&self, record: &Record) -> bool {
+        let Some(wanted) = &self.file else {
+            return true;
+        };
+        let wanted = wanted.trim_start_matches("./");
+        let mut paths = record.files.iter().map(Path::new);
+        paths.any(|path| path.ends_with(wanted) || path.starts_with(wanted))
+    }
+
+    fn matches_metadata(&self, record: &Record) -> bool {
+        self.metadata
+            .iter()
+            .all(|(name, value)| record.metadata.get(name) == Some(value))
+    }
 }

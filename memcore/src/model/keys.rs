@@ -1,45 +1,47 @@
 //! The keys of the engine's state in a store. Their values are JSON, and never hold a record's
 //! text.
 
-/// Prefix; then a project's number. Its name and aliases.
+use std::fmt::Display;
+
+use super::row::ProjectId;
+use crate::base::text;
+
+/// `project:<project number>` holds the project's name and aliases.
 pub const PROJECT: &str = "project:";
-/// The highest project number that was ever given.
+/// Holds the highest project number that was ever given.
 pub const LAST_PROJECT: &str = "last-project";
-/// Prefix; then a project's number. Its counts.
+/// `tally:<project number>` holds the project's counts.
 pub const TALLY: &str = "tally:";
-/// The embedder's name, and the length of its vectors.
+/// Holds the embedder's name, and the length of its vectors.
 pub const EMBEDDER: &str = "embedder";
-/// Prefix; then a hash of something that was forgotten.
+/// `gone:<hash>` marks that what has this hash was forgotten.
 pub const TOMBSTONE: &str = "gone:";
-/// The time that erasure by age goes by.
+/// Holds the time that erasure by age goes by.
 pub const CLOCK: &str = "clock";
-/// Prefix; then a hash of a session. Where its capture stands.
+/// `session:<session hash>` holds the state of the session's capture.
 pub const SESSION: &str = "session:";
-/// Prefix; then a hash of an imported prompt. The turn that it began.
+/// `prompt:<hash of an imported prompt>` holds the turn that the prompt began.
 pub const PROMPT: &str = "prompt:";
-/// Prefix; then a hash of a session. What it was told, and when.
+/// `told:<session hash>` holds what the session was told, and when.
 pub const DELIVERED: &str = "told:";
 
-/// Prefix; then a hash of a session. Its records that wait for the distiller.
+/// `job:<session hash>` holds the session's records that wait for the distiller.
 pub const JOB: &str = "job:";
-/// What the distiller has spent, and how its last calls went.
+/// Holds what the distiller has spent, and how its last calls went.
 pub const SPENDING: &str = "spending";
-/// Prefix; then a project's number, and a hash of a topic's name. The topic.
+/// `topic:`, a project's number and a hash of a topic's name make the key that holds the topic.
 pub const TOPIC: &str = "topic:";
-/// Prefix; then a token's hash. Whose it is, and what it allows.
+/// `token:<token hash>` holds whose token it is, and what it allows.
 pub const TOKEN: &str = "token:";
-/// Prefix; then a project's number. Its link to a team server.
+/// `remote:<project number>` holds the project's link to a team server.
 pub const REMOTE: &str = "remote:";
 
 /// The key for `name` under `prefix`.
-pub fn of(prefix: &str, name: impl std::fmt::Display) -> String {
+pub fn of(prefix: &str, name: impl Display) -> String {
     format!("{prefix}{name}")
 }
 
 /// The key for a project's session under `prefix`.
-pub fn session(prefix: &str, project: super::row::ProjectId, session: &str) -> String {
-    of(
-        prefix,
-        crate::base::text::digest(&[&project.to_string(), session]),
-    )
+pub fn session(prefix: &str, project: ProjectId, session: &str) -> String {
+    of(prefix, text::digest(&[&project.to_string(), session]))
 }

@@ -8,15 +8,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, ErrorKind};
 
-/// An enum whose values are written as one word, and read in any letter case.
+/// Defines an enum whose values are written as one word, and read in any letter case.
 macro_rules! word_enum {
-    ($(#[$meta:meta])* $name:ident, $noun:literal { $($(#[$each:meta])* $variant:ident = $word:literal,)+ }) => {
+    (
+        $(#[$meta:meta])*
+        $name:ident, $noun:literal {
+            $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
+        }
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "lowercase", try_from = "String")]
         #[schemars(!try_from)]
-        pub enum $name { $($(#[$each])* $variant,)+ }
+        pub enum $name {
+            $($(#[$variant_meta])* $variant,)+
+        }
 
         impl $name {
             /// Every value.
@@ -24,7 +31,9 @@ macro_rules! word_enum {
 
             /// The word for this value.
             pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
+                match self {
+                    $(Self::$variant => $word,)+
+                }
             }
         }
 
@@ -32,11 +41,14 @@ macro_rules! word_enum {
             type Err = Error;
 
             fn from_str(word: &str) -> Result<Self, Error> {
-                let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(word.trim()));
-                found.copied().ok_or_else(|| {
-                    let words = [$($word),+].join(", ");
-                    ErrorKind::Invalid.error(format!("{word:?} is not a {}: use one of {words}", $noun))
-                })
+                for &value in Self::ALL {
+                    if value.as_str().eq_ignore_ascii_case(word.trim()) {
+                        return Ok(value);
+                    }
+                }
+                let words = [$($word),+].join(", ");
+                let message = format!("{word:?} is not a {}: use one of {words}", $noun);
+                Err(ErrorKind::Invalid.error(message))
             }
         }
 

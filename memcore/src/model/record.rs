@@ -1,5 +1,8 @@
-//! A record.
+//! The record, which is one memory, and how it is shown to people.
 
+use std::borrow::Cow;
+
+use itertools::Itertools;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +15,13 @@ pub type Id = u64;
 
 /// The caller's own fields on a record.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
+
+/// Ids as people read them: `#3, #8`.
+pub fn numbers(ids: &[Id]) -> String {
+    const MAX_SHOWN: usize = 20;
+    let numbers: Vec<_> = ids.iter().map(|id| format!("#{id}")).collect();
+    text::some(&numbers, MAX_SHOWN)
+}
 
 /// An earlier wording of a record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -112,7 +122,7 @@ impl Record {
         self.source == Source::User || self.confirmed_at.is_some() || self.edited_at.is_some()
     }
 
-    /// Whether it was pinned, confirmed, edited or said again, and so no longer rests on its
+    /// Whether it was pinned, confirmed, edited or said again, and so does not depend on its
     /// source.
     pub fn stands_alone(&self) -> bool {
         let is_edited = self.edited_at.is_some() || !self.history.is_empty();
@@ -131,7 +141,7 @@ impl Record {
     }
 
     /// Its title and text together, as they are searched.
-    pub fn content(&self) -> std::borrow::Cow<'_, str> {
+    pub fn content(&self) -> Cow<'_, str> {
         match &self.title {
             Some(title) if !self.text.starts_with(title) => {
                 format!("{title}\n{}", self.text).into()
@@ -142,62 +152,57 @@ impl Record {
 
     /// Its [content](Self::content) for reading: without a title that only repeats the words of its
     /// text.
-    pub fn shown(&self) -> std::borrow::Cow<'_, str> {
-        let repeats = |title: &str| {
-            let own = text::terms(text::head(&self.text, 300));
-            text::terms(title)
-                .iter()
-                .all(|term| own.binary_search(term).is_ok())
-        };
-        if self.kind.is_history() && self.title.as_deref().is_some_and(repeats) {
+    pub fn shown(&self) -> Cow<'_, str> {
+        if self.kind.is_history() && self.title_repeats_text() {
             self.text.as_str().into()
         } else {
             self.content()
         }
     }
 
+    /// Whether it has a title whose every term is also in the opening of its text.
+    fn title_repeats_text(&self) -> bool {
+        const OPENING_BYTES: usize = 300;
+        let Some(title) = &self.title else {
+            return false;
+        };
+        let opening_terms = text::terms(text::head(&self.text, OPENING_BYTES));
+        text::terms(title)
+            .iter()
+            .all(|term| opening_terms.binary_search(term).is_ok())
+    }
+
     /// Whether it has this tag, in any letter case.
     pub fn tagged(&self, tag: &str) -> bool {
-        self.tags.iter().any(|own| text::same_letters(own, tag))
+        self.tags.iter().any(|other| text::same_letters(other, tag))
     }
 
     /// The fields that are set, other than those of its [label](Self::label) and text, for people
     /// to read.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let when = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
+        let local_time = |time: Option<Timestamp>| time.map(time::local).unwrap_or_default();
+        let pinned = if self.pinned { "yes" } else { "" };
+        let repeats = match self.repeats {
+            0 => String::new(),
+            count => text::counted(count as usize, "time"),
+        };
+        let metadata = self
+            .metadata
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .join(" ");
         let facts = [
             ("project", self.project.clone().unwrap_or("(global)".into())),
-            ("created", when(Some(self.created_at))),
-            ("expires", when(self.expires_at)),
-            ("to be erased", when(self.erase_at)),
-            (
-                "pinned",
-                if self.pinned {
-                    "yes".into()
-                } else {
-                    String::new()
-                },
-            ),
-            (
-                "said again",
-                if self.repeats > 0 {
-                    text::counted(self.repeats as usize, "time")
-                } else {
-                    String::new()
-                },
-            ),
+            ("created", time::local(self.created_at)),
+            ("expires", local_time(self.expires_at)),
+            ("to be erased", local_time(self.erase_at)),
+            ("pinned", pinned.into()),
+            ("said again", repeats),
             ("tags", self.tags.join(", ")),
             ("files", self.files.join(", ")),
             ("session", self.session.clone().unwrap_or_default()),
-            ("drawn from", super::reply::numbers(&self.derived_from)),
-            (
-                "metadata",
-                self.metadata
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            ),
+            ("drawn from", numbers(&self.derived_from)),
+            ("metadata", metadata),
         ];
         facts
             .into_iter()
@@ -207,20 +212,16 @@ impl Record {
 
     /// Its id, kind, source and age, and its status unless it holds: `#12 rule · user · 3d ago`.
     pub fn label(&self, now: Timestamp) -> String {
-        let who = self
-            .speaker
-            .as_deref()
-            .or(self.owner.as_deref())
-            .map_or(self.source.to_string(), |name| {
-                format!("{} ({})", self.source, text::line(name, 40))
-            });
-        let mut label = format!(
-            "#{} {} · {who} · {}",
-            self.id,
-            self.kind,
-            time::age(self.created_at, now)
-        );
-        label.extend(self.team_id.map(|id| format!(" · team:{id}")));
+        const MAX_NAME_BYTES: usize = 40;
+        let author = match self.speaker.as_ref().or(self.owner.as_ref()) {
+            Some(name) => format!("{} ({})", self.source, text::line(name, MAX_NAME_BYTES)),
+            None => self.source.to_string(),
+        };
+        let age = time::age(self.created_at, now);
+        let mut label = format!("#{} {} · {author} · {age}", self.id, self.kind);
+        if let Some(team_id) = self.team_id {
+            label += &format!(" · team:{team_id}");
+        }
         match (self.status, self.superseded_by) {
             (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
             (Status::Active, _) if !self.is_current(now) => label += " · expired",

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::distil::DistillerHealth;
 use super::embedding::ModelState;
-use super::record::{Id, Record};
-use crate::base::{is_default, text};
+use super::record::{Id, Record, numbers};
+use crate::base::{is_default, text, time};
 
 /// What a write did to its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,7 @@ pub struct Written {
 /// What happened, in a line for the writer.
 impl fmt::Display for Written {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        const MAX_HEADLINE_BYTES: usize = 160;
         let record = &self.record;
         let verb = match self.outcome {
             Outcome::Created => "Remembered",
@@ -49,37 +51,23 @@ impl fmt::Display for Written {
             Outcome::Unchanged => "Already known:",
             Outcome::Strengthened => "Said before, and now stronger:",
         };
-        let reach = if record.project.is_none() {
+        let global_note = if record.project.is_none() {
             " (global)"
         } else {
             ""
         };
-        write!(
-            out,
-            "{verb} {}{reach}: {}",
-            record.label(record.updated_at.max(crate::base::time::now())),
-            record.headline(160)
-        )?;
+        let label = record.label(record.updated_at.max(time::now()));
+        let headline = record.headline(MAX_HEADLINE_BYTES);
+        write!(out, "{verb} {label}{global_note}: {headline}")?;
         if !self.superseded.is_empty() {
             write!(out, "\nIt supersedes {}.", numbers(&self.superseded))?;
         }
         if !self.redacted.is_empty() {
-            write!(
-                out,
-                "\nRedacted before storing: {}.",
-                self.redacted.join(", ")
-            )?;
+            let kinds = self.redacted.join(", ");
+            write!(out, "\nRedacted before storing: {kinds}.")?;
         }
         Ok(())
     }
-}
-
-/// Ids as people read them: `#3, #8`.
-pub fn numbers(ids: &[Id]) -> String {
-    crate::base::text::some(
-        &ids.iter().map(|id| format!("#{id}")).collect::<Vec<_>>(),
-        20,
-    )
 }
 
 /// A record that a search found.
@@ -106,10 +94,10 @@ pub struct Hit {
 impl Hit {
     /// What matched, on one line of at most `bytes`.
     pub fn excerpt(&self, bytes: usize) -> String {
-        text::line(
-            self.passage.as_deref().unwrap_or(&self.record.shown()),
-            bytes,
-        )
+        match &self.passage {
+            Some(passage) => text::line(passage, bytes),
+            None => text::line(&self.record.shown(), bytes),
+        }
     }
 }
 
@@ -140,25 +128,27 @@ impl Forgotten {
 
 impl fmt::Display for Forgotten {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let parts = [
-            ("Erased", &self.erased, ""),
-            ("Cut the text from", &self.scrubbed, ""),
-            ("Hid", &self.hidden, ", to be erased in a week"),
-            (
-                "The same words are still in",
-                &self.mentions,
-                "; `memcore forget --query` reaches every mention",
-            ),
-        ];
-        let said = parts
-            .iter()
-            .filter(|(_, ids, _)| !ids.is_empty())
-            .map(|(verb, ids, more)| format!("{verb} {}{more}.", numbers(ids)));
-        out.write_str(
-            &said
-                .reduce(|all, next| all + " " + &next)
-                .unwrap_or("Nothing to forget.".into()),
-        )
+        let mut sentences = Vec::new();
+        if !self.erased.is_empty() {
+            sentences.push(format!("Erased {}.", numbers(&self.erased)));
+        }
+        if !self.scrubbed.is_empty() {
+            sentences.push(format!("Cut the text from {}.", numbers(&self.scrubbed)));
+        }
+        if !self.hidden.is_empty() {
+            let hidden = numbers(&self.hidden);
+            sentences.push(format!("Hid {hidden}, to be erased in a week."));
+        }
+        if !self.mentions.is_empty() {
+            sentences.push(format!(
+                "The same words are still in {}; `memcore forget --query` reaches every mention.",
+                numbers(&self.mentions)
+            ));
+        }
+        if sentences.is_empty() {
+            return out.write_str("Nothing to forget.");
+        }
+        out.write_str(&sentences.join(" "))
     }
 }
 
@@ -212,7 +202,7 @@ pub struct Health {
     /// Whether it can answer, and why not.
     pub embedder: ModelState,
     /// How distillation is going, if it is on.
-    pub distiller: Option<super::distil::DistillerHealth>,
+    pub distiller: Option<DistillerHealth>,
     /// The last failure of the work in the background, until that work succeeds.
     pub fault: Option<String>,
 }

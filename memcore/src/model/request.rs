@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::entry::Entry;
 use super::filter::Filter;
 use super::kinds::{Kind, Source, Status};
 use super::record::{Id, Metadata};
 use super::reply::Forgotten;
+use super::vectors::Floats;
 use crate::base::time;
 
 /// A search.
@@ -27,7 +29,7 @@ pub struct Query {
     /// Whether to give each hit's signals, and to add near misses with why they were left out.
     pub explain: bool,
     /// The query's embedding, if the caller has one.
-    pub vector: Option<super::vectors::Floats>,
+    pub vector: Option<Floats>,
     /// Milliseconds to wait for the model to load before using keywords alone: no limit unless
     /// given.
     #[serde(rename = "patience")]
@@ -146,6 +148,15 @@ pub struct Forget {
     pub quote: Option<String>,
 }
 
+impl From<Vec<Id>> for Forget {
+    fn from(ids: Vec<Id>) -> Self {
+        Self {
+            ids,
+            ..Self::default()
+        }
+    }
+}
+
 /// A text that a record had.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -157,22 +168,13 @@ pub struct Wording {
     pub created_at: Option<Timestamp>,
 }
 
-impl From<Vec<Id>> for Forget {
-    fn from(ids: Vec<Id>) -> Self {
-        Self {
-            ids,
-            ..Self::default()
-        }
-    }
-}
-
 /// Records from elsewhere. They are written together or not at all, and none is merged or
 /// superseded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Import {
     /// The records, as `export` gives them. Only `text` is required.
-    pub records: Vec<super::entry::Entry>,
+    pub records: Vec<Entry>,
     /// Whether a record goes to the project that it names, rather than to the handle's.
     pub keep_projects: bool,
 }

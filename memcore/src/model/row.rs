@@ -46,7 +46,7 @@ pub struct Trace {
     /// Someone edited the record, so capture leaves it alone.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) sealed: bool,
-    /// Its title is the answer's or the host's, not one made up from its contents.
+    /// Its title comes from the answer or the host, and was not built from its contents.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) titled: bool,
     /// A model has read it.
@@ -71,7 +71,8 @@ pub struct Step {
 impl Trace {
     /// Stops capture from changing the record, and drops the texts that it was made from.
     pub(crate) fn seal(&mut self) {
-        (self.sealed, self.steps) = (true, Vec::new());
+        self.sealed = true;
+        self.steps = Vec::new();
     }
 
     /// Whether it is an episode that tool calls may still add to.

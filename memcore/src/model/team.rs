@@ -57,13 +57,13 @@ pub struct RemoteInfo {
 pub struct Link {
     pub remote: Remote,
     pub since: Timestamp,
-    /// Makes this store's keys on the server its own, so that a push that is repeated adds
-    /// nothing.
+    /// Sets the keys that this store gives its records on the server apart from those of other
+    /// stores. With those keys, a push that is repeated adds nothing.
     pub device: String,
     /// The shared records, by their local ids.
     pub pairs: BTreeMap<Id, Pair>,
-    /// The ids and times of the server's records that were erased, in case it is restored with
-    /// them.
+    /// The ids and times of the server's records that were erased, in case the server is restored
+    /// from a backup that has them.
     pub erased: BTreeSet<(Id, Timestamp)>,
     /// The revisions of the local project and the server's after the last whole sync.
     pub revisions: (String, String),
@@ -75,13 +75,13 @@ pub struct Link {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pair {
-    /// Its id there. A server that was emptied or restored can give that to another record.
+    /// Its id on the server. After it is emptied or restored, a server can reuse the id.
     pub id: Id,
     /// A hash of what both sides last had.
     pub version: String,
-    /// What every member knows it by, even after the server has lost it.
+    /// The key by which every member knows it, even after the server has lost it.
     pub key: Option<String>,
-    /// When it had last changed there. An earlier time shows that the server has gone back.
+    /// When it last changed on the server. An earlier time shows that the server was rolled back.
     pub updated_at: Timestamp,
     /// How many earlier wordings the local copy had. Fewer show that one was erased.
     pub revisions: usize,

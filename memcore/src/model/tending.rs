@@ -1,4 +1,4 @@
-//! What looking over a memory takes and gives: topics, review, activity, retention and recovery.
+//! Requests and replies for topics, review, activity, retention and recovery.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The delimiters of what memcore injects, by which it is known when it comes back.
+//! The delimiters of the blocks that memcore injects, and removing such blocks from captured text.
 
 /// Starts a block.
 pub const OPEN: &str = "<memcore>";
@@ -7,16 +7,22 @@ pub const CLOSE: &str = "</memcore>";
 
 /// Removes the blocks that memcore injected from captured text, so that they are not kept again.
 pub fn strip_blocks(text: &mut String) {
-    for (open, close) in [("<hook_context>", "</hook_context>"), (OPEN, CLOSE)] {
-        let (mut kept, mut rest) = (String::new(), text.as_str());
-        while let Some((before, after)) = rest
-            .split_once(open)
-            .and_then(|(before, inside)| Some((before, inside.split_once(close)?.1)))
-        {
-            (kept, rest) = (kept + before, after);
-        }
-        if rest.len() < text.len() {
-            *text = kept + rest;
-        }
+    strip_between(text, "<hook_context>", "</hook_context>");
+    strip_between(text, OPEN, CLOSE);
+}
+
+/// Removes each span from `open` to the next `close`, with the two delimiters.
+fn strip_between(text: &mut String, open: &str, close: &str) {
+    let mut kept = String::new();
+    let mut rest = text.as_str();
+    while let Some((before, inside)) = rest.split_once(open)
+        && let Some((_, after)) = inside.split_once(close)
+    {
+        kept += before;
+        rest = after;
+    }
+    let found_any = rest.len() < text.len();
+    if found_any {
+        *text = kept + rest;
     }
 }

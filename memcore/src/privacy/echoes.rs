@@ -8,8 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Removed, Unclosed, drop_private};
-use crate::base::text;
-use crate::base::text::replaced;
+use crate::base::text::{self, replaced};
 
 const MASK: &str = "[private]";
 
@@ -17,34 +16,37 @@ const MASK: &str = "[private]";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Echoes(BTreeSet<u16>);
 
-/// Where each word is that says something, and each pair of characters of an unspaced script.
-fn words(text: &str) -> impl Iterator<Item = (Range<usize>, u16)> {
-    let is_spaced = |c: char| c.is_alphanumeric() && !text::is_unspaced(c);
-    let spaced = text
-        .split(move |c| !is_spaced(c))
-        .filter(|word| word.len() > 1 && !text::is_stop_word(word));
-    let start = |word: &str| word.as_ptr().addr() - text.as_ptr().addr();
-    let spaced = spaced.map(move |word| start(word)..start(word) + word.len());
-    let pairs = text
-        .char_indices()
+/// The spans of the words of `text`, in order. Stop words and single letters are left out, and in
+/// an unspaced script each pair of characters counts as a word.
+fn word_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    spaced_words(text).merge_by(unspaced_pairs(text), |a, b| a.start <= b.start)
+}
+
+fn spaced_words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.split(|c: char| !c.is_alphanumeric() || text::is_unspaced(c))
+        .filter(|word| word.len() > 1 && !text::is_stop_word(word))
+        .map(|word| {
+            let start = word.as_ptr().addr() - text.as_ptr().addr();
+            start..start + word.len()
+        })
+}
+
+fn unspaced_pairs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.char_indices()
         .tuple_windows()
-        .filter(|((_, a), (_, b))| text::is_unspaced(*a) && text::is_unspaced(*b));
-    let places = spaced.merge_by(
-        pairs.map(|((start, _), (last, c))| start..last + c.len_utf8()),
-        |a, b| a.start <= b.start,
-    );
-    places.map(|place| {
-        (
-            place.clone(),
-            (text::term(&text[place].to_lowercase()) >> 48) as u16,
-        )
-    })
+        .filter(|&((_, first), (_, second))| text::is_unspaced(first) && text::is_unspaced(second))
+        .map(|((start, _), (second_start, second))| start..second_start + second.len_utf8())
+}
+
+/// The top two bytes of the word's term.
+fn short_hash(word: &str) -> u16 {
+    (text::term(&word.to_lowercase()) >> 48) as u16
 }
 
 impl Echoes {
     /// The words that a prompt, as it was typed, has in its private spans alone.
     pub fn of(prompt: &str) -> Self {
-        Self::among(prompt, |_| true)
+        Self::of_words(prompt, |_| true)
     }
 
     /// Those of them to mask for the rest of the session. A sentence has too many ordinary words
@@ -54,27 +56,31 @@ impl Echoes {
         /// Unspaced scripts do not mark names, and have a pair for each character.
         const FEW_PAIRS: usize = 12;
         let count = Self::of(prompt).0.len();
-        Self::among(prompt, |word| {
+        Self::of_words(prompt, |word| {
             let is_name = word.contains(|c: char| c.is_uppercase() || c.is_numeric());
-            is_name
-                || count
-                    <= if word.contains(text::is_unspaced) {
-                        FEW_PAIRS
-                    } else {
-                        FEW_WORDS
-                    }
+            let few = if word.contains(text::is_unspaced) {
+                FEW_PAIRS
+            } else {
+                FEW_WORDS
+            };
+            is_name || count <= few
         })
     }
 
-    fn among(prompt: &str, counts: impl Fn(&str) -> bool) -> Self {
+    /// The words that `prompt` has in its private spans alone, and that `is_wanted` accepts.
+    fn of_words(prompt: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
         let mut public = prompt.to_owned();
         let mut removed = Removed::new();
         drop_private(&mut public, Unclosed::HidesTheRest, &mut removed);
         if removed.is_empty() {
             return Self::default();
         }
-        let counted = words(prompt).filter(|(place, _)| counts(&prompt[place.clone()]));
-        let mut echoes = Self(counted.map(|(_, hash)| hash).collect());
+        let hashes = word_spans(prompt)
+            .map(|span| &prompt[span])
+            .filter(|word| is_wanted(word))
+            .map(short_hash);
+        let mut echoes = Self(hashes.collect());
+        // The name of the tags is no private word.
         echoes.remove_words_of(&(public + " private"));
         echoes
     }
@@ -86,10 +92,11 @@ impl Echoes {
 
     /// Stops masking the words of a text that the user typed in the open.
     pub fn remove_words_of(&mut self, text: &str) {
-        if !self.is_empty() {
-            for (_, hash) in words(text) {
-                self.0.remove(&hash);
-            }
+        if self.is_empty() {
+            return;
+        }
+        for span in word_spans(text) {
+            self.0.remove(&short_hash(&text[span]));
         }
     }
 
@@ -100,19 +107,21 @@ impl Echoes {
 
     /// Puts `[private]` in the place of each run of these words.
     pub fn mask(&self, text: &mut String) {
-        if !self.is_empty() {
-            let found = words(text)
-                .filter(|(_, hash)| self.0.contains(hash))
-                .map(|(place, _)| place);
-            let runs = found.coalesce(|a, b| {
-                if b.start <= a.end + 1 {
-                    Ok(a.start..b.end)
-                } else {
-                    Err((a, b))
-                }
-            });
-            *text = replaced(text, runs.collect(), MASK);
+        if self.is_empty() {
+            return;
         }
+        let mut runs = Vec::<Range<usize>>::new();
+        for span in word_spans(text) {
+            if !self.0.contains(&short_hash(&text[span.clone()])) {
+                continue;
+            }
+            match runs.last_mut() {
+                // Words with at most one byte between them, such as a space, share one mask.
+                Some(run) if span.start <= run.end + 1 => run.end = span.end,
+                _ => runs.push(span),
+            }
+        }
+        *text = replaced(text, runs, MASK);
     }
 }
 
@@ -123,7 +132,8 @@ mod tests {
     #[test]
     fn only_the_words_that_were_private_alone_are_masked() {
         let echoes = Echoes::of(
-            "Refund the order <private>the order is from Walrus Inc, walrus@mail.example 客户海象</private>",
+            "Refund the order <private>the order is from Walrus Inc, \
+             walrus@mail.example 客户海象</private>",
         );
         let mut answer =
             "Refunded the order for walrus inc (walrus@mail.example), 已通知海象。".to_owned();

@@ -1,12 +1,19 @@
 //! Cutting, comparing and tokenising text.
 
+mod file;
 mod phrase;
+mod split;
 mod terms;
 
 use itertools::Itertools;
-pub(crate) use phrase::{find_phrase, has_phrase, replaced};
-pub(crate) use terms::is_stop_word;
-pub use terms::{Term, Tokenizer, is_unspaced, term, terms};
+
+pub use self::file::{read_file, read_within};
+pub(crate) use self::phrase::{find_phrase, has_phrase, replaced};
+pub use self::split::{chunks, sentences};
+pub(crate) use self::terms::is_stop_word;
+pub use self::terms::{Term, Tokenizer, is_unspaced, term, terms};
+
+const ELLIPSIS: char = '…';
 
 /// The start of `text`, of at most `bytes`, never cut inside a character.
 pub fn head(text: &str, bytes: usize) -> &str {
@@ -20,29 +27,37 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 
 /// `text` on one line of at most `bytes`, without control characters, ending in `…` if it was cut.
 pub fn line(text: &str, bytes: usize) -> String {
-    let mut line = String::new();
-    for word in text
+    let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-    {
+        .filter(|word| !word.is_empty());
+    let mut line = String::new();
+    for word in words {
         if !line.is_empty() {
             line.push(' ');
         }
-        line += head(word, bytes.saturating_add(4));
+        // One character past the limit is enough to show that a huge word does not fit.
+        line += head(word, bytes.saturating_add(char::MAX_LEN_UTF8));
         if line.len() > bytes {
-            let kept = head(&line, bytes.saturating_sub('…'.len_utf8()));
-            let end = kept
-                .rfind(' ')
-                .filter(|space| space + 16 > kept.len())
-                .unwrap_or(kept.len());
-            return if bytes < '…'.len_utf8() {
-                String::new()
-            } else {
-                format!("{}…", &kept[..end])
-            };
+            return cut_with_ellipsis(&line, bytes);
         }
     }
     line
+}
+
+/// The start of `line` and an ellipsis, in at most `bytes`.
+fn cut_with_ellipsis(line: &str, bytes: usize) -> String {
+    /// The cut moves back to a space that is fewer than this many bytes before it.
+    const SPACE_SEARCH_BYTES: usize = 16;
+    let Some(room) = bytes.checked_sub(ELLIPSIS.len_utf8()) else {
+        return String::new();
+    };
+    let mut kept = head(line, room);
+    if let Some(space) = kept.rfind(' ')
+        && kept.len() - space < SPACE_SEARCH_BYTES
+    {
+        kept = &kept[..space];
+    }
+    format!("{kept}{ELLIPSIS}")
 }
 
 /// `text` without the control characters that a terminal would obey.
@@ -56,14 +71,15 @@ pub(crate) fn has_digit(text: &str) -> bool {
 
 /// `count` and the noun, in the plural unless it is one.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
-/// The first `most` of `items`, and how many more there are.
-pub fn some(items: &[impl AsRef<str>], most: usize) -> String {
-    let shown = items.iter().take(most).map(AsRef::as_ref).join(", ");
-    if items.len() > most {
-        format!("{shown} and {} more", items.len() - most)
+/// The first `limit` of `items`, and how many more there are.
+pub fn some(items: &[impl AsRef<str>], limit: usize) -> String {
+    let shown = items.iter().take(limit).map(AsRef::as_ref).join(", ");
+    if items.len() > limit {
+        format!("{shown} and {} more", items.len() - limit)
     } else {
         shown
     }
@@ -71,98 +87,32 @@ pub fn some(items: &[impl AsRef<str>], most: usize) -> String {
 
 /// Whether two texts differ in letter case at most.
 pub fn same_letters(a: &str, b: &str) -> bool {
-    a.chars()
-        .flat_map(char::to_lowercase)
-        .eq(b.chars().flat_map(char::to_lowercase))
+    let lower_a = a.chars().flat_map(char::to_lowercase);
+    let lower_b = b.chars().flat_map(char::to_lowercase);
+    lower_a.eq(lower_b)
 }
 
 /// The letters and digits of `text` in lower case: what stays the same when it is typed again.
+/// The signs of operators stay too, so that `C++` differs from `C`, and `a != b` from `a == b`.
 pub fn folded(text: &str) -> String {
-    let kept = |c: &char| c.is_alphanumeric() || matches!(c, '+' | '<' | '>' | '=' | '!');
+    let is_kept = |c: &char| c.is_alphanumeric() || matches!(c, '+' | '<' | '>' | '=' | '!');
     let text = text.trim_end_matches(['!', ' ']);
     text.chars()
-        .filter(kept)
+        .filter(is_kept)
         .flat_map(char::to_lowercase)
         .collect()
 }
 
 /// A short, stable, one-way name for a sequence of texts.
 pub fn digest(parts: &[&str]) -> String {
+    const HEX_DIGITS: usize = 20;
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         hasher
             .update(&(part.len() as u64).to_le_bytes())
             .update(part.as_bytes());
     }
-    hasher.finalize().to_hex()[..20].to_owned()
-}
-
-/// Whether the character `c`, with `rest` after it, ends a sentence.
-fn ends_sentence(c: char, rest: &str) -> bool {
-    matches!(c, '\n' | '。' | '！' | '？')
-        || matches!(c, '.' | '!' | '?') && rest.starts_with(char::is_whitespace)
-}
-
-/// The sentences of `text`, trimmed, each a slice of it.
-pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    const ABBREVIATIONS: [&str; 7] = ["e.g.", "i.e.", " vs.", " etc.", " cf.", "z.B.", " approx."];
-    let mut rest = text;
-    let next = move || {
-        let mut in_code = false;
-        let end = rest.char_indices().find_map(|(at, c)| {
-            let (before, after) = rest.split_at(at + c.len_utf8());
-            in_code = c != '\n' && in_code != (c == '`');
-            let ends = !in_code && ends_sentence(c, after);
-            (ends && !ABBREVIATIONS.iter().any(|short| before.ends_with(short)))
-                .then_some(before.len())
-        });
-        let sentence;
-        (sentence, rest) = rest.split_at(end.unwrap_or(rest.len()));
-        (!sentence.is_empty()).then(|| sentence.trim())
-    };
-    std::iter::from_fn(next).filter(|sentence| !sentence.is_empty())
-}
-
-/// `text` in pieces of at most `bytes`, cut after a sentence where one ends in a piece's second
-/// half.
-pub fn chunks(text: &str, bytes: usize) -> impl Iterator<Item = &str> {
-    let mut rest = text.trim();
-    std::iter::from_fn(move || {
-        let window = head(rest, bytes.max(4));
-        let late = |end: &usize| *end > window.len() / 2;
-        let sentence_end = || {
-            let ends = window
-                .char_indices()
-                .rev()
-                .map(|(at, c)| (at + c.len_utf8(), c));
-            ends.take_while(|(end, _)| late(end))
-                .find(|&(end, c)| ends_sentence(c, &rest[end..]))
-        };
-        let cut = || {
-            sentence_end()
-                .map(|(end, _)| end)
-                .or_else(|| window.rfind(' ').filter(late))
-        };
-        let end = if window.len() < rest.len() {
-            cut()
-        } else {
-            None
-        };
-        let (chunk, after) = rest.split_at(end.unwrap_or(window.len()));
-        rest = after.trim_start();
-        (!chunk.is_empty()).then(|| chunk.trim_end())
-    })
-}
-
-/// Reads a file that people edit. A missing file is `None`, and a byte order mark is left out.
-pub fn read_file(path: &std::path::Path) -> super::error::Result<Option<String>> {
-    read_within(path, super::limits::FILE)
-}
-
-/// [`read_file`], with another limit on its size.
-pub fn read_within(path: &std::path::Path, limit: usize) -> super::error::Result<Option<String>> {
-    let text = super::files::read(path, limit).map_err(|error| error.at(path.display()))?;
-    Ok(text.map(|text| text.trim_start_matches('\u{feff}').to_owned()))
+    hasher.finalize().to_hex()[..HEX_DIGITS].to_owned()
 }
 
 /// Text from a seeded generator, made of pieces that trip up cutting and matching.
@@ -204,23 +154,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sentences_end_at_stops_but_not_inside_names_or_code() {
-        let text = "Use Node 20.1, e.g. via nvm. Run `a. b` in app.ts!\n\n好的。继续";
-        let expected = [
-            "Use Node 20.1, e.g. via nvm.",
-            "Run `a. b` in app.ts!",
-            "好的。",
-            "继续",
-        ];
-        assert_eq!(sentences(text).collect::<Vec<_>>(), expected);
-    }
-
-    #[test]
     fn cutting_keeps_to_its_budget_and_chunks_lose_nothing() {
         let mut random = fastrand::Rng::with_seed(1);
         let visible = |text: &str| text.replace(char::is_whitespace, "");
         for _ in 0..2000 {
-            let (text, bytes) = (awkward(&mut random), random.usize(4..80));
+            let text = awkward(&mut random);
+            let bytes = random.usize(4..80);
             let line = line(&text, bytes);
             assert!(
                 line.len() <= bytes && !line.contains(char::is_control),

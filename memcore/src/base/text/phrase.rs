@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::ELLIPSIS;
 use super::terms::is_unspaced;
 
-/// The least of a phrase, in bytes of letters, that counts as its start before an ellipsis.
-const SHORTEST_START: usize = 8;
+/// Before an ellipsis, a prefix of a phrase counts as the phrase if its letters have this many
+/// bytes.
+const MIN_PREFIX_BYTES: usize = 8;
 
 /// The letters and digits of a text in lower case, and where each of their bytes came from.
 struct Letters {
@@ -17,9 +19,9 @@ impl Letters {
     fn of(text: &str) -> Self {
         let mut folded = String::new();
         let mut origins = Vec::new();
-        for (at, letter) in text.char_indices().filter(|(_, c)| c.is_alphanumeric()) {
+        for (index, letter) in text.char_indices().filter(|(_, c)| c.is_alphanumeric()) {
             folded.extend(letter.to_lowercase());
-            origins.resize(folded.len(), at..at + letter.len_utf8());
+            origins.resize(folded.len(), index..index + letter.len_utf8());
         }
         Self { folded, origins }
     }
@@ -28,12 +30,24 @@ impl Letters {
     fn span(&self, bytes: Range<usize>) -> Range<usize> {
         self.origins[bytes.start].start..self.origins[bytes.end - 1].end
     }
+
+    /// The part of the text that has the longest proper prefix of the folded `phrase`, and whose
+    /// letters are the last ones before the text's byte `index`.
+    fn prefix_before(&self, index: usize, phrase: &str) -> Option<Range<usize>> {
+        let end = self.origins.partition_point(|origin| origin.end <= index);
+        let before = &self.folded.as_bytes()[..end];
+        let max_length = end.min(phrase.len() - 1);
+        let length = (MIN_PREFIX_BYTES..=max_length)
+            .rev()
+            .find(|&length| before.ends_with(&phrase.as_bytes()[..length]))?;
+        Some(self.span(end - length..end))
+    }
 }
 
-/// Whether `at` lies between two letters of one word.
-fn splits_a_word(text: &str, at: usize) -> bool {
+/// Whether `index` lies between two letters of one word.
+fn splits_a_word(text: &str, index: usize) -> bool {
     let is_letter = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-    text[..at].ends_with(is_letter) && text[at..].starts_with(is_letter)
+    text[..index].ends_with(is_letter) && text[index..].starts_with(is_letter)
 }
 
 /// Where `text` has the words of `phrase`, whatever their letter case, spacing and punctuation.
@@ -51,16 +65,8 @@ pub fn find_phrase(text: &str, phrase: &str) -> Vec<Range<usize>> {
             spans.push(span);
         }
     }
-    for (ellipsis, _) in text.match_indices('…') {
-        let end = letters
-            .origins
-            .partition_point(|origin| origin.end <= ellipsis);
-        let before = &letters.folded.as_bytes()[..end];
-        let mut lengths = (SHORTEST_START..wanted.len().min(end + 1)).rev();
-        if let Some(length) = lengths.find(|&length| before.ends_with(&wanted.as_bytes()[..length]))
-        {
-            spans.push(letters.span(end - length..end));
-        }
+    for (ellipsis, _) in text.match_indices(ELLIPSIS) {
+        spans.extend(letters.prefix_before(ellipsis, &wanted));
     }
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|later, earlier| later.start < earlier.end);
@@ -87,6 +93,7 @@ pub fn replaced(text: &str, spans: Vec<Range<usize>>, filler: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::text::awkward;
 
     fn without(text: &str, phrase: &str) -> String {
         replaced(text, find_phrase(text, phrase), "_")
@@ -110,8 +117,8 @@ mod tests {
     fn any_text_can_be_searched_for_any_other() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
-            let phrase = super::super::awkward(&mut random);
-            let text = format!("{}… {phrase} …", super::super::awkward(&mut random));
+            let phrase = awkward(&mut random);
+            let text = format!("{}… {phrase} …", awkward(&mut random));
             let has_letters = phrase.contains(char::is_alphanumeric);
             assert_eq!(without(&text, &phrase) != text, has_letters, "{text:?}");
         }

@@ -10,8 +10,8 @@ const KIND: &str = "secret in a call";
 
 /// How the names of functions that take a user and a password end.
 const LOGIN_FUNCTIONS: Words = Words(
-    "login logon signin auth authenticate authentication connect connection credential credentials pdo mysqli bind \
-     basic ftp superuser begin",
+    "login logon signin auth authenticate authentication connect connection credential credentials \
+     pdo mysqli bind basic ftp superuser begin",
 );
 
 /// How the names of functions that take a key end.

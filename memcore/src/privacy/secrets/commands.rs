@@ -14,8 +14,9 @@ const PASSWORD_FLAGS: [(char, Words); 7] = [
     (
         'p',
         Words(
-            "mongo mongosh mongodump mongorestore mongoexport mongoimport sshpass login cqlsh cypher-shell 7z 7za \
-             rar unrar rabbitmqadmin smbmap evil-winrm useradd unlock-keychain create-keychain",
+            "mongo mongosh mongodump mongorestore mongoexport mongoimport sshpass login cqlsh \
+             cypher-shell 7z 7za rar unrar rabbitmqadmin smbmap evil-winrm useradd unlock-keychain \
+             create-keychain",
         ),
     ),
     (
@@ -26,7 +27,8 @@ const PASSWORD_FLAGS: [(char, Words); 7] = [
     (
         'w',
         Words(
-            "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd add-generic-password beeline",
+            "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd add-generic-password \
+             beeline",
         ),
     ),
     ('k', Words("openssl nuget")),
@@ -43,8 +45,8 @@ const CLIENTS: Words = Words("curl http https xh etcdctl smbclient rpcclient lft
 
 /// Programs and flags that read a secret from a pipe.
 const READERS: Words = Words(
-    "password-stdin with-token chpasswd passwd smbpasswd login secret kinit cryptsetup passphrase-fd openconnect \
-     keyring vncpasswd",
+    "password-stdin with-token chpasswd passwd smbpasswd login secret kinit cryptsetup \
+     passphrase-fd openconnect keyring vncpasswd",
 );
 
 /// Finds the password that `name` leads to, if it is a flag or a program.

@@ -14,8 +14,8 @@ const PASSWORD_FILE: &str = "line of a password file";
 
 /// A URL with one of these in its host or as a folder is one that anybody who has it can use.
 const WEBHOOK_WORDS: Words = Words(
-    "hook hooks webhook webhooks webhookb incomingwebhook ifttt ping ftqq infura alchemy quiknode trigger \
-     reset reset-password password-reset magic-link",
+    "hook hooks webhook webhooks webhookb incomingwebhook ifttt ping ftqq infura alchemy quiknode \
+     trigger reset reset-password password-reset magic-link",
 );
 
 /// Finds the secrets in every URL, data source name and line of a password file.

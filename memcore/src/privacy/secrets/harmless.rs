@@ -9,29 +9,33 @@ use super::{REDACTED, labels};
 use crate::base::text::has_digit;
 
 const PLACEHOLDER_WORDS: Words = Words(
-    "your yours here example sample placeholder changeme changeit change replace replaceme insert paste enter todo \
-     tbd fixme dummy fake redacted masked hidden removed omitted filtered xxx xxxx yourpassword yourtoken yourkey",
+    "your yours here example sample placeholder changeme changeit change replace replaceme insert \
+     paste enter todo tbd fixme dummy fake redacted masked hidden removed omitted filtered xxx \
+     xxxx yourpassword yourtoken yourkey",
 );
 
 /// Keywords, types, settings and states.
 const KEYWORDS: Words = Words(
-    "null nil none undefined true false yes no on off empty unset unknown default auto string str text bytes int \
-     integer number bool boolean any object varchar char required optional include omit same-origin read write \
-     inherit enabled disabled missing invalid valid expired incorrect wrong correct set the not new await self this \
-     env value n/a ok error failed prompt ask stdin encrypted hashed plain plaintext bearer basic same unchanged",
+    "null nil none undefined true false yes no on off empty unset unknown default auto string str \
+     text bytes int integer number bool boolean any object varchar char required optional include \
+     omit same-origin read write inherit enabled disabled missing invalid valid expired incorrect \
+     wrong correct set the not new await self this env value n/a ok error failed prompt ask stdin \
+     encrypted hashed plain plaintext bearer basic same unchanged",
 );
 
 /// Names of algorithms and standards. They are written with digits, as weak passwords are.
 const TECHNICAL_WORDS: Words = Words(
-    "sha md aes des rsa ed ec ecdsa secp p k r v x hs rs es ps hmac bcrypt scrypt argon id i d pbkdf blake b s base \
-     utf oauth ipv tls tlsv ssl http pkcs gcm cbc ctr chacha poly xchacha curve scram ntlm ntlmv wpa psk bip erc rfc \
-     iso cve u int uint float bit bits byte bytes char chars character characters digit digits hex encoded hashed \
-     based only sum crypt fa h m ms min days hours kb mb gb st nd rd th array with python es log j n l",
+    "sha md aes des rsa ed ec ecdsa secp p k r v x hs rs es ps hmac bcrypt scrypt argon id i d \
+     pbkdf blake b s base utf oauth ipv tls tlsv ssl http pkcs gcm cbc ctr chacha poly xchacha \
+     curve scram ntlm ntlmv wpa psk bip erc rfc iso cve u int uint float bit bits byte bytes char \
+     chars character characters digit digits hex encoded hashed based only sum crypt fa h m ms min \
+     days hours kb mb gb st nd rd th array with python es log j n l",
 );
 
 const FILE_EXTENSIONS: Words = Words(
-    "txt json jsonl yaml yml toml ini cfg conf env pem key crt cer pub pfx p12 p8 jks gpg enc age xml csv md html \
-     css js jsx ts tsx mjs py rs go rb java kt cs php sh sql log pdf png jpg svg gz zip lock vue swift db properties",
+    "txt json jsonl yaml yml toml ini cfg conf env pem key crt cer pub pfx p12 p8 jks gpg enc age \
+     xml csv md html css js jsx ts tsx mjs py rs go rb java kt cs php sh sql log pdf png jpg svg \
+     gz zip lock vue swift db properties",
 );
 
 const TOP_LEVEL_DOMAINS: Words =
@@ -39,8 +43,9 @@ const TOP_LEVEL_DOMAINS: Words =
 
 /// How public keys, checksums and the ids of well-known services start.
 const PUBLIC_PREFIXES: Words = Words(
-    "pk_live_ pk_test_ AAAAB3Nza AAAAC3Nza AAAAE2Vj MIIBIjAN MIGfMA0 MFkwEwYH age1 ssh- ecdsa- sha1- sha256- sha384- \
-     sha512- sha256: SHA256: h1: arn: urn: bafy bafk k51q 12D3Koo req_ cus_ msg_ toolu_ evt_ price_ prod_ acct_",
+    "pk_live_ pk_test_ AAAAB3Nza AAAAC3Nza AAAAE2Vj MIIBIjAN MIGfMA0 MFkwEwYH age1 ssh- ecdsa- \
+     sha1- sha256- sha384- sha512- sha256: SHA256: h1: arn: urn: bafy bafk k51q 12D3Koo req_ cus_ \
+     msg_ toolu_ evt_ price_ prod_ acct_",
 );
 
 /// Whether `text` stands in for a secret: a variable, a template, a mask or an instruction to the

@@ -26,8 +26,9 @@ pub enum Look {
 
 /// Words that make a few words a sentence, not a passphrase.
 const FUNCTION_WORDS: Words = Words(
-    "a an the is are was be been not no to of for in on at or and with from by must should can cannot will has have \
-     do does this that it if you we please too least de la le el es est ist nicht der die das",
+    "a an the is are was be been not no to of for in on at or and with from by must should can \
+     cannot will has have do does this that it if you we please too least de la le el es est ist \
+     nicht der die das",
 );
 
 pub fn look(value: Value) -> Look {

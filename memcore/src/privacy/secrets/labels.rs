@@ -36,39 +36,42 @@ impl Label<'_> {
 
 /// Before "key" or "token", these say that it is a secret.
 const SECRET_QUALIFIERS: Words = Words(
-    "api access secret private priv auth app application client master admin root service account signing sign \
-     encryption encrypt crypto aes hmac jwt license licence subscription bearer refresh session bot personal deploy \
-     shared preshared consumer webhook security oauth write ingest recovery unseal activation product vault \
-     wifi fi wlan wpa",
+    "api access secret private priv auth app application client master admin root service account \
+     signing sign encryption encrypt crypto aes hmac jwt license licence subscription bearer \
+     refresh session bot personal deploy shared preshared consumer webhook security oauth write \
+     ingest recovery unseal activation product vault wifi fi wlan wpa",
 );
 
 /// Before "key" or "token", these say that it is no secret, however random it is.
 pub const HARMLESS_QUALIFIERS: Words = Words(
-    "public pub publishable site cache sort primary foreign partition row range hash shard index unique composite \
-     idempotency dedup dedupe lookup object gpg pgp kms recv item record page next prev continuation cursor \
-     pagination resume cancellation request change forward websocket socket unexpected",
+    "public pub publishable site cache sort primary foreign partition row range hash shard index \
+     unique composite idempotency dedup dedupe lookup object gpg pgp kms recv item record page \
+     next prev continuation cursor pagination resume cancellation request change forward websocket \
+     socket unexpected",
 );
 
 /// Before "key" or "token", these say that it is usually no secret.
 const DOUBTFUL_QUALIFIERS: Words = Words(
-    "bucket map group routing message translation query lock redis storage local host project issue state pad eos \
-     bos unk sep cls mask special stop start end design color invalid max min result input output react restore",
+    "bucket map group routing message translation query lock redis storage local host project \
+     issue state pad eos bos unk sep cls mask special stop start end design color invalid max min \
+     result input output react restore",
 );
 
 /// After a label, these say that the name is about the secret: `password_file`, `token count`.
 pub const PROPERTIES: Words = Words(
-    "id ids name names file files filename path dir url uri endpoint type kind length len size count limit usage \
-     budget min max policy rule rules regex pattern format field input label placeholder hint prompt error message \
-     text title description header prefix suffix ref arn env var expiry expires expiration ttl timeout lifetime age \
-     at date version algorithm alg method mode strength required enabled manager provider store encoder command cmd \
-     fingerprint thumbprint digest checksum address contract mint index alias reset form page button stdin agent \
-     sid cid sha md commit tag nonce cert certificate",
+    "id ids name names file files filename path dir url uri endpoint type kind length len size \
+     count limit usage budget min max policy rule rules regex pattern format field input label \
+     placeholder hint prompt error message text title description header prefix suffix ref arn env \
+     var expiry expires expiration ttl timeout lifetime age at date version algorithm alg method \
+     mode strength required enabled manager provider store encoder command cmd fingerprint \
+     thumbprint digest checksum address contract mint index alias reset form page button stdin \
+     agent sid cid sha md commit tag nonce cert certificate",
 );
 
 /// After a label, these change nothing: `DB_PASSWORD_PROD`.
 const VARIANTS: Words = Words(
-    "value val str string data base b hex plain raw prod production dev development staging stage test live old new \
-     current default primary secondary confirm confirmation encrypted hash v",
+    "value val str string data base b hex plain raw prod production dev development staging stage \
+     test live old new current default primary secondary confirm confirmation encrypted hash v",
 );
 
 const CODE_QUALIFIERS: Words =

@@ -13,8 +13,9 @@ pub const KIND: &str = "stated secret";
 
 /// Words that an id follows, however random it looks.
 const ID_WORDS: Words = Words(
-    "h commit commits sha md hash checksum digest id ids uuid request trace build revision rev version branch tag \
-     fingerprint pod container image job run ticket issue pr public nonce etag in at since see named called",
+    "h commit commits sha md hash checksum digest id ids uuid request trace build revision rev \
+     version branch tag fingerprint pod container image job run ticket issue pr public nonce etag \
+     in at since see named called",
 );
 
 const MOST_EARLIER_WORDS: usize = 10;

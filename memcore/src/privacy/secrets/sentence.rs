@@ -19,7 +19,8 @@ const BYTES_OF_A_SECRET: usize = 32;
 
 /// Words that a value follows: "the password is …", "change the password to …".
 const LINKING_WORDS: Words = Words(
-    "is was s be to as now still just actually remains ist lautet es est é è e era jest adalah là это je är er",
+    "is was s be to as now still just actually remains ist lautet es est é è e era jest adalah là \
+     это je är er",
 );
 
 /// Chinese, Japanese, Korean and Thai clauses that end in one of these are followed by a value.
@@ -27,8 +28,8 @@ const LINKING_ENDINGS: Words = Words("是 为 為 成 成了 用 叫 下 は を
 
 /// After a label, these leave it the subject: "password for …", unlike "password hashing …".
 const CONTINUATIONS: Words = Words(
-    "for of on in by has have had will should i we you that which changed set updated rotated used here de du des del \
-     da do di dell della para pour per für von zum zur voor van dla cho untuk",
+    "for of on in by has have had will should i we you that which changed set updated rotated used \
+     here de du des del da do di dell della para pour per für von zum zur voor van dla cho untuk",
 );
 
 /// How a word is tied to the label.

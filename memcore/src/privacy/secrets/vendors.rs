@@ -127,8 +127,8 @@ pub const VENDORS: [Vendor; 20] = [
     // Monitoring, planning, shops and mail.
     vendor(
         ACCESS_TOKEN,
-        "glsa_ glc_ sntrys_ sntryu_ NRAK- NRII- phx_ lin_api_ ATATT ATBB figd_ PMAK- CFPAT- shpat_ shpss_ shpca_ \
-         shppa_ sq0atp- sq0csp- xkeysib- xsmtpsib- pat-na1- pat-eu1- CCIPAT_",
+        "glsa_ glc_ sntrys_ sntryu_ NRAK- NRII- phx_ lin_api_ ATATT ATBB figd_ PMAK- CFPAT- shpat_ \
+         shpss_ shpca_ shppa_ sq0atp- sq0csp- xkeysib- xsmtpsib- pat-na1- pat-eu1- CCIPAT_",
         Body::Token(20),
         "~~~",
     ),
