@@ -3,28 +3,32 @@
 import json
 import subprocess
 
-from machine import TOOLS
+from machine import NODE_MODULES, json_lines
 
-MODULES = TOOLS / "node/node_modules"
+CODEX = NODE_MODULES / ".bin/codex"
+GEMINI = NODE_MODULES / ".bin/gemini"
 
 
-def native(pattern):
-    found = sorted(
-        path
-        for path in MODULES.glob(pattern)
-        if path.is_file()
-        and not {"musl", "baseline"}
-        & set(str(path.relative_to(MODULES)).split("/bin")[0].replace("/", "-").split("-"))
-    )
-    assert found, f"{pattern} is missing: run make test"
-    return found[0]
+def is_variant_build(program):
+    """Whether it is from a package such as `opencode-linux-x64-musl`, made for other systems."""
+    package = str(program.relative_to(NODE_MODULES)).split("/bin")[0]
+    words = package.replace("/", "-").split("-")
+    return "musl" in words or "baseline" in words
+
+
+def find_native_program(pattern):
+    programs = [
+        path for path in NODE_MODULES.glob(pattern) if path.is_file() and not is_variant_build(path)
+    ]
+    assert programs, f"{pattern} is missing: run make test"
+    return min(programs)
 
 
 def claude_program():
-    return native("@anthropic-ai/claude-code-*/claude")
+    return find_native_program("@anthropic-ai/claude-code-*/claude")
 
 
-def claude_settings(model):
+def claude_env(model):
     return {
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_API_KEY": "sk-ant-dummy",
@@ -33,59 +37,63 @@ def claude_settings(model):
     }
 
 
-def claude(machine, model, prompt, *flags):
-    allowed = "Read,Edit,Write,Bash,mcp__memcore__remember"
-    machine.call(
-        claude_program(),
-        "-p",
-        *flags,
-        "--allowedTools",
-        allowed,
-        given=prompt,
-        env=claude_settings(model),
-    )
+def run_claude(machine, model, prompt, *flags):
+    tools = ["--allowedTools", "Read,Edit,Write,Bash,mcp__memcore__remember"]
+    machine.call(claude_program(), "-p", *flags, *tools, stdin=prompt, env=claude_env(model))
 
 
 def set_up_codex(machine, model):
-    (machine.home / ".codex").mkdir()
-    (machine.home / ".codex/config.toml").write_text(
-        'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
-        "[analytics]\nenabled = false\n[features]\nplugins = false\napps = false\n"
-        f'[model_providers.mock]\nname = "mock"\nbase_url = "{model.url}/v1"\nwire_api = "responses"\n'
-    )
+    settings = f"""\
+model = "mock"
+model_provider = "mock"
+check_for_update_on_startup = false
+[analytics]
+enabled = false
+[features]
+plugins = false
+apps = false
+[model_providers.mock]
+name = "mock"
+base_url = "{model.url}/v1"
+wire_api = "responses"
+"""
+    machine.write_file(".codex/config.toml", settings)
+
+
+def list_codex_hooks(machine):
+    client = {"name": "test", "version": "1"}
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": client}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.shop)]}},
+    ]
+    with subprocess.Popen(
+        [CODEX, "app-server"],
+        cwd=machine.shop,
+        env=machine.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as server:
+        server.stdin.write(json_lines(messages))
+        server.stdin.flush()
+        replies = map(json.loads, server.stdout)
+        listing = next(reply for reply in replies if reply.get("id") == 2)
+    return listing["result"]["data"][0]["hooks"]
 
 
 def approve_codex_hooks(machine):
     """Does what the user does with `/hooks`."""
-    messages = [
-        {
-            "id": 1,
-            "method": "initialize",
-            "params": {"clientInfo": {"name": "test", "version": "1"}},
-        },
-        {"method": "initialized"},
-        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(machine.shop)]}},
-    ]
-    pipes = {
-        "stdin": subprocess.PIPE,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.DEVNULL,
-        "text": True,
-    }
-    with subprocess.Popen(
-        [MODULES / ".bin/codex", "app-server"], cwd=machine.shop, env=machine.env, **pipes
-    ) as server:
-        print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
-        reply = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
+    hooks = list_codex_hooks(machine)
     with (machine.home / ".codex/config.toml").open("a") as config:
-        for hook in reply["result"]["data"][0]["hooks"]:
-            config.write(
-                f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
-            )
+        for hook in hooks:
+            config.write(f'\n[hooks.state."{hook["key"]}"]\n')
+            config.write(f'trusted_hash = "{hook["currentHash"]}"\n')
 
 
-def codex(machine, prompt):
-    machine.call(MODULES / ".bin/codex", "exec", "-s", "danger-full-access", prompt)
+def run_codex(machine, prompt):
+    machine.call(CODEX, "exec", "-s", "danger-full-access", prompt)
 
 
 def set_up_gemini(machine):
@@ -94,26 +102,16 @@ def set_up_gemini(machine):
         "privacy": {"usageStatisticsEnabled": False},
         "general": {"enableAutoUpdate": False},
     }
-    (machine.home / ".gemini").mkdir()
-    (machine.home / ".gemini/settings.json").write_text(json.dumps(settings))
+    machine.write_file(".gemini/settings.json", json.dumps(settings))
 
 
-def gemini(machine, model, prompt):
+def run_gemini(machine, model, prompt):
     env = {
         "GEMINI_API_KEY": "dummy",
         "GOOGLE_GEMINI_BASE_URL": model.url,
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
     }
-    machine.call(
-        MODULES / ".bin/gemini",
-        "-m",
-        "gemini-2.5-flash",
-        "--approval-mode",
-        "yolo",
-        "-p",
-        prompt,
-        env=env,
-    )
+    machine.call(GEMINI, "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", prompt, env=env)
 
 
 def set_up_opencode(machine, model):
@@ -122,14 +120,17 @@ def set_up_opencode(machine, model):
         "provider": {"anthropic": {"options": options}},
         "model": "anthropic/claude-haiku-4-5",
     }
-    (machine.home / ".config/opencode").mkdir(parents=True)
-    (machine.home / ".config/opencode/opencode.json").write_text(json.dumps(settings))
+    machine.write_file(".config/opencode/opencode.json", json.dumps(settings))
 
 
-def opencode(machine, prompt):
-    off = {
-        f"OPENCODE_DISABLE_{name}": "1"
-        for name in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
+def run_opencode(machine, prompt):
+    env = {
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "npm_config_offline": "true",
+        "PWD": str(machine.shop),
     }
-    env = {**off, "npm_config_offline": "true", "PWD": str(machine.shop)}
-    machine.call(native("opencode-*/bin/opencode"), "run", "--title", "test", prompt, env=env)
+    program = find_native_program("opencode-*/bin/opencode")
+    machine.call(program, "run", "--title", "test", prompt, env=env)

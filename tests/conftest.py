@@ -1,35 +1,37 @@
+"""The fixtures that give a test its machines."""
+
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from machine import NETWORK, Machine
+from machine import Machine
 
 
 @pytest.fixture
-def machines():
+def new_machine():
     """Makes machines. Without `model`, they search by keywords alone, and so start faster."""
-    folder, made = Path(tempfile.mkdtemp(prefix="memcore-")).resolve(), []
+    folder = Path(tempfile.mkdtemp(prefix="memcore-")).resolve()
+    machines = []
 
     def make(name="home", model=False):
-        made.append(Machine(folder / name, model))
+        machine = Machine(folder / name, model=model)
+        machines.append(machine)
         if model:
-            made[-1].run("remember", "--project", "warm", "the model is fetched once", env=NETWORK)
-            made[-1].run("flush", timeout=1200)
-            made[-1].run("project", "forget", "warm", "--yes")
-        return made[-1]
+            machine.fetch_model()
+        return machine
 
     yield make
-    for machine in made:
+    for machine in machines:
         machine.close()
     shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture
-def machine(machines):
-    return machines()
+def machine(new_machine):
+    return new_machine()
 
 
 @pytest.fixture
-def with_model(machines):
-    return machines(model=True)
+def machine_with_model(new_machine):
+    return new_machine(model=True)

@@ -5,35 +5,43 @@ import subprocess
 
 from machine import SERVER
 
-INITIALIZE = {
-    "protocolVersion": "2025-11-25",
-    "capabilities": {},
-    "clientInfo": {"name": "test", "version": "1"},
-}
 
+class McpClient(subprocess.Popen):
+    """Starts the MCP server, and talks to it."""
 
-class Mcp(subprocess.Popen):
     def __init__(self, machine, cwd=None):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        super().__init__([SERVER], cwd=cwd or machine.shop, env=machine.env, **pipes)
+        super().__init__(
+            [SERVER],
+            cwd=cwd or machine.shop,
+            env=machine.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
 
     def send(self, **message):
         print(json.dumps({"jsonrpc": "2.0", **message}), file=self.stdin, flush=True)
 
-    def ask(self, method, params, id=1):
-        self.send(id=id, method=method, params=params)
-        return next(
-            reply
-            for reply in map(json.loads, self.stdout)
-            if reply.get("id") == id and "method" not in reply
-        )
+    def request(self, method, params, request_id=1):
+        """Returns the reply, and skips the server's own requests and notifications."""
+        self.send(id=request_id, method=method, params=params)
+        for message in map(json.loads, self.stdout):
+            if message.get("id") == request_id and "method" not in message:
+                return message
+        raise EOFError(f"the server ended without a reply to {method}")
 
-    def greet(self, version="2025-11-25"):
-        result = self.ask("initialize", {**INITIALIZE, "protocolVersion": version})["result"]
+    def initialize(self, version="2025-11-25"):
+        params = {
+            "protocolVersion": version,
+            "capabilities": {},
+            "clientInfo": {"name": "test", "version": "1"},
+        }
+        result = self.request("initialize", params)["result"]
         self.send(method="notifications/initialized")
         return result
 
-    def tool(self, name, fails=False, **arguments):
-        result = self.ask("tools/call", {"name": name, "arguments": arguments})["result"]
+    def call_tool(self, name, fails=False, **arguments):
+        """Returns the tool's text. `fails` says whether that must be an error."""
+        result = self.request("tools/call", {"name": name, "arguments": arguments})["result"]
         assert result.get("isError", False) == fails, result
         return result["content"][0]["text"]

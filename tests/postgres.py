@@ -1,4 +1,7 @@
-"""A PostgreSQL server for one test. Run as a program, it prints its URL and serves until its input closes."""
+"""A PostgreSQL server for one test.
+
+Run as a program, it prints its URL and serves until its input closes.
+"""
 
 import os
 import pwd
@@ -9,52 +12,50 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from machine import TOOLS
 
-def programs():
-    tools = Path(os.environ.get("TOOLS", Path.home() / ".cache/memcore-build"))
-    places = [*Path("/usr/lib/postgresql").glob("*/bin"), tools / "postgres/bin"]
-    found = shutil.which("initdb", path=os.pathsep.join([*map(str, places), os.environ["PATH"]]))
-    assert found, "PostgreSQL is missing: run make test"
-    return Path(found).parent
+
+def programs_folder():
+    folders = [*Path("/usr/lib/postgresql").glob("*/bin"), TOOLS / "postgres/bin"]
+    search_path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    initdb = shutil.which("initdb", path=search_path)
+    assert initdb, "PostgreSQL is missing: run make test"
+    return Path(initdb).parent
 
 
 def query(url, statements):
-    command = [programs() / "psql", "--quiet", "--tuples-only", "--no-align", url, "-c", statements]
-    return subprocess.run(
+    psql = programs_folder() / "psql"
+    command = [psql, "--quiet", "--tuples-only", "--no-align", url, "-c", statements]
+    result = subprocess.run(
         command, env={"LC_ALL": "C"}, check=True, capture_output=True, text=True
-    ).stdout
+    )
+    return result.stdout
 
 
 @contextmanager
 def database():
-    # PostgreSQL refuses to run as root.
-    nobody = pwd.getpwnam("nobody")
-    user = {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+    """Gives the URL of a new server, which listens on a socket in its own folder alone."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        if user:
+        # PostgreSQL refuses to run as root.
+        account = {}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            account = {"user": nobody.pw_uid, "group": nobody.pw_gid}
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
 
         def run(program, *arguments):
-            command = [programs() / program, "-D", f"{folder}/data", *arguments]
             subprocess.run(
-                command,
+                [programs_folder() / program, "-D", f"{folder}/data", *arguments],
                 cwd=folder,
                 env={"LC_ALL": "C"},
                 check=True,
                 stdout=subprocess.DEVNULL,
-                **user,
+                **account,
             )
 
         run("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8")
-        run(
-            "pg_ctl",
-            "start",
-            "--wait",
-            "-l",
-            f"{folder}/log",
-            "-o",
-            f"-k {folder} -c listen_addresses=''",
-        )
+        server_options = f"-k {folder} -c listen_addresses=''"
+        run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", server_options)
         try:
             yield f"postgresql://test@/postgres?host={folder}"
         finally:

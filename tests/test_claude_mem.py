@@ -1,3 +1,5 @@
+"""Importing claude-mem's database, export and settings."""
+
 import json
 import shutil
 import sqlite3
@@ -6,50 +8,76 @@ from contextlib import closing
 import pytest
 from machine import FIXTURES
 
+TO_THE_SECOND = len("2026-01-01T00:00:00")
+
 
 @pytest.fixture
-def theirs(machine):
+def claude_mem(machine):
+    """claude-mem's data directory on the machine."""
     return shutil.copytree(FIXTURES / "claude-mem", machine.home / ".claude-mem")
 
 
-def test_everything_arrives_once_and_the_source_is_untouched(machine, theirs):
-    before = {path.name: path.read_bytes() for path in theirs.iterdir()}
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def assert_observation_arrived(observation, records):
+    [record] = [record for record in records if record["title"] == observation["title"]]
+    labels = {observation["type"], *json.loads(observation["concepts"])}
+    assert labels <= {*record["tags"], record["kind"]}
+    assert record["created_at"][:TO_THE_SECOND] == observation["created_at"][:TO_THE_SECOND]
+    if json.loads(observation["files_modified"]):
+        assert record["files"]
+
+
+def test_everything_arrives_once_and_the_source_is_untouched(machine, claude_mem):
+    export = claude_mem / "export.json"
+    before = contents(claude_mem)
+
     report = machine.json("import", "claude-mem")
-    assert [report[name] for name in ["observations", "summaries", "prompts"]] == [12, 4, 5]
+    assert report["observations"] == 12
+    assert report["summaries"] == 4
+    assert report["prompts"] == 5
+    assert report["created"] >= 20
+    assert report["redacted"] > 0
+
     records = machine.json("list", "--all")
-    assert len(records) == report["created"] >= 20 and report["redacted"] > 0
-    for row in json.loads((theirs / "export.json").read_text())["observations"]:
-        [record] = [own for own in records if own["title"] == row["title"]]
-        assert {row["type"], *json.loads(row["concepts"])} <= {*record["tags"], record["kind"]}
-        assert record["created_at"][:19] == row["created_at"][:19]
-        assert record["files"] or not json.loads(row["files_modified"])
-    assert len({record["project"] for record in records if "shop-api" in record["project"]}) >= 2
+    assert len(records) == report["created"]
+    for observation in json.loads(export.read_text())["observations"]:
+        assert_observation_arrived(observation, records)
+    shop_projects = {record["project"] for record in records if "shop-api" in record["project"]}
+    assert len(shop_projects) >= 2
+
     assert machine.json("import", "claude-mem")["created"] == 0
-    assert machine.json("import", "claude-mem", theirs / "export.json")["created"] == 0
-    assert {path.name: path.read_bytes() for path in theirs.iterdir()} == before
+    assert machine.json("import", "claude-mem", export)["created"] == 0
+    assert contents(claude_mem) == before
 
 
-def test_a_running_database_of_an_older_schema_is_read(machine, theirs):
-    with closing(sqlite3.connect(theirs / "claude-mem.db", isolation_level=None)) as running:
-        running.executescript(
-            "DROP TABLE tool_uses; ALTER TABLE observations DROP COLUMN generated_by_model;"
-            "UPDATE observations SET title = 'Only in the log' WHERE id = 1"
-        )
-        (machine.home / "link.db").symlink_to(theirs / "claude-mem.db")
-        assert machine.json("import", "claude-mem", machine.home / "link.db")["observations"] == 12
+def test_a_running_database_of_an_older_schema_is_read(machine, claude_mem):
+    database = claude_mem / "claude-mem.db"
+    link = machine.home / "link.db"
+    link.symlink_to(database)
+    # While the connection is open, its changes are in the write-ahead log alone.
+    with closing(sqlite3.connect(database, isolation_level=None)) as connection:
+        connection.executescript("""
+            DROP TABLE tool_uses;
+            ALTER TABLE observations DROP COLUMN generated_by_model;
+            UPDATE observations SET title = 'Only in the log' WHERE id = 1;
+        """)
+        assert machine.json("import", "claude-mem", link)["observations"] == 12
     assert machine.json("recall", "--all", "Only in the log")[0]["title"] == "Only in the log"
 
 
-def test_install_notices_it_and_its_exclusions_carry_over(machine, theirs):
-    (theirs / "settings.json").write_text(
-        '{"CLAUDE_MEM_EXCLUDED_PROJECTS": "~/secret/*, shop-api"}'
-    )
-    (machine.home / ".claude").mkdir()
-    (machine.home / ".claude/settings.json").write_text(
-        '{"enabledPlugins": {"claude-mem@market": true}}'
-    )
-    said = machine.run("install", "--yes")
-    assert "memcore import claude-mem" in said and "still active" in said
+def test_install_notices_it_and_its_exclusions_carry_over(machine, claude_mem):
+    exclusions = '{"CLAUDE_MEM_EXCLUDED_PROJECTS": "~/secret/*, shop-api"}'
+    (claude_mem / "settings.json").write_text(exclusions)
+    machine.write_file(".claude/settings.json", '{"enabledPlugins": {"claude-mem@market": true}}')
+
+    output = machine.run("install", "--yes")
+    assert "memcore import claude-mem" in output
+    assert "still active" in output
+
     assert "excluded" in machine.run("import", "claude-mem")
-    assert "~/secret/*" in (machine.data / "config.toml").read_text()
-    assert not any("shop-api" in project["name"] for project in machine.json("project", "list"))
+    assert "~/secret/*" in machine.config.read_text()
+    for project in machine.json("project", "list"):
+        assert "shop-api" not in project["name"]

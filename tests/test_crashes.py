@@ -1,7 +1,6 @@
 """Nothing that was acknowledged is lost, and nothing that was forgotten returns."""
 
 import json
-import random
 import sqlite3
 import subprocess
 import sys
@@ -10,103 +9,134 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from random import Random
 
 import pytest
-from machine import MEMCORE, ROOT, SERVER, SOAK, kill, until
+from machine import MEMCORE, ROOT, SERVER, SOAK, json_lines, kill, wait_for
 
-ROUNDS = 1000 if SOAK else 15
+KILLS = 1000 if SOAK else 15
+SERVICES = 8
+
+
+class Writers:
+    """Threads write and erase through this, and it keeps what the store acknowledged."""
+
+    def __init__(self, machine):
+        self.machine = machine
+        self.kept = set()
+        self.forgotten = set()
+        self.stop = threading.Event()
+
+    def run(self, data_directory):
+        random = Random(data_directory.name)
+        env = {"MEMCORE_HOME": str(data_directory)}
+        while not self.stop.is_set():
+            count = random.choice([1, 1, 1, 30])
+            texts = [f"{data_directory.name} {random.getrandbits(64)}" for _ in range(count)]
+            first_id = self.write(texts, env)
+            if first_id is not None and random.random() < 0.3:
+                self.erase(first_id, texts[0], env)
+
+    def write(self, texts, env):
+        """Returns the id of the first text, or None if the write failed."""
+        lines = json_lines({"id": number, "text": text} for number, text in enumerate(texts, 1))
+        result = self.machine.call(
+            MEMCORE, "--json", "import", "-", stdin=lines, env=env, code=None
+        )
+        if result.returncode != 0:
+            return None
+        self.kept.update(texts)
+        return json.loads(result.stdout)["ids"]["1"]
+
+    def erase(self, record_id, text, env):
+        # An erasure that fails may still have happened, so its text ends up in neither set.
+        self.kept.remove(text)
+        result = self.machine.call(MEMCORE, "forget", record_id, env=env, code=None)
+        if result.returncode == 0:
+            self.forgotten.add(text)
+
+
+def create_data_directory_on_same_store(machine, name):
+    folder = machine.home / name
+    folder.mkdir(mode=0o700)
+    (folder / "store").symlink_to(machine.data / "store")
+    (folder / "config.toml").symlink_to(machine.config)
+    return folder
 
 
 def test_kill_9_over_writers_checkpoints_and_erasure(machine):
     """Eight services, each with a data directory of its own, share one store."""
+    # This creates the store.
     machine.run("status")
     machine.run("stop")
-    homes = [machine.home / f"data{at}" for at in range(8)]
-    for home in homes:
-        home.mkdir(mode=0o700)
-        (home / "store").symlink_to(machine.data / "store")
-        (home / "config.toml").symlink_to(machine.data / "config.toml")
-    kept, forgotten, done = set(), set(), threading.Event()
+    folders = [
+        create_data_directory_on_same_store(machine, f"data{index}") for index in range(SERVICES)
+    ]
 
-    def write(home):
-        chance, env = random.Random(home.name), {"MEMCORE_HOME": str(home)}
-        while not done.is_set():
-            texts = [
-                f"{home.name} {chance.getrandbits(64)}" for _ in range(chance.choice([1, 1, 1, 30]))
-            ]
-            lines = "".join(
-                json.dumps({"id": 1 + at, "text": text}) + "\n" for at, text in enumerate(texts)
-            )
-            written = machine.call(
-                MEMCORE, "--json", "import", "-", given=lines, env=env, code=None
-            )
-            if written.returncode:
-                continue
-            kept.update(texts)
-            if chance.random() < 0.3:
-                kept.remove(texts[0])
-                erased = machine.call(
-                    MEMCORE, "forget", json.loads(written.stdout)["ids"]["1"], env=env, code=None
-                )
-                forgotten.update([] if erased.returncode else texts[:1])
-
-    chance = random.Random(1)
-    with ThreadPoolExecutor(8) as pool:
-        writers = [pool.submit(write, home) for home in homes]
+    writers = Writers(machine)
+    random = Random(1)
+    with ThreadPoolExecutor(SERVICES) as pool:
+        futures = [pool.submit(writers.run, folder) for folder in folders]
         try:
-            until(lambda: forgotten)
-            for _ in range(ROUNDS):
-                time.sleep(chance.random() * 0.2)
-                kill(chance.choice(until(machine.services)))
+            wait_for(lambda: writers.forgotten)
+            for _ in range(KILLS):
+                time.sleep(random.random() * 0.2)
+                services = wait_for(machine.services)
+                kill(random.choice(services))
         finally:
-            done.set()
-        [writer.result() for writer in writers]
-    machine.signal()
-    stored = Counter(machine.texts("list"))
-    print(f"{ROUNDS} kills, {len(kept)} writes and {len(forgotten)} erasures acknowledged")
-    assert kept <= stored.keys() and not forgotten & stored.keys() and set(stored.values()) == {1}
+            writers.stop.set()
+        for future in futures:
+            future.result()
+    machine.kill_services()
+
+    copies = Counter(machine.texts("list"))
+    acknowledged = f"{len(writers.kept)} writes and {len(writers.forgotten)} erasures acknowledged"
+    print(f"{KILLS} kills, {acknowledged}")
+    assert writers.kept <= copies.keys()
+    assert not writers.forgotten & copies.keys()
+    assert set(copies.values()) == {1}
 
 
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(machine):
     machine.run("remember", "before")
     machine.run("stop")
+
     # Past 400 blocks of 512 bytes, a write to any file fails.
-    with subprocess.Popen(
-        ["sh", "-c", 'trap "" XFSZ; ulimit -f 400; exec "$0" serve', SERVER], env=machine.env
-    ):
+    limited_service = ["sh", "-c", 'trap "" XFSZ; ulimit -f 400; exec "$0" serve', SERVER]
+    with subprocess.Popen(limited_service, env=machine.env):
         try:
-            until((machine.data / "service.sock").exists)
-            assert "disk" in machine.refused("remember", "-", given="walrus " * 100_000)
+            wait_for((machine.data / "service.sock").exists)
+            assert "disk" in machine.run_failing("remember", "-", stdin="walrus " * 100_000)
             machine.run("remember", "small")
         finally:
             machine.run("stop")
+
     machine.run("remember", "after")
     assert machine.texts("list") == ["after", "small", "before"]
 
 
 def test_a_full_disk_and_a_read_only_one(machine):
-    namespace = ["unshare", "--map-root-user", "--mount"]
-    if refusal := machine.call(*namespace, "true", code=None).stderr:
+    in_namespace = ["unshare", "--map-root-user", "--mount"]
+    if refusal := machine.call(*in_namespace, "true", code=None).stderr:
         pytest.skip(f"this system gives no mount namespace: {refusal}")
-    machine.call(
-        *namespace, sys.executable, "-B", ROOT / "tests/small_disk.py", machine.home / "inner"
-    )
+    script = ROOT / "tests/small_disk.py"
+    machine.call(*in_namespace, sys.executable, "-B", script, machine.home / "inner")
 
 
 def test_another_programs_read_of_the_journal_holds_no_write_up(machine):
     machine.run("remember", "the narwhal")
-    with (
-        closing(sqlite3.connect(machine.data / "store/journal.db", isolation_level=None)) as reader,
-        ThreadPoolExecutor() as pool,
-    ):
-        reader.execute("BEGIN")
-        reader.execute("SELECT * FROM rows").fetchone()
+    journal = sqlite3.connect(machine.data / "store/journal.db", isolation_level=None)
+    with closing(journal), ThreadPoolExecutor() as pool:
+        journal.execute("BEGIN")
+        journal.execute("SELECT * FROM rows").fetchone()
         erasure = pool.submit(machine.run, "forget", 1)
-        until((machine.data / "store/manifest.spare").exists)
-        for at in range(5):
-            machine.run("remember", f"walrus {at}")
+        wait_for((machine.data / "store/manifest.spare").exists)
+
+        for index in range(5):
+            machine.run("remember", f"walrus {index}")
         assert not erasure.done()
-        reader.execute("COMMIT")
+
+        journal.execute("COMMIT")
         assert "Erased" in erasure.result()
 
 
@@ -115,29 +145,36 @@ def test_a_journal_that_is_lost_before_the_first_checkpoint_is_damage(machine):
     machine.run("stop")
     for path in machine.data.glob("store/journal.db*"):
         path.unlink()
-    assert "damaged" in machine.refused("list")
+    assert "damaged" in machine.run_failing("list")
 
 
 @pytest.mark.parametrize(
-    "pattern", ["journal.db", "records.lance/data/*", "records.lance/_versions/*"]
+    ("zeroed", "survivor"),
+    [
+        ("journal.db", "walrus 7"),
+        ("records.lance/data/*", "the newest"),
+        ("records.lance/_versions/*", "walrus 7"),
+    ],
 )
-def test_doctor_reports_damage_and_what_can_be_saved(machine, pattern):
-    machine.load({"text": f"walrus {at}"} for at in range(50))
+def test_doctor_reports_damage_and_what_can_be_saved(machine, zeroed, survivor):
+    # The erasure moves the walruses to the table, and the newest stays in the journal.
+    machine.import_records({"text": f"walrus {index}"} for index in range(50))
     machine.run("forget", 1)
     machine.run("remember", "the newest")
     machine.run("stop")
-    for path in (machine.data / "store").glob(pattern):
+    for path in (machine.data / "store").glob(zeroed):
         path.write_bytes(bytes(path.stat().st_size))
-    assert "damaged" in machine.refused("list")
+
+    assert "damaged" in machine.run_failing("list")
     assert "salvage" in machine.run("doctor", code=1)
-    saved = machine.call(SERVER, "salvage", "--export", code=None).stdout
-    assert ("walrus 7" if "data" not in pattern else "the newest") in saved
+    assert survivor in machine.call(SERVER, "salvage", "--export", code=None).stdout
 
 
 def test_a_directory_that_cannot_be_written_is_named(machine):
     """A folder in the lock's place refuses writes even to root."""
     (machine.data / "service.lock").mkdir()
-    assert str(machine.data) in machine.refused("remember", "during")
+    assert str(machine.data) in machine.run_failing("remember", "during")
+
     (machine.data / "service.lock").rmdir()
     machine.run("remember", "after")
     assert machine.texts("list") == ["after"]

@@ -2,42 +2,68 @@
 
 import fcntl
 import json
-import random
 import shutil
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 from socketserver import UnixStreamServer
 
 import pytest
-from machine import MEMCORE, until
-from mock_api import Quiet
+from machine import MEMCORE, wait_for
+from mock_server import QuietHandler, serve_in_background
 
 HOSTS = ["claude-code", "codex", "gemini", "opencode", "cursor"]
 
+# The parts of the random payloads.
+EVENTS = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PostToolUse",
+    "Stop",
+    "BeforeAgent",
+    "AfterTool",
+    "postToolUse",
+]
+TOOL_NAMES = ["Bash", "Edit", "apply_patch"]
+FIELDS = [
+    "session_id",
+    "prompt",
+    "tool_input",
+    "tool_response",
+    "source",
+    "error",
+    "last_assistant_message",
+]
+ODD_VALUES = [
+    None,
+    7,
+    "",
+    "é\u0000𝄞" * 99,
+    [],
+    {},
+    [{"text": 1}],
+    {"command": ["a"], "file_path": 3, "stdout": None},
+]
 
-def prompt(machine, text, session="s1"):
-    return json.dumps(
-        {
-            "session_id": session,
-            "cwd": str(machine.shop),
-            "hook_event_name": "UserPromptSubmit",
-            "prompt": text,
-        }
-    )
+
+def send_five_prompts(machine, program=MEMCORE):
+    """Returns the notices that the user is shown."""
+    notices = []
+    for index in range(5):
+        payload = machine.hook_payload("UserPromptSubmit", prompt=f"walrus number {index}")
+        output = machine.call(program, "hook", "claude-code", stdin=payload).stdout
+        if output:
+            notices.append(json.loads(output)["systemMessage"])
+    return notices
 
 
-def notices(machine, program=MEMCORE):
-    """What the user is told over five prompts."""
-    replies = [
-        machine.call(program, "hook", "claude-code", given=prompt(machine, f"walrus number {at}"))
-        for at in range(5)
-    ]
-    return [json.loads(reply.stdout)["systemMessage"] for reply in replies if reply.stdout]
+def copy_command_without_server(machine):
+    """The command looks for `memcore-mcp` beside itself, so this copy cannot start a service."""
+    return shutil.copy(MEMCORE, machine.home)
 
 
 def test_garbage_and_unknown_arguments_give_silence_and_exit_0(machine):
-    for given in [
+    for garbage in [
         b"",
         b"\xff\xfe\x00",
         b"[1]",
@@ -45,49 +71,20 @@ def test_garbage_and_unknown_arguments_give_silence_and_exit_0(machine):
         b"[" * 100_000,
         b"x" * 50_000_000,
     ]:
-        assert machine.run("hook", "claude-code", given=given) == ""
+        assert machine.run("hook", "claude-code", stdin=garbage) == ""
     for arguments in [[], ["nobody"], ["claude-code", "--what", "ever"]]:
-        assert machine.run("hook", *arguments, given="{}") == ""
+        assert machine.run("hook", *arguments, stdin="{}") == ""
 
 
 def test_payloads_of_any_shape_print_nothing_invalid(machine):
-    chance = random.Random(1)
-    values = [
-        None,
-        7,
-        "",
-        "é\u0000𝄞" * 99,
-        [],
-        {},
-        [{"text": 1}],
-        {"command": ["a"], "file_path": 3, "stdout": None},
-    ]
-    events = [
-        "SessionStart",
-        "UserPromptSubmit",
-        "PostToolUse",
-        "Stop",
-        "BeforeAgent",
-        "AfterTool",
-        "postToolUse",
-    ]
-    fields = [
-        "session_id",
-        "prompt",
-        "tool_input",
-        "tool_response",
-        "source",
-        "error",
-        "last_assistant_message",
-    ]
+    random = Random(1)
     for _ in range(150):
-        payload = {field: chance.choice(values) for field in fields}
-        payload |= {
-            "hook_event_name": chance.choice(events),
-            "tool_name": chance.choice(["Bash", "Edit", "apply_patch"]),
-        }
-        done = machine.call(MEMCORE, "hook", chance.choice(HOSTS), given=json.dumps(payload))
-        assert isinstance(json.loads(done.stdout or "{}"), dict) and done.stderr == ""
+        payload = {field: random.choice(ODD_VALUES) for field in FIELDS}
+        payload["hook_event_name"] = random.choice(EVENTS)
+        payload["tool_name"] = random.choice(TOOL_NAMES)
+        result = machine.call(MEMCORE, "hook", random.choice(HOSTS), stdin=json.dumps(payload))
+        assert isinstance(json.loads(result.stdout or "{}"), dict)
+        assert result.stderr == ""
     assert machine.json("status")["unreadable"] == 0
 
 
@@ -98,63 +95,64 @@ def test_a_huge_prompt_is_kept_in_part(machine):
 
 def test_a_frozen_service_is_reported_once_and_loses_nothing(machine):
     machine.run("status")
-    machine.signal(signal.SIGSTOP)
-    assert len(notices(machine)) == 1
-    machine.signal(signal.SIGCONT)
+    machine.signal_services(signal.SIGSTOP)
+    assert len(send_five_prompts(machine)) == 1
+
+    machine.signal_services(signal.SIGCONT)
     assert len(machine.json("list")) == 5
 
 
 def test_a_broken_config_is_reported_once_and_loses_nothing(machine):
     machine.configure("[context\n")
-    [notice] = notices(machine)
+    [notice] = send_five_prompts(machine)
     assert "config.toml" in notice
+
     machine.configure("")
     assert len(machine.json("list")) == 5
 
 
-@pytest.mark.parametrize("server", [None, "#!/bin/sh\nexit 1\n"], ids=["absent", "crashing"])
+@pytest.mark.parametrize("server", ["absent", "crashing"])
 def test_a_service_that_cannot_start_is_reported_once_and_loses_nothing(machine, server):
-    shutil.copy(MEMCORE, machine.home)
-    if server:
-        (machine.home / "memcore-mcp").write_text(server)
-        (machine.home / "memcore-mcp").chmod(0o700)
-    assert len(notices(machine, machine.home / "memcore")) == 1
+    program = copy_command_without_server(machine)
+    if server == "crashing":
+        machine.write_script("memcore-mcp", "exit 1")
+    assert len(send_five_prompts(machine, program)) == 1
     assert len(machine.json("list")) == 5
 
 
-def test_twenty_racing_hooks_start_one_service_under_a_very_long_home(machines):
-    machine = machines("/".join(["long" * 30] * 3))
+def test_twenty_racing_hooks_start_one_service_under_a_very_long_home(new_machine):
+    long_name = "long" * 30
+    machine = new_machine(f"{long_name}/{long_name}/{long_name}")
     with ThreadPoolExecutor(20) as pool:
-        list(
-            pool.map(
-                lambda at: machine.run(
-                    "hook", "claude-code", given=prompt(machine, f"walrus {at}", str(at))
-                ),
-                range(20),
-            )
-        )
+        futures = [
+            pool.submit(machine.send_prompt, f"walrus {index}", session=str(index))
+            for index in range(20)
+        ]
+        for future in futures:
+            future.result()
     assert len(machine.json("list")) == 20
-    until(lambda: len(machine.services()) == 1)
+    wait_for(lambda: len(machine.services()) == 1)
 
 
 def test_one_bad_inbox_file_does_not_stop_the_rest(machine):
-    shutil.copy(MEMCORE, machine.home)
-    notices(machine, machine.home / "memcore")
-    min((machine.data / "inbox").iterdir()).write_text("{torn")
+    send_five_prompts(machine, copy_command_without_server(machine))
+    oldest = min((machine.data / "inbox").iterdir())
+    oldest.write_text("{torn")
     assert len(machine.json("list")) == 4
     assert ".bad" in machine.run("doctor", code=1)
 
 
 def test_an_event_that_cursor_delivers_twice_is_stored_once(machine):
-    common = {
+    payload = {
         "conversation_id": "s1",
         "generation_id": "g1",
         "workspace_roots": [str(machine.shop)],
         "cursor_version": "3",
+        "hook_event_name": "beforeSubmitPrompt",
+        "prompt": "Always use pnpm.",
     }
     for host in ["cursor", "claude-code"]:
-        payload = {**common, "hook_event_name": "beforeSubmitPrompt", "prompt": "Always use pnpm."}
-        machine.run("hook", host, given=json.dumps(payload), env={"CURSOR_VERSION": "3"})
+        machine.run("hook", host, stdin=json.dumps(payload), env={"CURSOR_VERSION": "3"})
     assert [record.get("repeats", 0) for record in machine.json("list")] == [0, 0]
 
 
@@ -162,37 +160,45 @@ def test_the_log_says_why(machine):
     machine.turn("Set it to test for now")
     machine.turn("Remember that the staging box is called heron")
     log = machine.run("log")
-    assert "context at prompt: nothing" in log and "new " in log
+    assert "context at prompt: nothing" in log
+    assert "new " in log
     assert machine.texts("list", "--kind", "rule,note,decision") != []
 
 
 def test_a_service_of_an_older_release_is_replaced(machine):
-    class Older(Quiet):
+    socket_path = machine.data / "service.sock"
+
+    class OlderService(QuietHandler):
+        """Answers 426, Upgrade Required, to everything but a request to stop."""
+
         def do_POST(self):
-            self.rfile.read(int(self.headers.get("content-length", 0)))
-            stopping = self.path == "/admin/stop"
-            self.send(b"null", 200 if stopping else 426)
-            if stopping:
-                (machine.data / "service.sock").unlink()
+            self.read_body()
+            if self.path == "/admin/stop":
+                self.reply(b"null")
+                socket_path.unlink()
                 lock.close()
+            else:
+                self.reply(b"null", 426)
 
     with (
         (machine.data / "service.lock").open("w") as lock,
-        UnixStreamServer(str(machine.data / "service.sock"), Older) as older,
+        UnixStreamServer(str(socket_path), OlderService) as older,
     ):
         fcntl.flock(lock, fcntl.LOCK_EX)
-        threading.Thread(target=older.serve_forever, args=[0.05], daemon=True).start()
-        machine.hook("UserPromptSubmit", prompt="Always use pnpm.")
-        assert machine.texts("list", "--kind", "rule") == ["Always use pnpm."]
+        serve_in_background(older)
+        machine.send_prompt("Always use pnpm.")
+        assert machine.rules() == ["Always use pnpm."]
         older.shutdown()
-    assert lock.closed and len(machine.services()) == 1
+    assert lock.closed
+    assert len(machine.services()) == 1
 
 
 def test_an_inbox_that_cannot_be_written_blocks_no_prompt(machine):
     """A file in the inbox's place refuses writes even to root."""
     (machine.data / "inbox").touch()
-    [notice] = notices(machine)
+    [notice] = send_five_prompts(machine)
     assert str(machine.data) in notice
+
     (machine.data / "inbox").unlink()
     machine.turn("Always use pnpm.")
-    assert machine.texts("list", "--kind", "rule") == ["Always use pnpm."]
+    assert machine.rules() == ["Always use pnpm."]

@@ -1,279 +1,216 @@
-import asyncio
-import http.client
+"""What a team's members and servers share, and that no mishap costs them a record."""
+
 import itertools
-import json
 import shutil
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from http.client import HTTPException
 
 import postgres
 import pytest
-from machine import AGENT, SERVER, until
-from mcp import ClientSession
-from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
-from openapi_spec_validator import validate
+from machine import AGENT_ENV, wait_for
+from team import TeamServer, create_token
 
 
-class Server:
-    def __init__(self, machine, address="127.0.0.1:0"):
-        self.process = subprocess.Popen(
-            [SERVER, "serve", "--http", address], env=machine.env, stderr=subprocess.PIPE, text=True
-        )
-        self.url = next(line for line in self.process.stderr if "serves" in line).split()[-1]
-        self.address = self.url.removeprefix("http://")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.communicate()
-
-    def fetch(self, path, token="", body=None, headers=()):
-        with closing(http.client.HTTPConnection(self.address)) as connection:
-            headers = {"authorization": f"Bearer {token}", **dict(headers)}
-            connection.request("GET" if body is None else "POST", path, body, headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read().decode()
-
-    def call(self, token, operation, request=None, status=200, **scope):
-        own, reply = self.fetch(
-            f"/v1/{operation}", token, json.dumps({"scope": scope, "request": request}).encode()
-        )
-        assert own == status, reply
-        return json.loads(reply)
+@pytest.fixture
+def host(new_machine):
+    """The machine that runs the server."""
+    return new_machine("host")
 
 
-def token(machine, name, projects="shop", *flags):
-    return machine.run(
-        "token", "create", name, "--project", projects, *(flags or ["--write"])
-    ).strip()
+def link(member, server, token, *flags):
+    member.run("remote", "add", server.url, *flags, stdin=token)
 
 
-def test_a_token_reaches_its_own_projects_alone(machine):
-    assert "token" in machine.call(SERVER, "serve", "--http", "127.0.0.1:0", code=1).stderr
-    one, two, other = token(machine, "one"), token(machine, "two"), token(machine, "other", "bank")
-    reader = machine.json("token", "create", "reader", "--project", "shop")["token"]
-    with Server(machine) as server:
-        assert [server.fetch(path)[0] for path in ["/health", "/metrics", "/v1/list", "/mcp"]] == [
-            200,
-            401,
-            401,
-            401,
-        ]
-        assert server.fetch("/mcp", one, b"{}", {"origin": "https://example.com"})[0] == 403
-        validate(json.loads(server.fetch("/openapi.json")[1]))
-        shared = server.call(one, "remember", {"text": "the walrus sleeps"})
-        server.call(one, "remember", {"text": "my own walrus", "global": True}, **{"global": True})
-        assert [
-            (hit["text"], hit["owner"])
-            for hit in server.call(two, "recall", {"text": "walrus"}, all=True)
-        ] == [("the walrus sleeps", "one")]
-        for operation, request in [
-            ("recall", {"text": "walrus"}),
-            ("list", {}),
-            ("export", {}),
-            ("projects", None),
-            ("status", None),
-        ]:
-            reply = str(server.call(other, operation, request, all=True))
-            assert "walrus" not in reply and "shop" not in reply
-        theirs, nobodys = (server.call(other, "get", [id], 404) for id in [shared["id"], 99])
-        assert str(theirs).replace(f"#{shared['id']}", "#99") == str(nobodys)
-        server.call(other, "list", {}, 403, project="shop")
-        server.call(reader, "remember", {"text": "no"}, 403)
-        assert 'operation="remember"' in server.fetch("/metrics", one)[1]
-        machine.run("token", "revoke", "one")
-        server.call(one, "list", {}, 401)
-    assert not any(
-        two.encode() in path.read_bytes() for path in machine.data.rglob("*") if path.is_file()
-    )
+def sync(*machines):
+    # The second round brings the first machine what the last one sent.
+    for _ in range(2):
+        for machine in machines:
+            machine.flush()
 
 
-def test_the_official_mcp_client_works_over_http(machine):
-    async def use(url, key):
-        async with (
-            create_mcp_http_client(headers={"authorization": f"Bearer {key}"}) as web,
-            streamable_http_client(f"{url}/mcp", http_client=web) as streams,
-            ClientSession(*streams[:2]) as session,
-        ):
-            await session.initialize()
-            await session.call_tool("remember", {"text": "the walrus sleeps"})
-            return (await session.call_tool("search", {"query": "walrus"})).content[0].text
-
-    key = token(machine, "one")
-    with Server(machine) as server:
-        assert "the walrus sleeps" in asyncio.run(use(server.url, key))
+def assert_synced_to(machines, expected):
+    """Syncs, and checks that every machine has these texts, which are in alphabetical order."""
+    sync(*machines)
+    for machine in machines:
+        assert sorted(machine.texts("list", "--project", "shop")) == expected, machine.home.name
 
 
-def test_size_and_rate_limits_hold(machine):
-    machine.configure("[server]\nrequests_per_second = 2\nrequest_megabytes = 1\n")
-    key = token(machine, "one")
-    with Server(machine) as server:
-        assert server.fetch("/v1/remember", key, b"", {"content-length": 2**20 + 1})[0] == 413
-        assert 429 in [server.fetch("/v1/status", key, b"{}")[0] for _ in range(50)]
+def test_members_share_what_was_saved_on_purpose_and_writes_wait_for_the_server(host, new_machine):
+    author = new_machine("one")
+    teammate = new_machine("two")
+    authors_token = create_token(host, "one")
+    teammates_token = create_token(host, "two")
+    refusal = author.run_failing("remote", "add", "http://team.invalid", stdin=authors_token)
+    assert "unencrypted" in refusal
 
-
-def test_members_share_what_was_saved_on_purpose_and_writes_wait_for_the_server(machines):
-    host, one, two = machines("host"), machines("one"), machines("two")
-    keys = [token(host, name) for name in ["one", "two"]]
-    assert "unencrypted" in one.refused("remote", "add", "http://team.invalid", given=keys[0])
-    with Server(host) as server:
-        for member, key in zip([one, two], keys, strict=True):
-            member.run("remote", "add", server.url, given=key)
-        one.turn("Always feed the otter.")
-        one.run("remember", "--kind", "decision", "Orders live in Postgres")
-        two.flush()
-        assert "Orders live in Postgres" in two.hook("SessionStart", source="startup")
+    with TeamServer(host) as server:
+        link(author, server, authors_token)
+        link(teammate, server, teammates_token)
+        author.turn("Always feed the otter.")
+        author.run("remember", "--kind", "decision", "Orders live in Postgres")
+        teammate.flush()
+        assert "Orders live in Postgres" in teammate.start_session()
         assert host.texts("list", "--all") == ["Orders live in Postgres"]
-    one.run("remember", "Written while it was away")
-    assert "Orders live in Postgres" in one.hook("SessionStart", session="s2", source="startup")
-    with Server(host, server.address):
-        one.run("forget", one.json("list", "--kind", "decision")[0]["id"])
-        one.flush()
-        two.flush()
-        assert two.texts("list") == ["Written while it was away"]
+
+    author.run("remember", "Written while it was away")
+    assert "Orders live in Postgres" in author.start_session(session="s2")
+
+    with TeamServer(host, server.address):
+        author.run("forget", author.json("list", "--kind", "decision")[0]["id"])
+        author.flush()
+        teammate.flush()
+        assert teammate.texts("list") == ["Written while it was away"]
 
 
-def test_linking_again_neither_erases_nor_doubles_anything(machines):
-    host, member = machines("host"), machines("member")
-    key = token(host, "one")
-    with Server(host) as server:
-        member.run("remote", "add", server.url, "--everything", given=key)
+def test_linking_again_neither_erases_nor_doubles_anything(host, new_machine):
+    member = new_machine("member")
+    token = create_token(host, "one")
+    with TeamServer(host) as server:
+        link(member, server, token, "--everything")
         member.turn("Always feed the otter.")
         member.flush()
-        before = [own.texts("list", "--all") for own in [member, host]]
-        for removed in [False, True]:
-            if removed:
+        members_texts = member.texts("list", "--all")
+        hosts_texts = host.texts("list", "--all")
+        assert members_texts + hosts_texts != []
+
+        for unlink_first in [False, True]:
+            if unlink_first:
                 member.run("remote", "remove")
-            member.run("remote", "add", server.url, given=key)
+            link(member, server, token)
             member.flush()
-            assert [own.texts("list", "--all") for own in [member, host]] == before != [[], []]
+            assert member.texts("list", "--all") == members_texts
+            assert host.texts("list", "--all") == hosts_texts
 
 
-def test_tidying_up_locally_erases_nothing_of_the_teams(machines):
-    host, member = machines("host"), machines("member")
-    key = token(host, "one")
-    with Server(host) as server:
-        member.load([{"text": "an old turn", "kind": "turn", "created_at": "2020-01-01"}])
-        member.run("remote", "add", server.url, "--everything", "--existing", given=key)
+def test_tidying_up_locally_erases_nothing_of_the_teams(host, new_machine):
+    member = new_machine("member")
+    token = create_token(host, "one")
+    old_turn = {"kind": "turn", "created_at": "2020-01-01"}
+    with TeamServer(host) as server:
+        member.import_records([{"text": "an old turn", **old_turn}])
+        link(member, server, token, "--everything", "--existing")
         member.flush()
-        member.load(
-            [{"text": "an old turn elsewhere", "kind": "turn", "created_at": "2020-01-01"}],
-            "--project",
-            "b",
-        )
+
+        # This record's erasure shows when retention has run.
+        member.import_records([{"text": "an old turn elsewhere", **old_turn}], "--project", "b")
         member.configure("[retention]\ndays = 30\n")
-        until(lambda: member.texts("list", "--all") == ["an old turn"])
+        wait_for(lambda: member.texts("list", "--all") == ["an old turn"])
+
         member.run("project", "forget", "shop", "--yes")
         member.flush()
-        assert (
-            host.texts("list", "--all") == ["an old turn"]
-            and list((member.data / "keys").iterdir()) == []
-        )
+        assert host.texts("list", "--all") == ["an old turn"]
+        assert list((member.data / "keys").iterdir()) == []
 
 
-def shared_texts(*machines):
-    """What each machine has once all have synced."""
-    for machine in machines * 2:
-        machine.flush()
-    return [sorted(machine.texts("list", "--project", "shop")) for machine in machines]
+def cause_mishap(host, mishap):
+    """The host has the backups "empty" and "early"."""
+    match mishap:
+        case "restored":
+            host.run("restore", "early", "--yes")
+        case "emptied":
+            host.run("project", "forget", "shop", "--yes")
+        case "replaced":
+            shutil.rmtree(host.data / "store")
+            host.run("restore", "empty", "--yes")
+        case "renamed":
+            host.run("project", "rename", "shop", "store")
 
 
 @pytest.mark.parametrize("mishap", ["restored", "emptied", "replaced", "renamed"])
-def test_what_a_server_loses_is_sent_again_and_erases_nothing(machines, mishap):
-    host = machines("host")
-    members = [machines("one"), machines("two")]
-    keys = [token(host, name) for name in ["one", "two"]]
+def test_what_a_server_loses_is_sent_again_and_erases_nothing(host, new_machine, mishap):
+    author = new_machine("one")
+    teammate = new_machine("two")
+    everyone = [host, author, teammate]
+    authors_token = create_token(host, "one")
+    teammates_token = create_token(host, "two")
     host.run("backup", "empty")
-    with Server(host) as server:
-        for member, key in zip(members, keys, strict=True):
-            member.run("remote", "add", server.url, given=key)
-        members[0].run("remember", "first draft")
+
+    with TeamServer(host) as server:
+        link(author, server, authors_token)
+        link(teammate, server, teammates_token)
+        author.run("remember", "first draft")
         host.run("backup", "early")
-        members[0].run("update", 1, "--text", "first")
-        members[1].run("remember", "second")
-        server.call(keys[0], "remember", {"text": "third"})
-        assert shared_texts(host, *members) == [["first", "second", "third"]] * 3
-    for member in members:
-        member.run("stop")
-    if mishap == "replaced":
-        shutil.rmtree(host.data / "store")
-    commands = {
-        "restored": ["restore", "early", "--yes"],
-        "emptied": ["project", "forget", "shop", "--yes"],
-        "replaced": ["restore", "empty", "--yes"],
-        "renamed": ["project", "rename", "shop", "store"],
-    }
-    host.run(*commands[mishap])
-    with Server(host, server.address):
-        server.call(keys[0], "remember", {"text": "fourth"})
-        assert shared_texts(host, *members) == [["first", "fourth", "second", "third"]] * 3
-        members[1].run("forget", "--query", "first", "--yes")
-        assert shared_texts(host, *members) == [["fourth", "second", "third"]] * 3
+        author.run("update", 1, "--text", "first")
+        teammate.run("remember", "second")
+        server.call(authors_token, "remember", {"text": "third"})
+        assert_synced_to(everyone, ["first", "second", "third"])
+
+    author.run("stop")
+    teammate.run("stop")
+    cause_mishap(host, mishap)
+
+    with TeamServer(host, server.address):
+        server.call(authors_token, "remember", {"text": "fourth"})
+        assert_synced_to(everyone, ["first", "fourth", "second", "third"])
+        teammate.run("forget", "--query", "first", "--yes")
+        assert_synced_to(everyone, ["fourth", "second", "third"])
 
 
-def test_an_erasure_reaches_readers_and_the_history_of_shared_records(machines):
-    host = machines("host")
-    writer = machines("writer")
-    reader = machines("reader")
-    writing = token(host, "writer")
-    reading = host.json("token", "create", "reader", "--project", "shop")["token"]
-    with Server(host) as server:
-        writer.run("remote", "add", server.url, "--everything", given=writing)
-        reader.run("remote", "add", server.url, "--everything", given=reading)
+def test_an_erasure_reaches_readers_and_the_history_of_shared_records(host, new_machine):
+    writer = new_machine("writer")
+    reader = new_machine("reader")
+    everyone = [writer, host, reader]
+    writers_token = create_token(host, "writer")
+    readers_token = create_token(host, "reader", write=False)
+    with TeamServer(host) as server:
+        link(writer, server, writers_token, "--everything")
+        link(reader, server, readers_token, "--everything")
         writer.turn("Fix the cart. Never deploy to Zanzibar.")
         writer.run("remember", "--key", "owner", "Ask the walrus")
-        shared_texts(writer, reader)
+        sync(writer, reader)
         writer.run("remember", "--key", "owner", "Ask the otter")
-        shared_texts(writer, reader)
+        sync(writer, reader)
+
         writer.run("forget", 2)
         writer.run("forget", "--query", "walrus", "--yes")
-        assert (
-            shared_texts(writer, host, reader)
-            == [["Ask the otter", "Fix the cart. [forgotten]."]] * 3
-        )
-        for machine in [writer, host, reader]:
+        assert_synced_to(everyone, ["Ask the otter", "Fix the cart. [forgotten]."])
+        for machine in everyone:
             exported = machine.run("export", "--all")
-            assert "Zanzibar" not in exported and "walrus" not in exported
+            assert "Zanzibar" not in exported
+            assert "walrus" not in exported
 
 
-def test_an_erasure_outlasts_a_copy_of_the_servers_files_and_travels_from_the_server(machines):
-    host = machines("host")
-    member = machines("member")
-    key = token(host, "one")
-    with Server(host) as server:
-        member.run("remote", "add", server.url, given=key)
+def test_an_erasure_outlasts_a_copy_of_the_servers_files_and_travels_from_the_server(
+    host, new_machine
+):
+    member = new_machine("member")
+    token = create_token(host, "one")
+    with TeamServer(host) as server:
+        link(member, server, token)
         member.run("remember", "Ask the walrus")
-        for text in ["Ask the okapi", "Ask the otter"]:
-            member.run("remember", "--key", "owner", text)
-    shutil.copytree(host.data / "store", host.home / "copy")
-    with Server(host, server.address):
+        member.run("remember", "--key", "owner", "Ask the okapi")
+        member.run("remember", "--key", "owner", "Ask the otter")
+
+    store = host.data / "store"
+    old_copy = shutil.copytree(store, host.home / "copy")
+    with TeamServer(host, server.address):
         member.run("forget", 1)
         member.flush()
-    shutil.rmtree(host.data / "store")
-    shutil.copytree(host.home / "copy", host.data / "store")
-    with Server(host, server.address):
+
+    shutil.rmtree(store)
+    shutil.copytree(old_copy, store)
+    with TeamServer(host, server.address):
         host.run("forget", "--project", "shop", "--query", "okapi", "--yes")
-        assert shared_texts(member, host) == [["Ask the otter"]] * 2
+        assert_synced_to([member, host], ["Ask the otter"])
         assert "okapi" not in member.run("export")
 
 
-def test_a_confirmation_holds_against_a_teammates_agent(machines):
-    host = machines("host")
-    members = [machines("one"), machines("two")]
-    keys = [token(host, name) for name in ["one", "two"]]
-    with Server(host) as server:
-        for member, key in zip(members, keys, strict=True):
-            member.run("remote", "add", server.url, given=key)
-        members[0].run("remember", "--kind", "rule", "Use npm", env=AGENT)
-        shared_texts(*members)
-        members[0].run("update", 1, "--confirm")
-        shared_texts(*members)
-        members[1].run("remember", "--kind", "rule", "Use pnpm instead of npm", env=AGENT)
-        assert shared_texts(*members) == [["Use npm", "Use pnpm instead of npm"]] * 2
+def test_a_confirmation_holds_against_a_teammates_agent(host, new_machine):
+    author = new_machine("one")
+    teammate = new_machine("two")
+    authors_token = create_token(host, "one")
+    teammates_token = create_token(host, "two")
+    with TeamServer(host) as server:
+        link(author, server, authors_token)
+        link(teammate, server, teammates_token)
+        author.run("remember", "--kind", "rule", "Use npm", env=AGENT_ENV)
+        sync(author, teammate)
+        author.run("update", 1, "--confirm")
+        sync(author, teammate)
+
+        teammate.run("remember", "--kind", "rule", "Use pnpm instead of npm", env=AGENT_ENV)
+        assert_synced_to([author, teammate], ["Use npm", "Use pnpm instead of npm"])
 
 
 @pytest.fixture
@@ -282,48 +219,57 @@ def database():
         yield url
 
 
-def test_two_servers_share_postgres_and_one_is_killed_under_load(machines, database):
-    hosts, local = [machines("first"), machines("second")], machines("local")
-    for host in hosts:
-        host.configure(f'[server]\ndatabase = "{database}"\nrequests_per_second = 100000\n')
-    local.run("remember", "--project", "shop", "moved from a laptop")
-    local.run("remember", "--project", "shop", "and one more, for the statistics")
-    hosts[0].run("import", "-", given=local.run("export", "--all"))
-    key, acknowledged, numbers, done = (
-        token(hosts[0], "one"),
-        [],
-        itertools.count(),
-        threading.Event(),
-    )
+def write_while_one_is_killed(victim, survivor, token):
+    """Writes to both servers from several threads, and returns the texts that they acknowledged."""
+    acknowledged = []
+    numbers = itertools.count()
+    stop = threading.Event()
 
-    def write(server):
-        while not done.is_set():
+    def keep_writing(server):
+        while not stop.is_set():
             try:
-                acknowledged.append(
-                    server.call(key, "remember", {"text": f"note {next(numbers)}"})["text"]
-                )
-            except (OSError, http.client.HTTPException):
+                written = server.call(token, "remember", {"text": f"note {next(numbers)}"})
+            except (OSError, HTTPException):
                 return
+            acknowledged.append(written["text"])
 
-    with Server(hosts[0]) as first, Server(hosts[1]) as second, ThreadPoolExecutor(6) as pool:
-        [moved] = second.call(key, "recall", {"text": "laptop"})
-        assert (
-            postgres.query(
-                database, "ANALYZE; SELECT attname FROM pg_stats WHERE attname = 'vectors'"
-            )
-            == ""
-        )
-        first.call(key, "forget", {"ids": [moved["id"]]})
-        assert second.call(key, "recall", {"text": "laptop"}) == []
-        writers = [pool.submit(write, server) for server in [first, second] * 3]
+    targets = [victim, survivor] * 3
+    with ThreadPoolExecutor(len(targets)) as pool:
+        futures = [pool.submit(keep_writing, server) for server in targets]
         try:
-            until(lambda: len(acknowledged) > 100)
-            first.process.kill()
-            until(lambda: len(acknowledged) > 200)
+            wait_for(lambda: len(acknowledged) > 100)
+            victim.process.kill()
+            wait_for(lambda: len(acknowledged) > 200)
         finally:
-            done.set()
-        [writer.result() for writer in writers]
-        stored = [record["text"] for record in second.call(key, "export", {})]
-    assert set(acknowledged) <= set(stored) and len(stored) == len(set(stored))
-    local.run("import", "-", given=hosts[1].run("export", "--all"))
-    assert sorted(local.texts("list", "--all")) == sorted([*stored, "moved from a laptop"])
+            stop.set()
+        for future in futures:
+            future.result()
+    return acknowledged
+
+
+def test_two_servers_share_postgres_and_one_is_killed_under_load(new_machine, database):
+    first_host = new_machine("first")
+    second_host = new_machine("second")
+    for host in [first_host, second_host]:
+        host.configure(f'[server]\ndatabase = "{database}"\nrequests_per_second = 100000\n')
+    laptop = new_machine("local")
+    laptop.run("remember", "--project", "shop", "moved from a laptop")
+    laptop.run("remember", "--project", "shop", "and one more, for the statistics")
+    first_host.run("import", "-", stdin=laptop.run("export", "--all"))
+    token = create_token(first_host, "one")
+
+    with TeamServer(first_host) as first, TeamServer(second_host) as second:
+        [moved] = second.call(token, "recall", {"text": "laptop"})
+        # The planner's statistics must hold no samples, which would outlive an erasure.
+        statistics = "ANALYZE; SELECT attname FROM pg_stats WHERE attname = 'vectors'"
+        assert postgres.query(database, statistics) == ""
+        first.call(token, "forget", {"ids": [moved["id"]]})
+        assert second.call(token, "recall", {"text": "laptop"}) == []
+
+        acknowledged = write_while_one_is_killed(first, second, token)
+        stored = [record["text"] for record in second.call(token, "export", {})]
+    assert set(acknowledged) <= set(stored)
+    assert len(stored) == len(set(stored))
+
+    laptop.run("import", "-", stdin=second_host.run("export", "--all"))
+    assert sorted(laptop.texts("list", "--all")) == sorted([*stored, "moved from a laptop"])

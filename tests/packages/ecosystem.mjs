@@ -6,26 +6,26 @@ import { MockLanguageModelV4 } from "ai/test";
 import { Memory } from "memcore";
 import { memoryTools } from "memcore/ai";
 
-const reply = (unified, part) => ({
-  content: [part],
-  finishReason: { unified },
-  usage: { inputTokens: { total: 1 }, outputTokens: { total: 1 } },
-  warnings: [],
-});
-const use = (toolName, input) =>
-  reply("tool-calls", {
-    type: "tool-call",
-    toolCallId: toolName,
-    toolName,
-    input: JSON.stringify(input),
-  });
+function reply(finishReason, part) {
+  return {
+    content: [part],
+    finishReason: { unified: finishReason },
+    usage: { inputTokens: { total: 1 }, outputTokens: { total: 1 } },
+    warnings: [],
+  };
+}
+
+function toolCall(toolName, input) {
+  const part = { type: "tool-call", toolCallId: toolName, toolName, input: JSON.stringify(input) };
+  return reply("tool-calls", part);
+}
 
 test("a model saves and searches", async () => {
   const memory = await Memory.open("memory", { model: "none" });
   const text = "The bicycle is green.";
   const replies = [
-    use("remember", { text }),
-    use("searchMemory", { query: "bicycle" }),
+    toolCall("remember", { text }),
+    toolCall("searchMemory", { query: "bicycle" }),
     reply("stop", { type: "text", text: "Green." }),
   ];
   const model = new MockLanguageModelV4({ doGenerate: async () => replies.shift() });
@@ -38,8 +38,9 @@ test("a model saves and searches", async () => {
 
   assert.equal(result.text, "Green.");
   const [{ id, created_at }] = await memory.list();
-  const [found] = model.doGenerateCalls.at(-1).prompt.at(-1).content;
-  assert.deepEqual(found.output.value, [
+  const lastRequest = model.doGenerateCalls.at(-1);
+  const [searchResult] = lastRequest.prompt.at(-1).content;
+  assert.deepEqual(searchResult.output.value, [
     { id, source: "assistant", date: created_at.toISOString(), text },
   ]);
 });

@@ -1,17 +1,24 @@
-"""`relay.py open` or `relay.py connect [URL TOKEN]`: keeps a memory open, and makes the call on each line."""
+"""Keeps a memory open, and makes the call on each line of its input: `[operation, *arguments]`.
+
+relay.py open
+relay.py connect [URL TOKEN]
+"""
 
 import json
 import sys
 
 from memcore import MemcoreError, Memory, Record
 
-how, url, token = [*sys.argv[1:], None, None][:3]
-memory = (
-    Memory.open(project="shop")
-    if how == "open"
-    else Memory.connect(url, token=token, project="shop")
-)
-for operation, *arguments in map(json.loads, sys.stdin):
+
+def open_memory(mode, url=None, token=None):
+    if mode == "open":
+        return Memory.open(project="shop")
+    return Memory.connect(url, token=token, project="shop")
+
+
+memory = open_memory(*sys.argv[1:])
+for line in sys.stdin:
+    operation, *arguments = json.loads(line)
     try:
         reply = getattr(memory, operation)(*arguments)
     except MemcoreError as error:

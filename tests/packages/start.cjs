@@ -1,3 +1,4 @@
+// The quick start, in CommonJS.
 const { Memory } = require("memcore");
 
 Memory.open("memory").then(async (memory) => {

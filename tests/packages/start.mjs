@@ -1,3 +1,4 @@
+// The quick start, as an ES module.
 import { Memory } from "memcore";
 
 const memory = await Memory.open("memory");

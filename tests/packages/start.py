@@ -1,3 +1,5 @@
+"""The quick start, in Python."""
+
 from memcore import Memory
 
 memory = Memory.open("memory")

@@ -3,8 +3,15 @@ const { parentPort, workerData } = require("node:worker_threads");
 const { Memory } = require("memcore");
 
 const { folder, text, stuck } = workerData;
-const embedder = (texts) =>
-  stuck ? new Promise(() => parentPort.postMessage("embedding")) : texts.map(() => [0, 1]);
+
+function embedder(batch) {
+  if (stuck) {
+    parentPort.postMessage("embedding");
+    return new Promise(() => {});
+  }
+  return batch.map(() => [0, 1]);
+}
+
 Memory.open(folder, { embedder }).then(async (memory) => {
   await memory.remember(text);
   await memory.flush();
