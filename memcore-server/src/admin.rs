@@ -35,8 +35,10 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
     let _ = service.capture().await;
     match name {
         LoadModel::NAME => {
-            let load =
-                async |LoadModel| Ok(timeout(MODEL_TIMEOUT, engine.load_model()).await.is_ok());
+            let load = async |LoadModel| {
+                let is_finished = timeout(MODEL_TIMEOUT, engine.load_model()).await.is_ok();
+                Ok(is_finished)
+            };
             run(request, load).await
         }
         OpenViewer::NAME => {
@@ -45,35 +47,25 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
             run(request, open).await
         }
         WriteBackup::NAME => {
-            run(request, async |WriteBackup(file)| {
-                engine.backup(&file).await
-            })
-            .await
+            let back_up = async |WriteBackup(file)| engine.backup(&file).await;
+            run(request, back_up).await
         }
         RestoreBackup::NAME => {
-            run(request, async |RestoreBackup(file)| {
-                engine.restore(&file).await
-            })
-            .await
+            let restore = async |RestoreBackup(file)| engine.restore(&file).await;
+            run(request, restore).await
         }
         RecoverRecords::NAME => {
-            run(request, async |RecoverRecords(wanted)| {
-                engine.recover(wanted).await
-            })
-            .await
+            let recover = async |RecoverRecords(wanted)| engine.recover(wanted).await;
+            run(request, recover).await
         }
         CreateToken::NAME => {
-            run(request, async |CreateToken(member)| {
-                engine.create_token(member).await
-            })
-            .await
+            let create = async |CreateToken(member)| engine.create_token(member).await;
+            run(request, create).await
         }
         ListTokens::NAME => run(request, async |ListTokens| engine.tokens().await).await,
         RevokeTokens::NAME => {
-            run(request, async |RevokeTokens(name)| {
-                engine.revoke_tokens(&name).await
-            })
-            .await
+            let revoke = async |RevokeTokens(name)| engine.revoke_tokens(&name).await;
+            run(request, revoke).await
         }
         AddRemote::NAME => {
             let add = async |AddRemote(remote, token)| {
@@ -83,10 +75,8 @@ pub async fn answer(service: &Arc<Service>, name: &str, body: &[u8]) -> Result<V
             run(request, add).await
         }
         RemoveRemote::NAME => {
-            run(request, async |RemoveRemote| {
-                engine.remove_remote(home).await
-            })
-            .await
+            let remove = async |RemoveRemote| engine.remove_remote(home).await;
+            run(request, remove).await
         }
         ListRemotes::NAME => run(request, async |ListRemotes| engine.remotes().await).await,
         _ => Err(ErrorKind::NotFound.error(format!("there is no operation {name:?}"))),

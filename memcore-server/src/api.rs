@@ -1,8 +1,12 @@
 //! `POST /v1/<operation>`: reading a body and writing a reply, for every kind of listener.
 
+use axum::Json;
+use axum::body::{Bytes, to_bytes};
+use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
+use memcore::internal::{headroom, limits};
 use memcore::{Error, ErrorKind, Result};
 use serde::Serialize;
 
@@ -10,15 +14,16 @@ use serde::Serialize;
 pub fn respond(result: Result<impl Serialize>) -> Response {
     match result.and_then(|reply| Ok(serde_json::to_vec(&reply)?)) {
         Ok(json) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
-        Err(error) => refuse(status(&error), error),
+        Err(error) => refuse(status_for(&error), error),
     }
 }
 
+/// An error as JSON, with a status of the caller's choice.
 pub fn refuse(status: StatusCode, error: Error) -> Response {
-    (status, axum::Json(error)).into_response()
+    (status, Json(error)).into_response()
 }
 
-fn status(error: &Error) -> StatusCode {
+fn status_for(error: &Error) -> StatusCode {
     match error.kind {
         ErrorKind::Invalid => StatusCode::BAD_REQUEST,
         ErrorKind::NotFound => StatusCode::NOT_FOUND,
@@ -30,23 +35,29 @@ fn status(error: &Error) -> StatusCode {
     }
 }
 
-/// A request's body, refused as soon as it is known to be over `limit` bytes.
-pub async fn body(request: axum::extract::Request, limit: usize) -> Result<axum::body::Bytes> {
-    let declared = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse().ok());
-    memcore::internal::limits::check("bytes in a request", declared.unwrap_or(0), limit)?;
-    if let Err(refusal) = memcore::internal::headroom::check(0, declared.unwrap_or(0)) {
+/// Reads a request's body, and refuses it as soon as it is known to be over `max_bytes`.
+pub async fn read_body(request: Request, max_bytes: usize) -> Result<Bytes> {
+    let declared_bytes = content_length(&request).unwrap_or(0);
+    limits::check("bytes in a request", declared_bytes, max_bytes)?;
+    if let Err(refusal) = headroom::check(0, declared_bytes) {
         // A client reads the answer only once it has sent everything.
-        let mut chunks = request.into_body().into_data_stream();
-        while let Some(Ok(_)) = chunks.next().await {}
+        discard_body(request).await;
         return Err(refusal);
     }
-    let bytes = axum::body::to_bytes(request.into_body(), limit).await;
-    bytes.map_err(|_| {
+    let body = to_bytes(request.into_body(), max_bytes).await;
+    body.map_err(|_| {
         ErrorKind::Limit.error(format!(
-            "the request is cut short, or over the limit of {limit} bytes"
+            "the request is cut short, or over the limit of {max_bytes} bytes"
         ))
     })
+}
+
+fn content_length(request: &Request) -> Option<usize> {
+    let length = request.headers().get(header::CONTENT_LENGTH)?;
+    length.to_str().ok()?.parse().ok()
+}
+
+async fn discard_body(request: Request) {
+    let mut chunks = request.into_body().into_data_stream();
+    while let Some(Ok(_)) = chunks.next().await {}
 }

@@ -11,20 +11,4 @@ mod service;
 pub mod team;
 mod viewer;
 
-pub use self::service::{serve, settings};
-
-/// Returns when the process is asked to end.
-pub async fn signal() {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        if let Ok(mut terminate) = signal(SignalKind::terminate()) {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = tokio::signal::ctrl_c() => {}
-            }
-            return;
-        }
-    }
-    let _ = tokio::signal::ctrl_c().await;
-}
+pub use self::service::{serve, settings, shutdown_signal};

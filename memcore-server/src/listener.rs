@@ -2,16 +2,20 @@
 
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
 
-pub struct Local(Listener);
+/// The pause after a connection could not be accepted.
+const RETRY_DELAY: Duration = Duration::from_millis(100);
 
-impl Local {
-    /// Listens at `path`. The caller holds the service's lock, so a socket there is a dead
-    /// service's.
+pub struct LocalListener(Listener);
+
+impl LocalListener {
+    /// Listens at `path`. The caller holds the service's lock, so any socket there was left by a
+    /// dead service and can be replaced.
     pub fn bind(path: &Path) -> io::Result<Self> {
         ListenerOptions::new()
             .name(path.to_fs_name::<GenericFilePath>()?)
@@ -21,7 +25,7 @@ impl Local {
     }
 }
 
-impl axum::serve::Listener for Local {
+impl axum::serve::Listener for LocalListener {
     type Io = Stream;
     type Addr = ();
 
@@ -31,7 +35,7 @@ impl axum::serve::Listener for Local {
                 Ok(stream) => return (stream, ()),
                 Err(error) => {
                     tracing::warn!("a connection was not accepted: {error}");
-                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                    tokio::time::sleep(RETRY_DELAY).await;
                 }
             }
         }

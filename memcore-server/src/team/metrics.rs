@@ -1,104 +1,93 @@
-//! Each token's rate, and the server's metrics. They name no project and no member.
+//! The server's metrics. They name no project and no member.
 
-use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use axum::http::StatusCode;
+use memcore::OPERATIONS;
 use parking_lot::Mutex;
 
 /// The upper bounds of the latency histogram, in seconds.
-const BOUNDS: [f64; 7] = [0.002, 0.01, 0.05, 0.25, 1.0, 5.0, f64::INFINITY];
+const BUCKET_BOUNDS: [f64; 7] = [0.002, 0.01, 0.05, 0.25, 1.0, 5.0, f64::INFINITY];
+
+const COUNTER_HEADER: &str = "# HELP memcore_requests_total Requests answered.\n\
+                              # TYPE memcore_requests_total counter\n";
+const HISTOGRAM_HEADER: &str = "# HELP memcore_request_seconds Time to answer.\n\
+                                # TYPE memcore_request_seconds histogram\n";
 
 #[derive(Default)]
-struct Tally {
-    statuses: BTreeMap<u16, u64>,
-    within: [u64; BOUNDS.len()],
-    seconds: f64,
+pub struct Metrics {
+    by_operation: Mutex<BTreeMap<&'static str, Tally>>,
 }
 
-pub struct Metrics {
-    rate: f64,
-    /// For each token: the requests that it may still make, as of when.
-    buckets: Mutex<HashMap<String, (f64, Instant)>>,
-    operations: Mutex<BTreeMap<&'static str, Tally>>,
+/// The requests for one operation.
+#[derive(Default)]
+struct Tally {
+    by_status: BTreeMap<u16, u64>,
+    /// For each bound, the requests that took no longer than it.
+    buckets: [u64; BUCKET_BOUNDS.len()],
+    total_seconds: f64,
 }
 
 impl Metrics {
-    pub fn new(requests_per_second: u32) -> Self {
-        Self {
-            rate: requests_per_second.into(),
-            buckets: Mutex::default(),
-            operations: Mutex::default(),
+    pub fn record(&self, path: &str, status: StatusCode, duration: Duration) {
+        let operation = operation_label(path);
+        let seconds = duration.as_secs_f64();
+        let mut by_operation = self.by_operation.lock();
+        let tally = by_operation.entry(operation).or_default();
+        *tally.by_status.entry(status.as_u16()).or_default() += 1;
+        tally.total_seconds += seconds;
+        for (count, bound) in tally.buckets.iter_mut().zip(BUCKET_BOUNDS) {
+            if seconds <= bound {
+                *count += 1;
+            }
         }
-    }
-
-    pub fn allows(&self, token: &str) -> bool {
-        let (mut buckets, burst) = (self.buckets.lock(), 2.0 * self.rate);
-        let (left, at) = buckets
-            .entry(token.into())
-            .or_insert((burst, Instant::now()));
-        *left = burst.min(
-            *left
-                + std::mem::replace(at, Instant::now())
-                    .elapsed()
-                    .as_secs_f64()
-                    * self.rate,
-        );
-        let allowed = *left >= 1.0;
-        *left -= f64::from(u8::from(allowed));
-        allowed
-    }
-
-    pub fn count(&self, path: &str, status: StatusCode, took: Duration) {
-        // A label comes from a fixed list, so that no caller can make the metrics grow.
-        let mut names = memcore::OPERATIONS
-            .iter()
-            .map(|operation| operation.name)
-            .chain(["mcp", "metrics"]);
-        let name = names
-            .find(|&name| path.rsplit('/').next() == Some(name))
-            .unwrap_or("other");
-        let mut operations = self.operations.lock();
-        let tally = operations.entry(name).or_default();
-        *tally.statuses.entry(status.as_u16()).or_default() += 1;
-        tally.seconds += took.as_secs_f64();
-        tally
-            .within
-            .iter_mut()
-            .zip(BOUNDS)
-            .filter(|(_, bound)| took.as_secs_f64() <= *bound)
-            .for_each(|(count, _)| *count += 1);
     }
 
     /// The metrics in Prometheus's text format.
-    pub fn prometheus(&self) -> String {
-        let mut requests = String::from(
-            "# HELP memcore_requests_total Requests answered.\n# TYPE memcore_requests_total counter\n",
-        );
-        let mut times = String::from(
-            "# HELP memcore_request_seconds Time to answer.\n# TYPE memcore_request_seconds histogram\n",
-        );
-        for (name, tally) in self.operations.lock().iter() {
-            let label = format!("operation=\"{name}\"");
-            requests.extend(tally.statuses.iter().map(|(status, count)| {
-                format!("memcore_requests_total{{{label},status=\"{status}\"}} {count}\n")
-            }));
-            let bounds = BOUNDS.map(|bound| {
-                if bound.is_finite() {
-                    bound.to_string()
-                } else {
-                    "+Inf".into()
-                }
-            });
-            times.extend(bounds.iter().zip(tally.within).map(|(bound, count)| {
-                format!("memcore_request_seconds_bucket{{{label},le=\"{bound}\"}} {count}\n")
-            }));
-            times += &format!(
-                "memcore_request_seconds_sum{{{label}}} {}\nmemcore_request_seconds_count{{{label}}} {}\n",
-                tally.seconds,
-                tally.within[BOUNDS.len() - 1]
-            );
+    pub fn to_prometheus(&self) -> String {
+        let mut counters = String::from(COUNTER_HEADER);
+        let mut histograms = String::from(HISTOGRAM_HEADER);
+        for (operation, tally) in self.by_operation.lock().iter() {
+            let label = format!("operation=\"{operation}\"");
+            tally.write_counters(&label, &mut counters);
+            tally.write_histogram(&label, &mut histograms);
         }
-        requests + &times
+        counters + &histograms
+    }
+}
+
+/// A label comes from a fixed list, so that no caller can make the metrics grow.
+fn operation_label(path: &str) -> &'static str {
+    let last_segment = path.rsplit('/').next();
+    OPERATIONS
+        .iter()
+        .map(|operation| operation.name)
+        .chain(["mcp", "metrics"])
+        .find(|&name| last_segment == Some(name))
+        .unwrap_or("other")
+}
+
+impl Tally {
+    fn write_counters(&self, label: &str, output: &mut String) {
+        for (status, count) in &self.by_status {
+            *output += &format!("memcore_requests_total{{{label},status=\"{status}\"}} {count}\n");
+        }
+    }
+
+    fn write_histogram(&self, label: &str, output: &mut String) {
+        const NAME: &str = "memcore_request_seconds";
+        for (bound, count) in BUCKET_BOUNDS.iter().zip(self.buckets) {
+            let bound = if bound.is_finite() {
+                bound.to_string()
+            } else {
+                "+Inf".into()
+            };
+            *output += &format!("{NAME}_bucket{{{label},le=\"{bound}\"}} {count}\n");
+        }
+        // The last bound is infinite, so its bucket has every request.
+        let [.., total_count] = self.buckets;
+        *output += &format!("{NAME}_sum{{{label}}} {}\n", self.total_seconds);
+        *output += &format!("{NAME}_count{{{label}}} {total_count}\n");
     }
 }

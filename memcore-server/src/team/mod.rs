@@ -1,31 +1,36 @@
 //! The team server: the HTTP API and MCP, for the holders of tokens.
 
+mod access;
 mod metrics;
 mod openapi;
+mod rate_limit;
 
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::extract::{Path, Request, State};
-use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
-use memcore::{Call, Engine, Error, ErrorKind, Member, ProjectRef, Result, Scope, config};
+use axum::serve::ListenerExt;
+use axum::{Extension, Json, Router, middleware};
+use memcore::{Call, Engine, Error, ErrorKind, Member, Reply, Result, VERSION, config};
+use serde_json::json;
+use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
+pub use self::access::{mcp_scope, without_server_details};
 use self::metrics::Metrics;
 pub use self::openapi::description as openapi;
+use self::rate_limit::RateLimiter;
 use crate::api;
 use crate::service::Service;
 
-/// Names the project of an MCP client whose token has several.
-const PROJECT_HEADER: &str = "memcore-project";
 /// How long a client may take to send a request.
-const UPLOAD: Duration = Duration::from_secs(60);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What makes a service a team server.
 pub struct TeamServer {
@@ -36,9 +41,11 @@ pub struct TeamServer {
     pub mcp: fn(Engine, usize) -> Router,
 }
 
+/// The state that the routes share.
 struct Team {
     service: Arc<Service>,
-    limit: usize,
+    max_request_bytes: usize,
+    rate_limiter: RateLimiter,
     metrics: Metrics,
 }
 
@@ -47,165 +54,89 @@ pub(crate) async fn start(
     service: Arc<Service>,
     TeamServer { address, mcp }: TeamServer,
     settings: config::Server,
-) -> Result<JoinHandle<std::io::Result<()>>> {
+) -> Result<JoinHandle<io::Result<()>>> {
     if service.engine.tokens().await?.is_empty() {
         return Err(ErrorKind::Denied
             .error("a team server needs a token, and there is none")
             .hint("run `memcore token create NAME --project PROJECT --write`"));
     }
-    let listener = tokio::net::TcpListener::bind(address)
+    let listener = TcpListener::bind(address)
         .await
         .map_err(|error| ErrorKind::Unavailable.error(error).at(address))?;
     eprintln!("memcore serves http://{}", listener.local_addr()?);
+
     let team = Arc::new(Team {
         service: service.clone(),
-        limit: settings.request_megabytes << 20,
-        metrics: Metrics::new(settings.requests_per_second),
+        max_request_bytes: settings.request_megabytes << 20,
+        rate_limiter: RateLimiter::new(settings.requests_per_second),
+        metrics: Metrics::default(),
     });
-    let routes = Router::new()
-        .route("/v1/{operation}", post(call))
-        .route("/metrics", get(metrics))
-        .merge(mcp(service.engine.clone(), team.limit).with_state(()))
-        .layer(middleware::from_fn_with_state(team.clone(), admit))
-        .route("/health", get(health))
-        .route("/openapi.json", get(async || Json(openapi::description())))
-        .with_state(team);
+    let mcp_route = mcp(service.engine.clone(), team.max_request_bytes);
+    let routes = routes(team, mcp_route);
+
     let engine = service.engine.clone();
     tokio::spawn(async move { engine.load_model().await });
-    let listener =
-        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    Ok(tokio::spawn(
-        axum::serve(listener, routes)
-            .with_graceful_shutdown(service.stopped())
-            .into_future(),
-    ))
+
+    let listener = listener.tap_io(|stream| {
+        let _ = stream.set_nodelay(true);
+    });
+    let server = axum::serve(listener, routes).with_graceful_shutdown(service.stopped());
+    Ok(tokio::spawn(server.into_future()))
 }
 
-/// The scope of an MCP request that was let through.
-pub fn mcp_scope(request: Option<&Parts>) -> Result<Scope> {
-    let member = request
-        .and_then(|request| request.extensions.get::<Member>())
-        .ok_or_else(|| ErrorKind::Denied.error("a token is needed"))?;
-    let project = request
-        .and_then(|request| request.headers.get(PROJECT_HEADER))
-        .and_then(|name| std::str::from_utf8(name.as_bytes()).ok());
-    let scope = Scope {
-        agent: true,
-        global: true,
-        ..project.map(Scope::named).unwrap_or_default()
-    };
-    Ok(confined(scope, member.clone()))
+fn routes(team: Arc<Team>, mcp_route: Router) -> Router {
+    Router::new()
+        .route("/v1/{operation}", post(handle_call))
+        .route("/metrics", get(handle_metrics))
+        .merge(mcp_route.with_state(()))
+        .layer(middleware::from_fn_with_state(team.clone(), access::admit))
+        // The routes after the layer need no token.
+        .route("/health", get(handle_health))
+        .route("/openapi.json", get(async || Json(openapi::description())))
+        .with_state(team)
 }
 
-/// The caller's scope within what its token allows. One that names no project gets the token's
-/// first.
-fn confined(scope: Scope, member: Member) -> Scope {
-    let unnamed = scope.project == ProjectRef::default()
-        && !member.projects.iter().any(|name| name == "default");
-    let project = member
-        .projects
-        .first()
-        .filter(|_| unnamed)
-        .cloned()
-        .map_or(scope.project, ProjectRef::Name);
-    Scope {
-        project,
-        unredacted: false,
-        member: Some(member),
-        ..scope
-    }
-}
-
-/// Lets through a request with a valid token that keeps to its rate.
-async fn admit(State(team): State<Arc<Team>>, mut request: Request, next: Next) -> Response {
-    let (start, path) = (Instant::now(), request.uri().path().to_owned());
-    let bearer = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = bearer
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map_or("", |(_, token)| token.trim());
-    let refuse = |status, error: Error, (name, value)| {
-        let mut response = api::refuse(status, error);
-        response
-            .headers_mut()
-            .insert::<header::HeaderName>(name, HeaderValue::from_static(value));
-        response
-    };
-    let response = match team.service.engine.authenticate(token).await {
-        Ok(Some(token)) if team.metrics.allows(&token.id) => {
-            request.extensions_mut().insert(token.member);
-            next.run(request).await
-        }
-        Ok(Some(_)) => refuse(
-            StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Limit
-                .error("too many requests with this token")
-                .hint("wait a second"),
-            (header::RETRY_AFTER, "1"),
-        ),
-        Ok(None) => refuse(
-            StatusCode::UNAUTHORIZED,
-            ErrorKind::Denied.error("the token is missing, wrong or revoked"),
-            (header::WWW_AUTHENTICATE, "Bearer"),
-        ),
-        Err(_) => api::respond(Err::<(), _>(
-            ErrorKind::Unavailable.error("the store does not answer"),
-        )),
-    };
-    team.metrics
-        .count(&path, response.status(), start.elapsed());
-    response
-}
-
-async fn call(
+async fn handle_call(
     State(team): State<Arc<Team>>,
     Extension(member): Extension<Member>,
     Path(operation): Path<String>,
     request: Request,
 ) -> Response {
-    let answer = async {
-        let body = tokio::time::timeout(UPLOAD, api::body(request, team.limit))
-            .await
-            .map_err(|_| ErrorKind::Limit.error("the request took too long to arrive"))?;
-        let (scope, call) = Call::read(&operation, &body?)?;
-        let memory = team.service.engine.with_scope(confined(scope, member));
-        tokio::spawn(async move { call.on(&memory).await }).await?
+    let result = answer_call(&team, member, &operation, request).await;
+    api::respond(result.map_err(without_server_details))
+}
+
+async fn answer_call(
+    team: &Team,
+    member: Member,
+    operation: &str,
+    request: Request,
+) -> Result<Reply> {
+    let upload = api::read_body(request, team.max_request_bytes);
+    let Ok(body) = timeout(UPLOAD_TIMEOUT, upload).await else {
+        return Err(ErrorKind::Limit.error("the request took too long to arrive"));
     };
-    api::respond(answer.await.map_err(without_server_details))
+    let (scope, call) = Call::read(operation, &body?)?;
+    let scope = access::confine(scope, member);
+    let memory = team.service.engine.with_scope(scope);
+    // A task of its own finishes the call even if the client disconnects.
+    tokio::spawn(async move { call.on(&memory).await }).await?
 }
 
-/// An error as a member may see it. The server's own troubles can name its files and other
-/// projects' records.
-pub fn without_server_details(error: Error) -> Error {
-    if !matches!(error.kind, ErrorKind::Storage | ErrorKind::Damaged) {
-        return error;
-    }
-    tracing::error!("{error}");
-    error
-        .kind
-        .error("the server's store failed")
-        .hint("its operator can see why in service.log")
+async fn handle_health(State(team): State<Arc<Team>>) -> Response {
+    // Looking up any token shows whether the store answers.
+    let health = match team.service.engine.authenticate("").await {
+        Ok(_) => Ok(json!({"status": "ok", "version": VERSION})),
+        Err(_) => Err(store_unavailable()),
+    };
+    api::respond(health)
 }
 
-async fn health(State(team): State<Arc<Team>>) -> Response {
-    let reachable = team
-        .service
-        .engine
-        .authenticate("")
-        .await
-        .map_err(|_| ErrorKind::Unavailable.error("the store does not answer"));
-    api::respond(
-        reachable.map(|_| serde_json::json!({"status": "ok", "version": memcore::VERSION})),
-    )
+async fn handle_metrics(State(team): State<Arc<Team>>) -> Response {
+    let headers = [(header::CONTENT_TYPE, "text/plain; version=0.0.4")];
+    (headers, team.metrics.to_prometheus()).into_response()
 }
 
-async fn metrics(
-    State(team): State<Arc<Team>>,
-) -> ([(header::HeaderName, &'static str); 1], String) {
-    (
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
-        team.metrics.prometheus(),
-    )
+fn store_unavailable() -> Error {
+    ErrorKind::Unavailable.error("the store does not answer")
 }

@@ -1,111 +1,158 @@
-// What will the agent see, and what did it see?
-import { call, choice, choose, latest, post } from "./api.js";
+// The agent's view: what an agent would be told, and what past sessions were told.
+import {
+  ALL_PROJECTS,
+  call,
+  latestOnlyCaller,
+  loadSettings,
+  selectProject,
+  selection,
+} from "./api.js";
 import { card } from "./cards.js";
-import { button, control, debounced, empty, fill, h, heading, redrawer, section } from "./dom.js";
-import { existing } from "./record.js";
-import { moment, number, t } from "./words.js";
+import {
+  button,
+  control,
+  debounced,
+  emptyState,
+  fill,
+  h,
+  heading,
+  redrawer,
+  section,
+} from "./dom.js";
+import { formatNumber, formatSession, formatTime } from "./format.js";
+import { fetchExisting } from "./record.js";
+import { t } from "./words.js";
 
 /** @import { View } from "./api.js" */
 /** @typedef {{ at: string, moment: string, ids: number[], tokens: number }} Delivery */
+/** @typedef {{ session: string, deliveries: Delivery[] }} Session */
 
-/** @param {{ text: string, reason: string }} block */
-const exact = ({ text, reason }) =>
-  text ? h("pre", {}, text) : h("p.muted", { title: reason }, t("silence"));
-
-/** @param {Delivery} delivery */
-async function delivered({ at, moment: when, ids, tokens }) {
-  const records = await existing(ids);
-  const title = h(
-    "h2.run",
-    {},
-    t(when),
-    h("time", {}, `${moment(at)} · ${number(tokens)} ${t("tokens")}`),
-  );
-  return [
-    title,
-    ...records.map(card),
-    ids.length > 0 && records.length === 0 && h("p.muted", {}, t("erased")),
-  ];
+/**
+ * A block of context in the exact words that an agent gets.
+ * @param {{ text: string, reason: string }} block
+ */
+function contextBlock({ text, reason }) {
+  return text ? h("pre", {}, text) : h("p.muted", { title: reason }, t("silence"));
 }
 
 /**
- * A session's line, which loads what it was told when it is opened.
- * @param {{ session: string, deliveries: Delivery[] }} told
+ * @param {string} time
+ * @param {number} tokens
  */
-function session({ session: id, deliveries }) {
+function formatTimeAndTokens(time, tokens) {
+  return `${formatTime(time)} · ${formatNumber(tokens)} ${t("tokens")}`;
+}
+
+/** @param {Delivery} delivery */
+async function deliveryElements({ at, moment, ids, tokens }) {
+  const records = await fetchExisting(ids);
+  const title = h("h2.run", {}, t(moment), h("time", {}, formatTimeAndTokens(at, tokens)));
+  const areAllErased = ids.length > 0 && records.length === 0;
+  if (areAllErased) return [title, h("p.muted", {}, t("erased"))];
+  return [title, ...records.map(card)];
+}
+
+/**
+ * A session's line, which loads what the session was told when it is first opened.
+ * @param {Session} session
+ */
+function sessionDetails({ session, deliveries }) {
   const tokens = deliveries.reduce((sum, delivery) => sum + delivery.tokens, 0);
-  const aside = h(
-    "span.muted",
-    {},
-    `${moment(deliveries[0]?.at ?? "")} · ${number(tokens)} ${t("tokens")}`,
-  );
-  const inside = h("div.list");
-  const ontoggle = async () =>
-    inside.firstChild ?? fill(inside, ...(await Promise.all(deliveries.map(delivered))));
-  return h(
-    "details",
-    { ontoggle },
-    h("summary", {}, `${t("session")} ${id.slice(0, 8)}`, aside),
-    inside,
-  );
+  const totals = h("span.muted", {}, formatTimeAndTokens(deliveries[0]?.at ?? "", tokens));
+  const list = h("div.list");
+  async function ontoggle() {
+    if (list.hasChildNodes()) return;
+    const groups = await Promise.all(deliveries.map(deliveryElements));
+    fill(list, groups.flat());
+  }
+  return h("details", { ontoggle }, h("summary", {}, formatSession(session), totals), list);
 }
 
-/** @returns {View} */
-function chooser() {
-  const names = h("div.chips");
-  const redraw = redrawer(names);
-  const refresh = async () => {
-    /** @type {string[]} */
-    const all = (await call("projects")).map((/** @type {{ name: string }} */ { name }) => name);
-    redraw(all, () => all.map((name) => button(name, () => choose(name))));
-  };
-  return {
-    element: h(
-      "div",
-      {},
-      heading(t("agent"), t("agentHelp")),
-      empty(t("oneProject"), t("oneProjectHelp"), names),
-    ),
-    refresh,
-  };
+/**
+ * Lists the sessions, unless the reader has one open.
+ * @param {HTMLElement} list
+ * @param {Session[]} sessions
+ */
+function updateSessions(list, sessions) {
+  if (list.querySelector("[open]")) return;
+  if (sessions.length === 0) {
+    fill(list, h("p.muted", {}, t("noneTold")));
+  } else {
+    fill(list, sessions.map(sessionDetails));
+  }
 }
 
-/** @returns {View} */
-export function agent() {
-  if (!choice.project) return chooser();
-  const [brief, recalled, past] = [h("div.brief"), h("div.recalled"), h("div")];
-  const notice = h("p.notice", { hidden: true }, t("whilePaused"));
-  const [ask, redrawBrief] = [latest(), redrawer(brief)];
-  const recall = async () => {
-    const block = prompt.value.trim() && (await ask("context", { text: prompt.value }));
-    if (block !== undefined)
-      fill(
-        recalled,
-        block &&
-          prompt.value.trim() && [exact(block), block.text && h("p.muted", {}, t("onlyOnce"))],
-      );
-  };
-  const prompt = control("input.search", {
+/**
+ * A box for a prompt, above what would come with that prompt.
+ * @returns {View}
+ */
+function promptPreview() {
+  const callLatest = latestOnlyCaller();
+  const output = h("div.recalled");
+  const input = control("input.search", {
     placeholder: t("typePrompt"),
     "aria-label": t("typePrompt"),
-    oninput: debounced(recall),
+    oninput: debounced(refresh),
   });
-  const refresh = async () => {
-    const [block, { sessions }, { paused }] = await Promise.all([
+  async function refresh() {
+    if (!input.value.trim()) {
+      fill(output);
+      return;
+    }
+    const block = await callLatest("context", { text: input.value });
+    if (!block) return;
+    // The box may have been emptied while the call ran.
+    if (input.value.trim()) {
+      fill(output, contextBlock(block), block.text && h("p.muted", {}, t("onlyOnce")));
+    } else {
+      fill(output);
+    }
+  }
+  return { element: section(t("forPrompt"), input, output), refresh };
+}
+
+/** @returns {View} */
+function projectChooser() {
+  const buttons = h("div.chips");
+  const redraw = redrawer(buttons);
+  async function refresh() {
+    /** @type {{ name: string }[]} */
+    const projects = await call("projects");
+    const names = projects.map((project) => project.name);
+    redraw(names, () => names.map((name) => button(name, () => selectProject(name))));
+  }
+  const element = h("div", {}, [
+    heading(t("agent"), t("agentHelp")),
+    emptyState(t("oneProject"), t("oneProjectHelp"), buttons),
+  ]);
+  return { element, refresh };
+}
+
+/** @returns {View} */
+export function agentView() {
+  if (selection.project === ALL_PROJECTS) return projectChooser();
+  const pausedNotice = h("p.notice", { hidden: true }, t("whilePaused"));
+  const preview = promptPreview();
+  const brief = h("div.brief");
+  const redrawBrief = redrawer(brief);
+  const sessionList = h("div");
+  async function refresh() {
+    const [block, activity, settings] = await Promise.all([
       call("context"),
       call("activity"),
-      post("/settings", null),
-      recall(),
+      loadSettings(),
+      preview.refresh(),
     ]);
-    notice.hidden = !paused;
-    redrawBrief(block, () => [exact(block)]);
-    if (!past.querySelector("[open]"))
-      fill(past, sessions.map(session), sessions.length === 0 && h("p.muted", {}, t("noneTold")));
-  };
-  const sections = [
-    section(t("forPrompt"), prompt, recalled),
+    pausedNotice.hidden = !settings.paused;
+    redrawBrief(block, () => [contextBlock(block)]);
+    updateSessions(sessionList, activity.sessions);
+  }
+  const element = h("div", {}, [
+    heading(t("agent"), t("agentHelp")),
+    pausedNotice,
+    preview.element,
     section(t("brief"), brief),
-    section(t("told"), past),
-  ];
-  return { element: h("div", {}, heading(t("agent"), t("agentHelp")), notice, sections), refresh };
+    section(t("told"), sessionList),
+  ]);
+  return { element, refresh };
 }

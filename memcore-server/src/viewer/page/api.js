@@ -1,4 +1,4 @@
-// Calling the service, and the choices that every view shares.
+// Calling the service, and the choice of project that every view shares.
 
 /**
  * @typedef {object} Memory A record, or a hit.
@@ -25,61 +25,95 @@
  */
 
 /**
- * @typedef {object} View
- * @property {HTMLElement} element
- * @property {() => Promise<unknown>} refresh Called when the view opens, and whenever records change.
+ * @typedef {object} Settings
+ * @property {boolean} paused
+ * @property {number} budget
+ * @property {number} memories
+ * @property {number} threshold
+ * @property {string[]} exclude
  */
-
-const address = new URL(location.href);
-
-/** The chosen project's name, or "" for all. */
-export const choice = { project: address.searchParams.get("project") ?? "" };
-
-/** @param {string} project */
-export function choose(project) {
-  choice.project = project;
-  const now = new URL(location.href);
-  now.searchParams.set("project", project);
-  history.replaceState(null, "", now);
-  window.dispatchEvent(new Event("chosen"));
-}
-
-/** @type {(path: string, body: unknown) => Promise<any>} */
-export const post = async (path, body) => {
-  const headers = { authorization: `Bearer ${address.searchParams.get("token")}` };
-  const answer = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
-  const reply = await answer.json();
-  if (!answer.ok) throw new Error([reply.message, reply.hint].filter(Boolean).join(": "));
-  return reply;
-};
-
-/** @type {(operation: string, request?: unknown, project?: string) => Promise<any>} */
-export const call = (operation, request, project = choice.project) => {
-  const scope = {
-    ...(project ? { project } : { all: true }),
-    zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-  };
-  return post(`/v1/${operation}`, { scope, request });
-};
 
 /**
- * Makes a change, and has the open view refresh.
- * @type {typeof call}
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {() => Promise<unknown>} refresh It runs when the view opens, and when records change.
  */
-export const change = async (...parts) => {
-  const reply = await call(...parts);
-  window.dispatchEvent(new Event("changed"));
-  return reply;
-};
 
-/** A function that makes calls, of which all but the latest give `undefined`. */
-export function latest() {
-  let count = 0;
-  /** @type {typeof call} */
-  const calling = async (...parts) => {
-    const own = ++count;
-    const reply = await call(...parts);
-    return own === count ? reply : undefined;
+/** In the place of a project's name, this stands for every project. */
+export const ALL_PROJECTS = "";
+
+const parameters = new URL(location.href).searchParams;
+
+/** The project that the reader has chosen. */
+export const selection = { project: parameters.get("project") ?? ALL_PROJECTS };
+
+/** @param {string} project */
+export function selectProject(project) {
+  selection.project = project;
+  const url = new URL(location.href);
+  url.searchParams.set("project", project);
+  history.replaceState(null, "", url);
+  window.dispatchEvent(new Event("project-selected"));
+}
+
+/**
+ * @param {string} path
+ * @param {unknown} body
+ * @returns {Promise<any>}
+ */
+async function post(path, body) {
+  const headers = { authorization: `Bearer ${parameters.get("token")}` };
+  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
+  const reply = await response.json();
+  if (!response.ok) throw new Error([reply.message, reply.hint].filter(Boolean).join(": "));
+  return reply;
+}
+
+/**
+ * @param {string} operation
+ * @param {unknown} [request]
+ * @param {string} [project]
+ */
+export function call(operation, request, project = selection.project) {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const scope = project === ALL_PROJECTS ? { all: true, zone } : { project, zone };
+  return post(`/v1/${operation}`, { scope, request });
+}
+
+/**
+ * Makes a call that changes records, and has the open view refresh.
+ * @param {string} operation
+ * @param {unknown} request
+ * @param {string} [project]
+ */
+export async function change(operation, request, project) {
+  const reply = await call(operation, request, project);
+  window.dispatchEvent(new Event("records-changed"));
+  return reply;
+}
+
+/** Makes a function like `call` that gives `undefined` once a later call has been made with it. */
+export function latestOnlyCaller() {
+  let latest = 0;
+  /** @type {(operation: string, request: unknown) => Promise<any>} */
+  return async (operation, request) => {
+    latest += 1;
+    const number = latest;
+    const reply = await call(operation, request);
+    return number === latest ? reply : undefined;
   };
-  return calling;
+}
+
+/** @returns {Promise<Settings>} */
+export function loadSettings() {
+  return post("/settings", null);
+}
+
+/**
+ * Saves the settings that differ between the two.
+ * @param {Settings} before
+ * @param {Settings} after
+ */
+export function saveSettings(before, after) {
+  return post("/settings", { before, after });
 }

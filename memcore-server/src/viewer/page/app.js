@@ -1,15 +1,28 @@
-// The frame of the page: navigation, the project, the keyboard, and noticing changes.
-import { agent } from "./agent.js";
-import { call, choice, choose } from "./api.js";
-import { button, control, fill, h, icon, redrawer, toast } from "./dom.js";
-import { feed } from "./feed.js";
-import { health } from "./health.js";
-import { panel, show } from "./record.js";
-import { review, todos } from "./review.js";
-import { age, language, number, prefer, preferred, t } from "./words.js";
+// The frame of the page: navigation, the project, and noticing changes.
+import { agentView } from "./agent.js";
+import { ALL_PROJECTS, call, selectProject, selection } from "./api.js";
+import { button, control, fill, h, icon, redrawer, showToast } from "./dom.js";
+import { feedView } from "./feed.js";
+import { formatAge, formatNumber } from "./format.js";
+import { healthView } from "./health.js";
+import { listenForShortcuts } from "./keyboard.js";
+import { getPreference, language, setPreference } from "./preferences.js";
+import { panel, showRecord } from "./record.js";
+import { reviewView } from "./review.js";
+import { todosView } from "./todos.js";
+import { t } from "./words.js";
 
-const VIEWS = { feed, review, todos, agent, health };
-const NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
+/** @import { View } from "./api.js" */
+/** @typedef {{ name: string, records: number }} Project */
+
+const VIEWS = {
+  feed: feedView,
+  review: reviewView,
+  todos: todosView,
+  agent: agentView,
+  health: healthView,
+};
+const VIEW_NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
 const ICONS = {
   feed: "M4 6h16M4 12h16M4 18h10",
   review: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
@@ -22,120 +35,138 @@ const POLL_MILLISECONDS = 1500;
 
 const root = document.documentElement;
 const main = h("main");
-const links = NAMES.map((name) => h("a", { href: `#${name}` }, icon(ICONS[name]), t(name)));
-const projects = control("select", { "aria-label": t("project") });
-const redrawProjects = redrawer(projects);
-const banner = h("p.banner", { role: "alert", hidden: true }, t("offline"));
-/** @type {import("./api.js").View | undefined} */
-let view;
-let known = "";
+const links = VIEW_NAMES.map((name) => h("a", { href: `#${name}` }, icon(ICONS[name]), t(name)));
+const projectMenu = control("select", { "aria-label": t("project") });
+const redrawProjectMenu = redrawer(projectMenu);
+const offlineBanner = h("p.banner", { role: "alert", hidden: true }, t("offline"));
 
-function route() {
-  const name = NAMES.find((own) => location.hash === `#${own}`) ?? "feed";
-  links.forEach((link, at) =>
-    link.setAttribute("aria-current", NAMES[at] === name ? "page" : "false"),
-  );
+/** @type {View | undefined} */
+let currentView;
+let lastStateJson = "";
+
+/** Opens the view that the address names. */
+function openView() {
+  const name = VIEW_NAMES.find((candidate) => location.hash === `#${candidate}`) ?? "feed";
+  for (const [index, link] of links.entries()) {
+    link.setAttribute("aria-current", VIEW_NAMES[index] === name ? "page" : "false");
+  }
   document.title = `${t(name)} · memcore`;
-  projects.value = choice.project;
+  projectMenu.value = selection.project;
   panel.close();
-  view = VIEWS[name]();
-  fill(main, view.element);
-  return view.refresh();
+  currentView = VIEWS[name]();
+  fill(main, currentView.element);
+  return currentView.refresh();
 }
 
-/** Refreshes the view if anything has changed. The projects miss global records and the model, so the status is read too. */
-async function poll() {
-  const state = await Promise.all([call("projects", null, ""), call("status", null, "")]).catch(
-    () => undefined,
-  );
-  banner.hidden = Boolean(state);
-  for (const time of document.querySelectorAll("time")) {
-    if (time.dateTime && time.textContent !== age(time.dateTime))
-      time.textContent = age(time.dateTime);
-  }
-  if (!state || JSON.stringify(state) === known) return;
-  known = JSON.stringify(state);
-  /** @type {{ name: string, records: number }[]} */
-  const all = state[0];
-  const labels = all.map(({ name, records }) => [name, `${name} (${number(records)})`]);
-  redrawProjects(labels, () =>
-    [["", t("allProjects")], ...labels].map(([value, text]) => h("option", { value }, text)),
-  );
-  projects.value = choice.project;
-  if (projects.value !== choice.project) choose("");
-  else await (view ? view.refresh() : route());
-}
-
-/** Polls while the page is in sight. One look ends before the next is planned, so a busy service is not buried. */
-async function watch() {
+/**
+ * What shows whether anything has changed, or `undefined` if the service does not answer. The
+ * projects miss global records and the model, so the status is read too.
+ * @returns {Promise<{ projects: Project[], status: unknown } | undefined>}
+ */
+async function fetchState() {
   try {
-    if (!view || !document.hidden) await poll();
-  } finally {
-    setTimeout(watch, POLL_MILLISECONDS);
+    const [projects, status] = await Promise.all([
+      call("projects", null, ALL_PROJECTS),
+      call("status", null, ALL_PROJECTS),
+    ]);
+    return { projects, status };
+  } catch {
+    return undefined;
   }
 }
 
-/** @param {number} step */
-function move(step) {
-  const cards = [...(panel.open ? panel : main).querySelectorAll("article")];
-  cards[
-    Math.max(0, cards.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + step)
-  ]?.focus();
+function updateAges() {
+  for (const element of document.querySelectorAll("time")) {
+    if (!element.dateTime) continue;
+    const age = formatAge(element.dateTime);
+    if (element.textContent !== age) element.textContent = age;
+  }
 }
 
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  const typing =
-    event.target instanceof HTMLElement &&
-    event.target.matches("input:not([type=checkbox]), textarea, select");
-  const search = /** @type {HTMLElement | null} */ (main.querySelector("input.search"));
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if ((event.key === "ArrowDown" && event.target === search) || (event.key === "j" && !typing))
-    move(1);
-  else if (typing) return;
-  else if (event.key === "k") move(-1);
-  else if (event.key === "/") search?.focus();
-  else if (NAMES[Number(event.key) - 1] && !panel.open)
-    location.hash = NAMES[Number(event.key) - 1] ?? "";
-  else return;
-  event.preventDefault();
+/** @param {Project[]} projects */
+function updateProjectMenu(projects) {
+  const options = projects.map(({ name, records }) => ({
+    value: name,
+    text: `${name} (${formatNumber(records)})`,
+  }));
+  options.unshift({ value: ALL_PROJECTS, text: t("allProjects") });
+  redrawProjectMenu(options, () => options.map(({ value, text }) => h("option", { value }, text)));
+  projectMenu.value = selection.project;
 }
 
-function flipTheme() {
-  const dark = root.dataset.theme
+/** Refreshes the view if anything has changed. */
+async function poll() {
+  const state = await fetchState();
+  offlineBanner.hidden = Boolean(state);
+  updateAges();
+  if (!state) return;
+  const stateJson = JSON.stringify(state);
+  if (stateJson === lastStateJson) return;
+  lastStateJson = stateJson;
+
+  updateProjectMenu(state.projects);
+  const isProjectGone = projectMenu.value !== selection.project;
+  if (isProjectGone) {
+    selectProject(ALL_PROJECTS);
+  } else if (currentView) {
+    await currentView.refresh();
+  } else {
+    await openView();
+  }
+}
+
+/**
+ * Polls while the page is in sight. One poll ends before the next is planned, so that requests do
+ * not pile up at a busy service.
+ */
+async function keepPolling() {
+  try {
+    if (!currentView || !document.hidden) await poll();
+  } finally {
+    setTimeout(keepPolling, POLL_MILLISECONDS);
+  }
+}
+
+function toggleTheme() {
+  const isDark = root.dataset.theme
     ? root.dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
-  prefer("theme", root.dataset.theme);
+  root.dataset.theme = isDark ? "light" : "dark";
+  setPreference("theme", root.dataset.theme);
 }
 
-function flipLanguage() {
-  prefer("language", language === "zh" ? "en" : "zh");
+function toggleLanguage() {
+  setPreference("language", language === "zh" ? "en" : "zh");
   location.reload();
 }
 
-root.lang = language;
-root.dataset.theme = preferred("theme") ?? "";
-const brand = h("div.brand", {}, h("img", { src: "/assets/icon.svg", alt: "" }), "memcore");
-const flips = h(
-  "div.flips",
-  {},
-  button(t("theme"), flipTheme, "link"),
-  button(t("otherLanguage"), flipLanguage, "link"),
-);
-fill(
-  document.body,
-  h("aside", {}, brand, projects, h("nav", {}, links), flips, h("p.keys", {}, t("keys"))),
-  main,
-  panel,
-  banner,
-);
+function sidebar() {
+  const brand = h("div.brand", {}, h("img", { src: "/assets/icon.svg", alt: "" }), "memcore");
+  const toggles = [
+    button(t("theme"), toggleTheme, "link"),
+    button(t("otherLanguage"), toggleLanguage, "link"),
+  ];
+  return h("aside", {}, [
+    brand,
+    projectMenu,
+    h("nav", {}, links),
+    h("div.flips", {}, toggles),
+    h("p.keys", {}, t("keys")),
+  ]);
+}
 
-projects.addEventListener("change", () => choose(projects.value));
-window.addEventListener("chosen", route);
-window.addEventListener("hashchange", route);
-window.addEventListener("keydown", onKey);
-window.addEventListener("changed", () => view?.refresh());
-window.addEventListener("open", (event) => show(/** @type {CustomEvent<number>} */ (event).detail));
-window.addEventListener("unhandledrejection", (event) => toast(event.reason.message));
-await watch();
+root.lang = language;
+root.dataset.theme = getPreference("theme") ?? "";
+fill(document.body, sidebar(), main, panel, offlineBanner);
+
+projectMenu.addEventListener("change", () => selectProject(projectMenu.value));
+listenForShortcuts(main, VIEW_NAMES);
+window.addEventListener("project-selected", openView);
+window.addEventListener("hashchange", openView);
+window.addEventListener("records-changed", () => currentView?.refresh());
+window.addEventListener("open-record", (event) => {
+  const id = /** @type {CustomEvent<number>} */ (event).detail;
+  return showRecord(id);
+});
+window.addEventListener("unhandledrejection", (event) => showToast(event.reason.message));
+await keepPolling();

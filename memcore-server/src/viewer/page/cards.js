@@ -1,12 +1,14 @@
 // A record in a list.
-import { choice } from "./api.js";
+import { ALL_PROJECTS, selection } from "./api.js";
 import { h } from "./dom.js";
-import { age, moment, t } from "./words.js";
+import { formatAge, formatTime } from "./format.js";
+import { prose } from "./prose.js";
+import { t } from "./words.js";
 
 /** @import { Memory } from "./api.js" */
 
-/** The signals that a person would give as a reason, each with the least that it must add to the score. */
-const REASONS = {
+/** The signals that a person would give as a reason for a hit. Each must add more than this. */
+const REASON_THRESHOLDS = {
   words: 0,
   meaning: 0.9,
   in_period: 0,
@@ -14,114 +16,107 @@ const REASONS = {
   speaker: 0,
   words_of_question: 0.6,
 };
-const PREVIEW_CHARACTERS = 700;
-const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
-
-/** @param {number} id */
-export const open = (id) => window.dispatchEvent(new CustomEvent("open", { detail: id }));
+const MAX_PREVIEW_CHARACTERS = 700;
 
 /**
- * A pattern for the words of a query, if any is long enough to be worth marking.
- * @param {string} query
+ * Asks for a record's panel. It is an event because the panel's module imports this one.
+ * @param {number} id
  */
-export function wordsOf(query) {
-  const words = [...segmenter.segment(query)].map(({ segment }) =>
-    segment.replace(/[^\p{L}\p{N}_.]/gu, ""),
-  );
-  const long = words
-    .filter((word) => word.length >= (/\p{sc=Han}/u.test(word) ? 2 : 4))
-    .map((word) => word.replaceAll(".", "\\."));
-  return long.length > 0 ? new RegExp(`(${long.join("|")})`, "i") : undefined;
+function openRecord(id) {
+  window.dispatchEvent(new CustomEvent("open-record", { detail: id }));
+}
+
+/** @param {string} text */
+export function badge(text) {
+  return h("span.mark", {}, text);
 }
 
 /**
- * A text with its `code`, **emphasis** and sought words set apart. They are elements with text in them,
- * so nothing is parsed as markup. A passage may start inside code, so a backtick before a space opens nothing.
- * @param {string} text
- * @param {RegExp} [sought]
+ * The line with a record's kind, author, state, age and id.
+ * @param {Memory} record
  */
-export function prose(text, sought) {
-  /** @param {string} part */
-  const marked = (part) =>
-    sought
-      ? part.split(sought).map((piece, at) => (at % 2 ? h("mark", {}, piece) : piece))
-      : [part];
-  return text.split(/(`[^`\s,][^`\n]*`|\*\*[^*\n]+\*\*)/).flatMap((part, at) => {
-    if (at % 2 === 0) return marked(part);
-    return part.startsWith("`")
-      ? h("code", {}, marked(part.slice(1, -1)))
-      : h("strong", {}, marked(part.slice(2, -2)));
-  });
-}
-
-/** @param {Memory} record */
-export function label(record) {
-  const place = record.project === null ? t("global") : !choice.project && record.project;
-  const marks = [
-    record.pinned && t("pinned"),
-    record.status !== "active" && t(record.status),
-    place,
-  ];
+export function recordLabel(record) {
+  const badges = [];
+  if (record.pinned) badges.push(t("pinned"));
+  if (record.status !== "active") badges.push(t(record.status));
+  if (record.project === null) {
+    badges.push(t("global"));
+  } else if (selection.project === ALL_PROJECTS) {
+    badges.push(record.project);
+  }
+  const created = record.created_at;
   return h(
     "div.label",
     {},
     h(`span.kind.${record.kind}`, {}, t(record.kind)),
     record.source !== "tool" && h("span", {}, record.owner ?? t(record.source)),
-    marks.map((mark) => mark && h("span.mark", {}, mark)),
-    h(
-      "time",
-      { title: moment(record.created_at), dateTime: record.created_at },
-      age(record.created_at),
-    ),
+    badges.map(badge),
+    h("time", { title: formatTime(created), dateTime: created }, formatAge(created)),
     h("span.id", {}, `#${record.id}`),
   );
 }
 
-/** @param {Memory} hit */
-function reasons({ signals = {} }) {
-  // Without a vector, a hit's `meaning` is guessed from its words. Only one with a vector has a generality.
-  const measured = "bearing.generality" in signals ? signals : { ...signals, meaning: 0 };
-  const strong = Object.entries(REASONS).flatMap(([name, least]) =>
-    (measured[name] ?? 0) > least ? [name] : [],
-  );
-  const names =
-    strong.length > 0
-      ? strong
-      : [measured.meaning && !signals.words_around ? "meaning" : "words_around"];
-  return h(
-    "div.why",
-    {},
-    t("because"),
-    names.map((name) => h("span.mark", {}, t(name))),
-  );
+/**
+ * The names of the signals that explain why a search found a record.
+ * @param {Record<string, number>} signals
+ */
+function reasonsFor(signals) {
+  // Without a vector, a hit's `meaning` is guessed from its words. Only a hit with a vector has a
+  // generality.
+  const hasVector = "bearing.generality" in signals;
+  const measured = hasVector ? signals : { ...signals, meaning: 0 };
+  const strong = Object.entries(REASON_THRESHOLDS)
+    .filter(([name, threshold]) => (measured[name] ?? 0) > threshold)
+    .map(([name]) => name);
+  if (strong.length > 0) return strong;
+  return measured.meaning && !signals.words_around ? ["meaning"] : ["words_around"];
+}
+
+/** @param {Record<string, number>} signals */
+function reasonsRow(signals) {
+  const badges = reasonsFor(signals).map((name) => badge(t(name)));
+  return h("div.why", {}, t("because"), badges);
+}
+
+/**
+ * The start of the passage that matched, or of the text, without code fences and blank lines.
+ * @param {Memory} record
+ */
+function previewText(record) {
+  const text = record.passage?.replace(`${record.title}\n`, "") ?? record.text;
+  return text
+    .slice(0, MAX_PREVIEW_CHARACTERS)
+    .replace(/^```.*$/gm, "")
+    .replace(/\n\s*\n/g, "\n")
+    .trim();
 }
 
 /**
  * @param {Memory} record
- * @param {RegExp} [sought] The words to mark.
+ * @param {RegExp} [highlight] The words to highlight.
  */
-export function hit(record, sought) {
+export function highlightedCard(record, highlight) {
   /** @param {KeyboardEvent} event */
-  const onkeydown = (event) => {
+  function onkeydown(event) {
     if (event.key !== "Enter") return;
-    // Or the same press would go on to the button that takes the focus.
+    // Otherwise the same press would go on to the button that takes the focus.
     event.preventDefault();
-    open(record.id);
-  };
-  const shown = record.passage?.replace(`${record.title}\n`, "") ?? record.text;
-  const preview = shown
-    .slice(0, PREVIEW_CHARACTERS)
-    .replace(/^```.*$/gm, "")
-    .replace(/\n\s*\n/g, "\n");
+    openRecord(record.id);
+  }
   return h(
     `article.card.by-${record.source}`,
-    { tabIndex: 0, "data-id": record.id, onclick: () => open(record.id), onkeydown },
-    label(record),
-    record.title && h("h3", {}, prose(record.title, sought)),
-    h("p.text.clipped", {}, prose(preview.trim(), sought)),
-    record.signals && reasons(record),
+    { tabIndex: 0, "data-id": record.id, onclick: () => openRecord(record.id), onkeydown },
+    recordLabel(record),
+    record.title && h("h3", {}, prose(record.title, highlight)),
+    h("p.text.clipped", {}, prose(previewText(record), highlight)),
+    record.signals && reasonsRow(record.signals),
   );
 }
 
-/** @param {Memory} record */
-export const card = (record) => hit(record);
+/**
+ * A card without highlights. It takes one argument, so it can be passed to `map`.
+ * @param {Memory} record
+ */
+export function card(record) {
+  return highlightedCard(record);
+}

@@ -1,5 +1,7 @@
-// The page's words in English and Chinese, and the preferences that choose how it reads.
+// The page's words in English and Chinese.
+import { language } from "./preferences.js";
 
+/** Some keys are values that the service sends, such as kinds, statuses and reasons. */
 const WORDS = /** @type {const} */ ({
   feed: ["Feed", "动态"],
   review: ["Review", "待审"],
@@ -173,46 +175,13 @@ const WORDS = /** @type {const} */ ({
 });
 
 /**
- * A preference. They are cookies because the port changes with each start, and local storage is kept by port.
- * @param {string} name
+ * Translates a key into the reader's language. An unknown key is shown as it is.
+ * @param {string} key
+ * @returns {string}
  */
-export const preferred = (name) => document.cookie.match(`(?:^|; )memcore-${name}=(\\w+)`)?.[1];
-
-/** @type {(name: string, value: string) => void} */
-export const prefer = (name, value) => {
-  document.cookie = `memcore-${name}=${value}; max-age=31536000; samesite=strict`;
-};
-
-export const language = (preferred("language") ?? navigator.language).startsWith("zh")
-  ? "zh"
-  : "en";
-
-/** @type {(name: string) => string} */
-export const t = (name) =>
-  WORDS[/** @type {keyof typeof WORDS} */ (name)]?.[language === "zh" ? 1 : 0] ?? name;
-
-/** @type {(count: number) => string} */
-export const number = (count) => count.toLocaleString(language);
-
-/** @type {(time: string) => string} */
-export const moment = (time) =>
-  new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
-
-/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [
-  ["year", 525600],
-  ["month", 43200],
-  ["day", 1440],
-  ["hour", 60],
-  ["minute", 1],
-];
-const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
-
-/** @param {string} time */
-export function age(time) {
-  const minutes = (Date.parse(time) - Date.now()) / 60000;
-  const unit = UNITS.find(([, size]) => Math.abs(minutes) >= size);
-  return unit
-    ? relative.format(Math.trunc(minutes / unit[1]), unit[0])
-    : relative.format(0, "second");
+export function t(key) {
+  const translations = WORDS[/** @type {keyof typeof WORDS} */ (key)];
+  if (!translations) return key;
+  const [english, chinese] = translations;
+  return language === "zh" ? chinese : english;
 }
