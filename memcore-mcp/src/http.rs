@@ -8,21 +8,23 @@ use memcore_server::team;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
-use crate::tools::{Source, Tools};
+use crate::tools::{MemoryProvider, Tools};
 
 pub fn route(engine: Engine, max_request_bytes: usize) -> Router {
-    let source: Source =
-        Arc::new(move |context| Ok(engine.scoped(team::mcp_scope(context.extensions.get())?)));
-    let tools = Tools::new(source, team::without_server_details);
+    let provider: MemoryProvider = Arc::new(move |context| {
+        let scope = team::mcp_scope(context.extensions.get())?;
+        Ok(engine.scoped(scope))
+    });
+    let tools = Tools::new(provider, team::without_server_details);
     // No session is kept, so any server of several can answer any request. The token stands in for
     // a check of the host, and no web page may call it.
-    let stateless = StreamableHttpServerConfig::default()
+    let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts()
         .enforce_origin_validation()
         .with_max_request_body_bytes(max_request_bytes);
     let sessions = Arc::new(NeverSessionManager::default());
-    let service = StreamableHttpService::new(move || Ok(tools.clone()), sessions, stateless);
+    let service = StreamableHttpService::new(move || Ok(tools.clone()), sessions, config);
     Router::new().route_service("/mcp", service)
 }

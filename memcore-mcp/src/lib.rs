@@ -2,14 +2,20 @@
 
 mod http;
 mod logging;
+mod salvage;
 mod startup;
 mod stdio;
 mod tools;
 
-use std::io::Write;
+use std::env;
+use std::io::{self, Write};
+use std::net::SocketAddr;
 
 use clap::{Parser, Subcommand};
+use memcore::embed::NO_TELEMETRY;
 use memcore::{Home, Result};
+use memcore_server::team;
+use tokio::runtime;
 
 /// memcore's MCP server and background service.
 #[derive(Parser)]
@@ -28,7 +34,7 @@ enum Command {
     Serve {
         /// Also be a team server at this address, such as 127.0.0.1:7420
         #[arg(long, value_name = "ADDR")]
-        http: Option<std::net::SocketAddr>,
+        http: Option<SocketAddr>,
     },
     /// Drop the store's vectors and adopt the model that config.toml names; `memcore reindex` runs
     /// this
@@ -48,7 +54,7 @@ enum Command {
 /// It must be called before any other thread is started.
 pub fn main() -> u8 {
     // SAFETY: the process has one thread.
-    unsafe { std::env::set_var(memcore::embed::NO_TELEMETRY, "1") };
+    unsafe { env::set_var(NO_TELEMETRY, "1") };
     match run(Arguments::parse()) {
         Ok(()) => 0,
         Err(error) => {
@@ -60,53 +66,25 @@ pub fn main() -> u8 {
 
 fn run(arguments: Arguments) -> Result<()> {
     let runtime = match arguments.command {
-        None => tokio::runtime::Builder::new_current_thread()
+        // MCP on stdio only passes calls on to the service, so one thread is enough.
+        None => runtime::Builder::new_current_thread()
             .enable_all()
             .build()?,
         Some(_) => memcore::runtime()?,
     };
-    let result = runtime.block_on(async {
-        match arguments.command {
-            None => stdio::serve().await,
-            Some(Command::Serve { http }) => startup::serve(&Home::main()?, http).await,
-            Some(Command::Reindex) => startup::reindex(&Home::main()?).await,
-            Some(Command::Openapi) => Ok(writeln!(
-                std::io::stdout(),
-                "{:#}",
-                memcore_server::team::openapi()
-            )?),
-            Some(Command::Salvage { export }) => salvage(&Home::main()?, export).await,
-        }
-    });
+    let result = runtime.block_on(dispatch(arguments.command));
     // A read of standard input, or a batch of embedding, must not hold the exit up.
     runtime.shutdown_background();
     result
 }
 
-async fn salvage(home: &Home, export: bool) -> Result<()> {
-    let (salvage, mut output) = (
-        memcore::store::LanceStore::salvage(&home.store()).await?,
-        std::io::stdout().lock(),
-    );
-    if export {
-        return salvage
-            .records
-            .iter()
-            .try_for_each(|record| Ok(writeln!(output, "{}", serde_json::to_string(record)?)?));
+async fn dispatch(command: Option<Command>) -> Result<()> {
+    match command {
+        None => stdio::serve().await,
+        Some(Command::Serve { http }) => startup::serve(&Home::main()?, http).await,
+        Some(Command::Reindex) => startup::reindex(&Home::main()?).await,
+        Some(Command::Openapi) => Ok(writeln!(io::stdout(), "{:#}", team::openapi())?),
+        Some(Command::Salvage { export: true }) => salvage::export(&Home::main()?).await,
+        Some(Command::Salvage { export: false }) => salvage::report(&Home::main()?).await,
     }
-    let lost = if salvage.lost.is_empty() {
-        String::new()
-    } else {
-        format!(" Unreadable: {}.", salvage.lost.join("; "))
-    };
-    let (saved, store) = (
-        memcore::internal::text::counted(salvage.records.len(), "record"),
-        home.store(),
-    );
-    Ok(writeln!(
-        output,
-        "{saved} can be saved.{lost} Restore a backup if you have one. Otherwise run `memcore-mcp salvage --export > saved.jsonl` \
-         and `memcore stop`, move {} aside, and run `memcore import saved.jsonl`",
-        store.display()
-    )?)
 }

@@ -13,7 +13,7 @@ use crate::{http, logging};
 pub async fn serve(home: &Home, address: Option<SocketAddr>) -> Result<()> {
     let open = async |config: &Config| {
         logging::start(home.join(LOG), &config.service.log);
-        builder(home).await?.open().await
+        engine_builder(home).await?.open().await
     };
     let team = address.map(|address| TeamServer {
         address,
@@ -24,16 +24,18 @@ pub async fn serve(home: &Home, address: Option<SocketAddr>) -> Result<()> {
 
 /// Drops the store's vectors, and adopts the model that the settings name.
 pub async fn reindex(home: &Home) -> Result<()> {
-    let engine = builder(home.prepare()?).await?.reindex(true).open().await?;
+    let builder = engine_builder(home.prepare()?).await?;
+    let engine = builder.reindex(true).open().await?;
     engine.tidy(true).await
 }
 
-async fn builder(home: &Home) -> Result<Builder> {
+async fn engine_builder(home: &Home) -> Result<Builder> {
     let database = home.config()?.server.database;
     let builder = if database.is_empty() {
         Engine::builder(LanceStore::open(home.store()).await?)
     } else {
         Engine::builder(PostgresStore::connect(&database).await?)
     };
-    Ok(builder.model(&memcore_server::settings(home)?.model.name, None))
+    let settings = memcore_server::settings(home)?;
+    Ok(builder.model(&settings.model.name, None))
 }

@@ -3,28 +3,34 @@
 use std::sync::Arc;
 
 use memcore::context::ContextRequest;
-use memcore::internal::{text, time};
-use memcore::{
-    Filter, Hit, Id, Kind, Memory, Metadata, Query, Record, Result, Scope, Source, Timeline,
-};
+use memcore::internal::{time, unwrapped};
+use memcore::{Filter, Id, Kind, Memory, Metadata, Pack, Query, Result, Scope, Source, Timeline};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Milliseconds that a search waits for a model that is still loading.
-pub const TIMEOUT: u64 = 5000;
-/// Bytes of one record that `get` returns. Hosts cut longer results.
-const WHOLE: usize = 24_000;
+use super::format;
+
+/// How long a search waits for a model that is still loading.
+const MODEL_TIMEOUT_MS: u64 = 5000;
+const MAX_HITS: usize = 50;
+/// The most records that a timeline shows on each side.
+const MAX_NEIGHBOURS: usize = 50;
+/// The bytes of content that the records of one `get` share. Hosts cut longer results.
+const MAX_CONTENT_BYTES: usize = 24_000;
+/// However many records are asked for, each gets this many bytes.
+const MIN_BYTES_PER_RECORD: usize = 1000;
 
 // Another project than the agent's own. As a doc comment, this would describe every tool that has
 // it.
 #[derive(Deserialize, JsonSchema)]
-pub struct Elsewhere {
+pub struct OtherProject {
     /// Another project's name, or "*" for all
     project: Option<String>,
 }
 
-impl Elsewhere {
-    pub fn of(self, memory: Arc<dyn Memory>) -> Arc<dyn Memory> {
+impl OtherProject {
+    /// Moves `memory` to the project, if one is named.
+    pub fn apply_to(self, memory: Arc<dyn Memory>) -> Arc<dyn Memory> {
         match self.project.as_deref() {
             None | Some("") => memory,
             Some("*") => memory.scoped(Scope {
@@ -37,7 +43,7 @@ impl Elsewhere {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Search {
+pub struct SearchArguments {
     query: String,
     /// Default 10
     limit: Option<usize>,
@@ -53,199 +59,118 @@ pub struct Search {
     until: Option<String>,
     metadata: Option<Metadata>,
     #[serde(flatten)]
-    elsewhere: Elsewhere,
+    other_project: OtherProject,
 }
 
-pub fn hit_line(hit: &Hit, with_project: bool) -> String {
-    let project = hit
-        .record
-        .project
-        .as_ref()
-        .filter(|_| with_project)
-        .map_or(String::new(), |name| format!(" · in {name}"));
-    format!(
-        "{}{project}: {}",
-        hit.record.label(time::now()),
-        hit.excerpt(300)
-    )
-}
-
-pub fn record_line(record: &Record) -> String {
-    format!("{}: {}", record.label(time::now()), record.headline(240))
-}
-
-pub async fn search(memory: Arc<dyn Memory>, search: Search) -> Result<String> {
-    let Search {
-        query,
-        limit,
-        kind,
-        tag,
-        source,
-        speaker,
-        session,
-        file,
-        since,
-        until,
-        metadata,
-        elsewhere,
-    } = search;
-    let (memory, [since, until]) = (
-        elsewhere.of(memory),
-        [since, until].map(|day| day.as_deref().map(time::parse).transpose()),
-    );
-    let (kinds, tags, metadata) = (
-        Vec::from_iter(kind),
-        Vec::from_iter(tag),
-        metadata.unwrap_or_default(),
-    );
+pub async fn search(memory: Arc<dyn Memory>, arguments: SearchArguments) -> Result<String> {
+    let memory = arguments.other_project.apply_to(memory);
     let filter = Filter {
-        kinds,
-        tags,
-        source,
-        speaker,
-        session,
-        file,
-        since: since?,
-        until: until?,
-        metadata,
+        kinds: Vec::from_iter(arguments.kind),
+        tags: Vec::from_iter(arguments.tag),
+        source: arguments.source,
+        speaker: arguments.speaker,
+        session: arguments.session,
+        file: arguments.file,
+        since: arguments.since.as_deref().map(time::parse).transpose()?,
+        until: arguments.until.as_deref().map(time::parse).transpose()?,
+        metadata: arguments.metadata.unwrap_or_default(),
         ..Filter::default()
     };
-    let hits = memory
-        .recall(Query {
-            text: query,
-            limit: limit.map(|limit| limit.min(50)),
-            filter,
-            timeout: Some(TIMEOUT),
-            ..Query::default()
-        })
-        .await?;
+    let query = Query {
+        text: arguments.query,
+        limit: arguments.limit.map(|limit| limit.min(MAX_HITS)),
+        filter,
+        timeout: Some(MODEL_TIMEOUT_MS),
+        ..Query::default()
+    };
+    let hits = memory.recall(query).await?;
+
+    let is_all_projects = memory.scope().all;
     if hits.is_empty() {
-        let elsewhere = if memory.scope().all {
-            ""
+        let reply = if is_all_projects {
+            "No memories match."
         } else {
-            " in this project. Pass project \"*\" to search all projects"
+            "No memories match in this project. Pass project \"*\" to search all projects."
         };
-        return Ok(format!("No memories match{elsewhere}."));
+        return Ok(reply.into());
     }
-    Ok(hits
-        .iter()
-        .map(|hit| hit_line(hit, memory.scope().all))
-        .collect::<Vec<_>>()
-        .join("\n"))
+    let lines: Vec<_> = if is_all_projects {
+        hits.iter().map(format::hit_line_with_project).collect()
+    } else {
+        hits.iter().map(format::hit_line).collect()
+    };
+    Ok(lines.join("\n"))
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Around {
+pub struct TimelineArguments {
     id: Id,
     /// Default 5
     before: Option<usize>,
     after: Option<usize>,
     #[serde(flatten)]
-    elsewhere: Elsewhere,
+    other_project: OtherProject,
 }
 
-pub async fn timeline(
-    memory: Arc<dyn Memory>,
-    Around {
-        id,
-        before,
-        after,
-        elsewhere,
-    }: Around,
-) -> Result<String> {
-    let [before, after] = [before, after].map(|count| count.map(|count| count.min(50)));
-    let records = elsewhere
-        .of(memory)
-        .timeline(Timeline { id, before, after })
-        .await?;
-    Ok(records
-        .iter()
-        .map(record_line)
-        .collect::<Vec<_>>()
-        .join("\n"))
+pub async fn timeline(memory: Arc<dyn Memory>, arguments: TimelineArguments) -> Result<String> {
+    let memory = arguments.other_project.apply_to(memory);
+    let request = Timeline {
+        id: arguments.id,
+        before: arguments.before.map(|count| count.min(MAX_NEIGHBOURS)),
+        after: arguments.after.map(|count| count.min(MAX_NEIGHBOURS)),
+    };
+    let records = memory.timeline(request).await?;
+    Ok(format::record_lines(&records))
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Get {
+pub struct GetArguments {
     ids: Vec<Id>,
     #[serde(flatten)]
-    elsewhere: Elsewhere,
+    other_project: OtherProject,
 }
 
-pub async fn get(memory: Arc<dyn Memory>, Get { ids, elsewhere }: Get) -> Result<String> {
-    let (share, records) = (
-        (WHOLE / ids.len().max(1)).max(1000),
-        elsewhere.of(memory).get(ids).await?,
-    );
-    let whole = |record: &Record| {
-        let (content, facts) = (
-            record.content(),
-            record
-                .facts()
-                .into_iter()
-                .map(|(name, value)| format!("{name}: {}", text::line(&value, 1000))),
-        );
-        let cut = (content.len() > share).then(|| {
-            format!(
-                "[{} more bytes; search finds any part]",
-                content.len() - share
-            )
-        });
-        // Indented, so that no line of the text can pass for the head of another record.
-        let body = text::head(&content, share)
-            .lines()
-            .map(Into::into)
-            .chain(cut)
-            .chain(facts)
-            .map(|line: String| format!("\n  {line}"));
-        record.label(time::now()) + &body.collect::<String>()
-    };
-    Ok(records.iter().map(whole).collect::<Vec<_>>().join("\n"))
+pub async fn get(memory: Arc<dyn Memory>, arguments: GetArguments) -> Result<String> {
+    let memory = arguments.other_project.apply_to(memory);
+    let even_share = MAX_CONTENT_BYTES / arguments.ids.len().max(1);
+    let bytes_per_record = even_share.max(MIN_BYTES_PER_RECORD);
+    let records = memory.get(arguments.ids).await?;
+    let texts: Vec<_> = records
+        .iter()
+        .map(|record| format::whole_record(record, bytes_per_record))
+        .collect();
+    Ok(texts.join("\n"))
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Brief {
+pub struct BriefArguments {
     /// A saved topic's name
     topic: Option<String>,
     question: Option<String>,
     /// Tokens
     budget: Option<usize>,
     #[serde(flatten)]
-    elsewhere: Elsewhere,
+    other_project: OtherProject,
 }
 
-pub async fn brief(
-    memory: Arc<dyn Memory>,
-    Brief {
-        topic,
-        question,
-        budget,
-        elsewhere,
-    }: Brief,
-) -> Result<String> {
-    let memory = elsewhere.of(memory);
-    let block = match (topic, question) {
-        (None, None) => {
-            memory
-                .context(ContextRequest {
-                    budget,
-                    ..ContextRequest::default()
-                })
-                .await?
-        }
-        (topic, question) => {
-            memory
-                .pack(memcore::Pack {
-                    topic,
-                    question: question.unwrap_or_default(),
-                    budget,
-                })
-                .await?
-        }
-    };
-    Ok(if block.text.is_empty() {
-        "Nothing is remembered on this.".into()
+pub async fn brief(memory: Arc<dyn Memory>, arguments: BriefArguments) -> Result<String> {
+    let memory = arguments.other_project.apply_to(memory);
+    let block = if arguments.topic.is_none() && arguments.question.is_none() {
+        let request = ContextRequest {
+            budget: arguments.budget,
+            ..ContextRequest::default()
+        };
+        memory.context(request).await?
     } else {
-        memcore::internal::unwrapped(&block.text).into()
-    })
+        let request = Pack {
+            topic: arguments.topic,
+            question: arguments.question.unwrap_or_default(),
+            budget: arguments.budget,
+        };
+        memory.pack(request).await?
+    };
+    if block.text.is_empty() {
+        return Ok("Nothing is remembered on this.".into());
+    }
+    Ok(unwrapped(&block.text).into())
 }
