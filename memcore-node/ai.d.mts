@@ -1,5 +1,6 @@
 /**
- * Tools with which a model searches and adds to `memory`. What it saves is marked as the assistant's word.
+ * Tools with which a model searches and adds to `memory`. What it saves is marked as the
+ * assistant's word.
  * @param {import("./index.cjs").Memory} memory
  * @returns {import("ai").ToolSet}
  */

@@ -3,11 +3,20 @@
 const path = require("node:path");
 const { isMainThread } = require("node:worker_threads");
 
-// ONNX Runtime reads this as it loads, by when the library has threads and cannot set it safely.
+// ONNX Runtime reads this as it loads. By then the library has threads, and cannot set it safely.
 process.env.ORT_DISABLE_TELEMETRY ??= "1";
 
-const PROGRAMS = path.join(__dirname, "bin");
-const TIMES = ["created_at", "updated_at", "expires_at", "confirmed_at", "edited_at", "erase_at"];
+const BIN_FOLDER = path.join(__dirname, "bin");
+/** The handle for `open` and `connect`, which act on no memory. */
+const NO_HANDLE = 0;
+const TIME_FIELDS = [
+  "created_at",
+  "updated_at",
+  "expires_at",
+  "confirmed_at",
+  "edited_at",
+  "erase_at",
+];
 
 /**
  * @type {{
@@ -33,83 +42,116 @@ class MemcoreError extends Error {
 
 /**
  * Makes a call. One in the `background` does not keep the process alive.
- * @type {(handle: number, operation: string, body: unknown, background?: boolean) => Promise<any>}
+ * @param {number} handle
+ * @param {string} operation
+ * @param {unknown} body
+ * @param {{ background?: boolean }} [options]
+ * @returns {Promise<any>}
  */
-const call = (handle, operation, body, background = false) =>
-  new Promise((resolve, reject) => {
-    addon.call(PROGRAMS, handle, operation, JSON.stringify(body), background, (succeeded, json) =>
-      succeeded ? resolve(JSON.parse(json)) : reject(new MemcoreError(JSON.parse(json))),
-    );
+function call(handle, operation, body, { background = false } = {}) {
+  return new Promise((resolve, reject) => {
+    const request = JSON.stringify(body);
+    addon.call(BIN_FOLDER, handle, operation, request, background, (succeeded, json) => {
+      const reply = JSON.parse(json);
+      if (succeeded) {
+        resolve(reply);
+      } else {
+        reject(new MemcoreError(reply));
+      }
+    });
   });
+}
 
 /**
  * A vector in the form that is fastest to pass.
  * @param {ArrayLike<number>} vector
  */
-const packed = (vector) => {
+function packVector(vector) {
   const floats = vector instanceof Float32Array ? vector : new Float32Array(vector);
   return Buffer.from(floats.buffer, floats.byteOffset, floats.byteLength).toString("base64");
-};
+}
 
-/** @type {(fields: string | { text?: string, vector?: ArrayLike<number> | null }) => object} */
-const draft = (fields) => {
-  if (typeof fields === "string") return { text: fields };
-  return fields.vector ? { ...fields, vector: packed(fields.vector) } : fields;
-};
+/**
+ * A record to write, from its text or its fields.
+ * @param {string | { text?: string, vector?: ArrayLike<number> | null }} record
+ * @returns {object}
+ */
+function toDraft(record) {
+  if (typeof record === "string") return { text: record };
+  return record.vector ? { ...record, vector: packVector(record.vector) } : record;
+}
 
-/** @type {(record: any) => any} */
-const dated = (record) => {
-  for (const name of TIMES) record[name] &&= new Date(record[name]);
+/**
+ * Turns the times of a record into `Date`s, in place, and returns the record.
+ * @param {any} record
+ */
+function parseDates(record) {
+  for (const name of TIME_FIELDS) {
+    if (record[name]) record[name] = new Date(record[name]);
+  }
   return record;
-};
+}
 
 /**
  * Options as the core's filter, where one kind, tag or status is a list of one.
  * @param {{ kind?: unknown, tag?: unknown, status?: unknown }} options
  */
-const filter = ({ kind = [], tag = [], status = [], ...rest }) => ({
-  kinds: [kind].flat(),
-  tags: [tag].flat(),
-  statuses: [status].flat(),
-  ...rest,
-});
+function toFilter({ kind = [], tag = [], status = [], ...rest }) {
+  return { kinds: toArray(kind), tags: toArray(tag), statuses: toArray(status), ...rest };
+}
 
 /**
- * Embeds what the core asks for, until the memory is closed.
+ * @param {unknown} oneOrMany
+ * @returns {any[]}
+ */
+function toArray(oneOrMany) {
+  return [oneOrMany].flat();
+}
+
+/**
+ * Embeds what the core asks for, until the memory is closed. Each `embed` call delivers the result
+ * of one batch, and waits for the next batch.
  * @param {number} handle
  * @param {(texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>} embedder
  */
 async function serveEmbedder(handle, embedder) {
-  let done = {};
-  for (let texts; (texts = await call(handle, "embed", done, true));) {
+  let result = {};
+  while (true) {
+    const texts = await call(handle, "embed", result, { background: true });
+    if (!texts) return;
     try {
-      done = { vectors: (await embedder(texts)).map(packed) };
+      const vectors = await embedder(texts);
+      result = { vectors: vectors.map(packVector) };
     } catch (error) {
-      done = { error: String(error) };
+      result = { error: String(error) };
     }
   }
 }
 
-const abandoned = new FinalizationRegistry((/** @type {number} */ number) =>
-  call(number, "close", null, true),
+const closeWhenCollected = new FinalizationRegistry((/** @type {number} */ number) =>
+  call(number, "close", null, { background: true }),
 );
 
 /**
- * Holds a memory open, until nothing refers to the result any more or its worker ends.
- * @param {number} number
+ * Opens a memory. It stays open until nothing refers to the handle, or its worker ends.
+ * @param {"open" | "connect"} operation
+ * @param {object} options
+ * @returns {Promise<{ number: number }>}
  */
-function handle(number) {
-  const opened = { number };
-  abandoned.register(opened, number);
-  if (!isMainThread) addon.closeWithThread(PROGRAMS, number);
-  return opened;
+async function openHandle(operation, options) {
+  const number = await call(NO_HANDLE, operation, options);
+  const handle = { number };
+  closeWhenCollected.register(handle, number);
+  if (!isMainThread) addon.closeWithThread(BIN_FOLDER, number);
+  return handle;
 }
 
-exports.PROGRAMS = PROGRAMS;
+exports.BIN_FOLDER = BIN_FOLDER;
 exports.MemcoreError = MemcoreError;
 exports.call = call;
-exports.dated = dated;
-exports.draft = draft;
-exports.filter = filter;
-exports.handle = handle;
+exports.openHandle = openHandle;
+exports.parseDates = parseDates;
 exports.serveEmbedder = serveEmbedder;
+exports.toArray = toArray;
+exports.toDraft = toDraft;
+exports.toFilter = toFilter;

@@ -1,12 +1,13 @@
-export { PROGRAMS };
+export { BIN_FOLDER };
 export { MemcoreError };
 export { call };
-export { dated };
-export { draft };
-export { filter };
-export { handle };
+export { openHandle };
+export { parseDates };
 export { serveEmbedder };
-declare const PROGRAMS: string;
+export { toArray };
+export { toDraft };
+export { toFilter };
+declare const BIN_FOLDER: string;
 /** What every call rejects with. */
 declare class MemcoreError extends Error {
     /** What went wrong. */
@@ -18,39 +19,60 @@ declare class MemcoreError extends Error {
 }
 /**
  * Makes a call. One in the `background` does not keep the process alive.
- * @type {(handle: number, operation: string, body: unknown, background?: boolean) => Promise<any>}
+ * @param {number} handle
+ * @param {string} operation
+ * @param {unknown} body
+ * @param {{ background?: boolean }} [options]
+ * @returns {Promise<any>}
  */
-declare const call: (handle: number, operation: string, body: unknown, background?: boolean) => Promise<any>;
-/** @type {(fields: string | { text?: string, vector?: ArrayLike<number> | null }) => object} */
-declare const draft: (fields: string | {
+declare function call(handle: number, operation: string, body: unknown, { background }?: {
+    background?: boolean;
+}): Promise<any>;
+/**
+ * A record to write, from its text or its fields.
+ * @param {string | { text?: string, vector?: ArrayLike<number> | null }} record
+ * @returns {object}
+ */
+declare function toDraft(record: string | {
     text?: string;
     vector?: ArrayLike<number> | null;
-}) => object;
-/** @type {(record: any) => any} */
-declare const dated: (record: any) => any;
+}): object;
+/**
+ * Turns the times of a record into `Date`s, in place, and returns the record.
+ * @param {any} record
+ */
+declare function parseDates(record: any): any;
 /**
  * Options as the core's filter, where one kind, tag or status is a list of one.
  * @param {{ kind?: unknown, tag?: unknown, status?: unknown }} options
  */
-declare const filter: ({ kind, tag, status, ...rest }: {
+declare function toFilter({ kind, tag, status, ...rest }: {
     kind?: unknown;
     tag?: unknown;
     status?: unknown;
-}) => {
-    kinds: unknown[];
-    tags: unknown[];
-    statuses: unknown[];
+}): {
+    kinds: any[];
+    tags: any[];
+    statuses: any[];
 };
 /**
- * Embeds what the core asks for, until the memory is closed.
+ * @param {unknown} oneOrMany
+ * @returns {any[]}
+ */
+declare function toArray(oneOrMany: unknown): any[];
+/**
+ * Embeds what the core asks for, until the memory is closed. Each `embed` call delivers the result
+ * of one batch, and waits for the next batch.
  * @param {number} handle
  * @param {(texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>} embedder
  */
 declare function serveEmbedder(handle: number, embedder: (texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>): Promise<void>;
 /**
- * Holds a memory open, until nothing refers to the result any more or its worker ends.
- * @param {number} number
+ * Opens a memory. It stays open until nothing refers to the handle, or its worker ends.
+ * @param {"open" | "connect"} operation
+ * @param {object} options
+ * @returns {Promise<{ number: number }>}
  */
-declare function handle(number: number): {
+declare function openHandle(operation: "open" | "connect", options: object): Promise<{
     number: number;
-};
+}>;

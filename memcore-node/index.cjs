@@ -2,14 +2,15 @@
 "use strict";
 const path = require("node:path");
 const {
-  PROGRAMS,
+  BIN_FOLDER,
   MemcoreError,
   call,
-  dated,
-  draft,
-  filter,
-  handle,
+  openHandle,
+  parseDates,
   serveEmbedder,
+  toArray,
+  toDraft,
+  toFilter,
 } = require("./calls.cjs");
 
 /** @import * as core from "./types.cjs" */
@@ -17,17 +18,20 @@ const {
 /**
  * What a handle is bound to.
  * @typedef {object} Scope
- * @property {string} [project] `default` unless named. One project for each end user keeps their memories apart.
+ * @property {string} [project] `default` unless named. One project for each end user keeps
+ *   their memories apart.
  * @property {boolean} [includeGlobal]
  * @property {boolean} [allProjects]
- * @property {boolean} [redact] Whether secrets and `<private>` spans are removed before storing: true unless given.
+ * @property {boolean} [redact] Whether secrets and `<private>` spans are removed before
+ *   storing: true unless given.
  * @property {string} [zone] The time zone of dates in queries, as an IANA name.
  */
 
 /**
  * @typedef {object} Model
  * @property {string} [model] A hub name, a folder, or "none".
- * @property {(texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>} [embedder] Takes the model's place.
+ * @property {(texts: string[]) => ArrayLike<number>[] | Promise<ArrayLike<number>[]>} [embedder]
+ *   Takes the model's place.
  * @property {string} [embedderName] Names the embedder's vectors; a store refuses any other's.
  */
 
@@ -38,20 +42,19 @@ const {
  * }} Filters
  */
 
-/** @type {(scope: Scope) => core.Scope} */
-const scoped = ({
-  project = "default",
-  includeGlobal,
-  allProjects,
-  redact = true,
-  zone,
-  ...others
-}) => {
+/**
+ * @param {Scope} scope
+ * @returns {core.Scope}
+ */
+function toCoreScope(scope) {
+  const { project = "default", includeGlobal, allProjects, redact = true, zone, ...rest } = scope;
   // A misspelt `project` would otherwise put every user in one.
-  for (const name in others)
-    throw new MemcoreError({ kind: "invalid", message: `there is no option "${name}"` });
+  const [unknown] = Object.keys(rest);
+  if (unknown !== undefined) {
+    throw new MemcoreError({ kind: "invalid", message: `there is no option "${unknown}"` });
+  }
   return { project, global: includeGlobal, all: allProjects, unredacted: !redact, zone };
-};
+}
 
 /** A memory, bound to one project. */
 class Memory {
@@ -60,11 +63,11 @@ class Memory {
 
   /**
    * Use `Memory.open` or `Memory.connect`.
-   * @param {{ number: number }} opened
+   * @param {{ number: number }} handle
    * @param {core.Scope} scope
    */
-  constructor(opened, scope) {
-    this.#handle = opened;
+  constructor(handle, scope) {
+    this.#handle = handle;
     this.#scope = scope;
   }
 
@@ -74,26 +77,28 @@ class Memory {
    * @param {Scope & Model} [options]
    */
   static async open(folder, { model, embedder, embedderName = "custom", ...scope } = {}) {
-    const bound = scoped(scope);
+    const coreScope = toCoreScope(scope);
     const options = {
       path: folder && path.resolve(folder),
       model,
       embedder: embedder && embedderName,
     };
-    const opened = handle(await call(0, "open", options));
-    if (embedder) void serveEmbedder(opened.number, embedder);
-    return new Memory(opened, bound);
+    const handle = await openHandle("open", options);
+    if (embedder) void serveEmbedder(handle.number, embedder);
+    return new Memory(handle, coreScope);
   }
 
   /**
-   * Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN.
+   * Connects to a team server, or without a `url` to the local service. The token defaults to
+   * MEMCORE_TOKEN.
    * @param {string | URL} [url]
    * @param {Scope & { token?: string, insecure?: boolean }} [options]
    */
   static async connect(url, { token, insecure, ...scope } = {}) {
-    const bound = scoped(scope);
-    const options = { url, token, insecure, server: path.join(PROGRAMS, "memcore-mcp") };
-    return new Memory(handle(await call(0, "connect", options)), bound);
+    const coreScope = toCoreScope(scope);
+    const options = { url, token, insecure, server: path.join(BIN_FOLDER, "memcore-mcp") };
+    const handle = await openHandle("connect", options);
+    return new Memory(handle, coreScope);
   }
 
   /**
@@ -101,8 +106,9 @@ class Memory {
    * @param {string} name
    */
   project(name) {
-    if (typeof name !== "string")
+    if (typeof name !== "string") {
       throw new MemcoreError({ kind: "invalid", message: "a project needs a name" });
+    }
     return new Memory(this.#handle, { ...this.#scope, project: name, all: false });
   }
 
@@ -131,7 +137,8 @@ class Memory {
    * @returns {Promise<core.Written>}
    */
   async remember(text, fields) {
-    return dated(await this.call("remember", draft({ ...fields, text })));
+    const written = await this.call("remember", toDraft({ ...fields, text }));
+    return parseDates(written);
   }
 
   /**
@@ -140,20 +147,21 @@ class Memory {
    * @returns {Promise<core.Written[]>}
    */
   async rememberMany(records) {
-    return (await this.call("remember_many", records.map(draft))).map(dated);
+    const written = await this.call("remember_many", records.map(toDraft));
+    return written.map(parseDates);
   }
 
   /**
-   * The records that bear on a query, the best first. With an empty query and a `vector`, the nearest ones.
+   * The records that bear on a query, the best first. With an empty query and a `vector`, the
+   * nearest ones.
    * @param {string} text
    * @param {Filters & Pick<core.Query, "limit" | "now" | "explain" | "vector">} [options]
    * @returns {Promise<core.Hit[]>}
    */
   async recall(text, { limit, now, explain, vector, ...filters } = {}) {
-    const query = draft({ text, vector });
-    return (
-      await this.call("recall", { ...query, limit, now, explain, filter: filter(filters) })
-    ).map(dated);
+    const query = { ...toDraft({ text, vector }), limit, now, explain, filter: toFilter(filters) };
+    const hits = await this.call("recall", query);
+    return hits.map(parseDates);
   }
 
   /**
@@ -163,7 +171,8 @@ class Memory {
    * @returns {Promise<Ids extends number ? core.Record : core.Record[]>}
    */
   async get(ids) {
-    const records = (await this.call("get", [ids].flat())).map(dated);
+    const reply = await this.call("get", toArray(ids));
+    const records = reply.map(parseDates);
     return Array.isArray(ids) ? records : records[0];
   }
 
@@ -173,7 +182,8 @@ class Memory {
    * @returns {Promise<core.Record[]>}
    */
   async list({ limit, offset, ...filters } = {}) {
-    return (await this.call("list", { limit, offset, filter: filter(filters) })).map(dated);
+    const records = await this.call("list", { limit, offset, filter: toFilter(filters) });
+    return records.map(parseDates);
   }
 
   /**
@@ -183,7 +193,8 @@ class Memory {
    * @returns {Promise<core.Record[]>}
    */
   async timeline(id, options) {
-    return (await this.call("timeline", { id, ...options })).map(dated);
+    const records = await this.call("timeline", { id, ...options });
+    return records.map(parseDates);
   }
 
   /**
@@ -193,7 +204,8 @@ class Memory {
    * @returns {Promise<core.Written>}
    */
   async update(id, changes) {
-    return dated(await this.call("update", { id, ...changes }));
+    const written = await this.call("update", { id, ...changes });
+    return parseDates(written);
   }
 
   /**
@@ -203,7 +215,8 @@ class Memory {
    * @returns {Promise<core.Record>}
    */
   async supersede(id, by) {
-    return dated(await this.call("supersede", { id, by }));
+    const record = await this.call("supersede", { id, by });
+    return parseDates(record);
   }
 
   /**
@@ -212,7 +225,8 @@ class Memory {
    * @returns {Promise<number[]>}
    */
   async forget(ids) {
-    return (await this.call("forget", { ids: [ids].flat() })).erased;
+    const reply = await this.call("forget", { ids: toArray(ids) });
+    return reply.erased;
   }
 
   /**
@@ -222,7 +236,7 @@ class Memory {
    */
   async import(source) {
     if (typeof source === "string") return this.call("import_file", path.resolve(source));
-    return this.call("import", { records: source.map(draft), keep_projects: this.#scope.all });
+    return this.call("import", { records: source.map(toDraft), keep_projects: this.#scope.all });
   }
 
   /**
@@ -232,9 +246,9 @@ class Memory {
    * @returns {Promise<File extends string ? number : core.Record[]>}
    */
   async export(file) {
-    return file
-      ? this.call("export_file", path.resolve(file))
-      : (await this.call("export")).map(dated);
+    if (file) return this.call("export_file", path.resolve(file));
+    const records = await this.call("export");
+    return records.map(parseDates);
   }
 
   /**
@@ -252,10 +266,8 @@ class Memory {
    * @returns {Promise<core.Observed[]>}
    */
   observe(events, { session } = {}) {
-    return this.call(
-      "observe",
-      [events].flat().map((event) => ({ session, ...event })),
-    );
+    const request = toArray(events).map((event) => ({ session, ...event }));
+    return this.call("observe", request);
   }
 
   /**
@@ -266,7 +278,8 @@ class Memory {
    */
   async context(prompt, options) {
     const moment = prompt === undefined ? "start" : "prompt";
-    return (await this.call("context", { moment, text: prompt, ...options })).text;
+    const block = await this.call("context", { moment, text: prompt, ...options });
+    return block.text;
   }
 
   /**

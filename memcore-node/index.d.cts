@@ -1,16 +1,18 @@
 export { Memory };
 export { MemcoreError };
-import { PROGRAMS, MemcoreError, call, dated, draft, filter, handle, serveEmbedder } from "./calls.cjs";
+import { BIN_FOLDER, MemcoreError, call, openHandle, parseDates, serveEmbedder, toArray, toDraft, toFilter } from "./calls.cjs";
 import type * as core from "./types.cjs";
 export type Scope = {
     /**
-     * `default` unless named. One project for each end user keeps their memories apart.
+     * `default` unless named. One project for each end user keeps
+     * their memories apart.
      */
     project?: string;
     includeGlobal?: boolean;
     allProjects?: boolean;
     /**
-     * Whether secrets and `<private>` spans are removed before storing: true unless given.
+     * Whether secrets and `<private>` spans are removed before
+     * storing: true unless given.
      */
     redact?: boolean;
     /**
@@ -42,10 +44,10 @@ declare class Memory {
     #private;
     /**
      * Use `Memory.open` or `Memory.connect`.
-     * @param {{ number: number }} opened
+     * @param {{ number: number }} handle
      * @param {core.Scope} scope
      */
-    constructor(opened: {
+    constructor(handle: {
         number: number;
     }, scope: core.Scope);
     /**
@@ -55,7 +57,8 @@ declare class Memory {
      */
     static open(folder?: string, { model, embedder, embedderName, ...scope }?: Scope & Model): Promise<Memory>;
     /**
-     * Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN.
+     * Connects to a team server, or without a `url` to the local service. The token defaults to
+     * MEMCORE_TOKEN.
      * @param {string | URL} [url]
      * @param {Scope & { token?: string, insecure?: boolean }} [options]
      */
@@ -94,7 +97,8 @@ declare class Memory {
      */
     rememberMany(records: (string | core.Draft)[]): Promise<core.Written[]>;
     /**
-     * The records that bear on a query, the best first. With an empty query and a `vector`, the nearest ones.
+     * The records that bear on a query, the best first. With an empty query and a `vector`, the
+     * nearest ones.
      * @param {string} text
      * @param {Filters & Pick<core.Query, "limit" | "now" | "explain" | "vector">} [options]
      * @returns {Promise<core.Hit[]>}

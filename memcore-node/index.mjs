@@ -1,1 +1,2 @@
+// The package as an ES module.
 export * from "./index.cjs";

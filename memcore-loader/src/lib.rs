@@ -5,8 +5,10 @@
 //! the program to run as a server, with no interpreter.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::{process, slice};
 
 /// The version of the interface between this crate and the library. Raise it with any change to
 /// [`Text`], [`Responder`] or the library's functions.
@@ -17,11 +19,17 @@ pub type Outcome<'a> = Result<&'a str, &'a str>;
 
 /// Text that is lent for the length of one call across the boundary.
 #[repr(C)]
-pub struct Text(*const u8, usize);
+pub struct Text {
+    start: *const u8,
+    length: usize,
+}
 
 impl Text {
     fn lend(text: &str) -> Self {
-        Self(text.as_ptr(), text.len())
+        Self {
+            start: text.as_ptr(),
+            length: text.len(),
+        }
     }
 
     /// The text.
@@ -29,14 +37,14 @@ impl Text {
     /// # Safety
     ///
     /// The call that it was passed to must not have returned.
-    pub unsafe fn get(&self) -> &str {
+    pub unsafe fn as_str(&self) -> &str {
         // SAFETY: it was made from a `&str`, which the caller says is still there.
-        unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(self.0, self.1)) }
+        unsafe { str::from_utf8_unchecked(slice::from_raw_parts(self.start, self.length)) }
     }
 }
 
-/// Takes the outcome of one call, on any thread. Dropped unanswered, as by a panic, it reports
-/// that.
+/// Takes the outcome of one call, on any thread. If it is dropped unanswered, as by a panic, it
+/// delivers an error.
 #[repr(C)]
 pub struct Responder {
     receiver: *mut c_void,
@@ -48,16 +56,6 @@ unsafe impl Send for Responder {}
 
 impl Responder {
     fn new<F: FnOnce(Outcome) + Send + 'static>(receiver: F) -> Self {
-        unsafe extern "C" fn deliver<F: FnOnce(Outcome)>(
-            receiver: *mut c_void,
-            succeeded: bool,
-            json: Text,
-        ) {
-            // SAFETY: `respond` or `drop` calls this once, with the box from `new` and text that it
-            // still holds.
-            let (receiver, json) = unsafe { (Box::from_raw(receiver.cast::<F>()), json.get()) };
-            receiver(if succeeded { Ok(json) } else { Err(json) });
-        }
         Self {
             receiver: Box::into_raw(Box::new(receiver)).cast(),
             deliver: deliver::<F>,
@@ -66,25 +64,45 @@ impl Responder {
 
     /// Gives the outcome.
     pub fn respond(self, outcome: Outcome) {
-        let (this, Ok(json) | Err(json)) = (std::mem::ManuallyDrop::new(self), outcome);
+        let responder = ManuallyDrop::new(self);
+        let (Ok(json) | Err(json)) = outcome;
         // SAFETY: `self` is consumed and not dropped, so this is the one delivery.
-        unsafe { (this.deliver)(this.receiver, outcome.is_ok(), Text::lend(json)) }
+        unsafe { (responder.deliver)(responder.receiver, outcome.is_ok(), Text::lend(json)) }
     }
 }
 
 impl Drop for Responder {
     fn drop(&mut self) {
-        Self {
+        // `respond` takes ownership, so it is called on a copy.
+        let copy = Self {
             receiver: self.receiver,
             deliver: self.deliver,
-        }
-        .respond(Err(&unavailable(
-            "memcore failed inside, and the call was abandoned",
-        )));
+        };
+        let error = unavailable_error("memcore failed inside, and the call was abandoned");
+        copy.respond(Err(&error));
     }
 }
 
-fn unavailable(message: &str) -> String {
+/// Calls the receiver of a [`Responder`], and frees it.
+///
+/// # Safety
+///
+/// It must be called at most once, with the box that `Responder::new` made for an `F`, and with
+/// text that the caller still holds.
+unsafe extern "C" fn deliver<F: FnOnce(Outcome)>(
+    receiver: *mut c_void,
+    succeeded: bool,
+    json: Text,
+) {
+    // SAFETY: the caller promises that this is the box's only use.
+    let receiver = unsafe { Box::from_raw(receiver.cast::<F>()) };
+    // SAFETY: the caller promises that the text is still there.
+    let json = unsafe { json.as_str() };
+    receiver(if succeeded { Ok(json) } else { Err(json) });
+}
+
+/// An error in the JSON form of the core's own.
+fn unavailable_error(message: &str) -> String {
     serde_json::json!({"kind": "unavailable", "message": message}).to_string()
 }
 
@@ -92,18 +110,18 @@ fn unavailable(message: &str) -> String {
 struct Library {
     call: unsafe extern "C" fn(u32, Text, Text, u32, Responder),
     main: extern "C" fn() -> u8,
-    process: u32,
+    process_id: u32,
 }
 
 static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
 
 /// Loads the library at `path` for the rest of the process's life.
 fn load(path: &Path) -> Result<Library, String> {
-    let failed =
+    let describe =
         |error: libloading::Error| format!("{} could not be loaded: {error:?}", path.display());
     // SAFETY: it is our own library, it is never unloaded, and its version is checked before use.
     unsafe {
-        let library = Box::leak(Box::new(libloading::Library::new(path).map_err(failed)?));
+        let library = Box::leak(Box::new(libloading::Library::new(path).map_err(describe)?));
         let version = library.get::<extern "C" fn() -> u32>("memcore_abi_version");
         if !version.is_ok_and(|version| version() == ABI_VERSION) {
             return Err(format!(
@@ -112,22 +130,27 @@ fn load(path: &Path) -> Result<Library, String> {
             ));
         }
         Ok(Library {
-            call: *library.get("memcore_call").map_err(failed)?,
-            main: *library.get("memcore_main").map_err(failed)?,
-            process: std::process::id(),
+            call: *library.get("memcore_call").map_err(describe)?,
+            main: *library.get("memcore_main").map_err(describe)?,
+            process_id: process::id(),
         })
     }
 }
 
+/// The library in `folder`, which the first call loads.
 fn library(folder: &Path) -> Result<&'static Library, &'static str> {
-    let library =
-        LIBRARY.get_or_init(|| load(&folder.join(libloading::library_filename("memcore_native"))));
-    match library {
-        Ok(library) if library.process != std::process::id() => Err(
-            "memcore cannot be used in a child that was forked after its first use: start the child with \"spawn\", or fork first",
-        ),
-        _ => library.as_ref().map_err(String::as_str),
+    let loaded = LIBRARY.get_or_init(|| {
+        let file_name = libloading::library_filename("memcore_native");
+        load(&folder.join(file_name))
+    });
+    let library = loaded.as_ref().map_err(String::as_str)?;
+    if library.process_id != process::id() {
+        return Err(
+            "memcore cannot be used in a child that was forked after its first use: \
+             start the child with \"spawn\", or fork first",
+        );
     }
+    Ok(library)
 }
 
 /// Whether the library is loaded, so that [`call`] returns at once.
@@ -136,32 +159,30 @@ pub fn is_loaded() -> bool {
 }
 
 /// Starts `operation` on the memory `handle` of the library in `folder`. `receiver` is called once.
-/// The calling thread works on it for about `stay` milliseconds at most, which spares a quick call
-/// two hand-overs.
+///
+/// The calling thread works on the operation for up to about `inline_ms` milliseconds, which spares
+/// a quick one two switches between threads.
 pub fn call(
     folder: &Path,
     handle: u32,
     operation: &str,
     body: &str,
-    stay: u32,
+    inline_ms: u32,
     receiver: impl FnOnce(Outcome) + Send + 'static,
 ) {
-    match library(folder) {
-        // SAFETY: the texts outlive the call, and the library copies them before it returns.
-        Ok(library) => unsafe {
-            (library.call)(
-                handle,
-                Text::lend(operation),
-                Text::lend(body),
-                stay,
-                Responder::new(receiver),
-            )
-        },
-        Err(why) => receiver(Err(&unavailable(why))),
-    }
+    let library = match library(folder) {
+        Ok(library) => library,
+        Err(reason) => return receiver(Err(&unavailable_error(reason))),
+    };
+    let operation = Text::lend(operation);
+    let body = Text::lend(body);
+    let responder = Responder::new(receiver);
+    // SAFETY: the texts outlive the call, and the library copies them before it returns.
+    unsafe { (library.call)(handle, operation, body, inline_ms, responder) }
 }
 
 /// Runs the library in `folder` as `memcore-mcp`, and returns its exit code.
 pub fn serve(folder: &Path) -> Result<u8, &'static str> {
-    library(folder).map(|library| (library.main)())
+    let library = library(folder)?;
+    Ok((library.main)())
 }

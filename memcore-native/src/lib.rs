@@ -7,12 +7,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use memcore::{Error, Result};
+use memcore::Result;
 use memcore_loader::{Responder, Text};
+use serde_json::json;
 use tokio::runtime::Runtime;
+use tokio::time::timeout;
 
-/// Bytes in a request that is read too quickly to keep its caller from noticing Ctrl-C.
-const SMALL: usize = 1 << 20;
+/// The calling thread works only on a request up to this size. Parsing a larger one would keep the
+/// caller from noticing Ctrl-C.
+const MAX_INLINE_BYTES: usize = 1 << 20;
 
 static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(memcore::runtime);
 
@@ -28,8 +31,8 @@ pub extern "C" fn memcore_main() -> u8 {
     catch_unwind(memcore_mcp::main).unwrap_or(1)
 }
 
-/// Starts an operation, whose outcome goes to `responder`, and works on it for up to `stay`
-/// milliseconds. A panic ends the operation, and nothing more.
+/// Starts an operation, whose outcome goes to `responder`, and works on it on the calling thread
+/// for up to `inline_ms` milliseconds. A panic ends the operation, and nothing more.
 ///
 /// # Safety
 ///
@@ -39,31 +42,37 @@ pub unsafe extern "C" fn memcore_call(
     handle: u32,
     operation: Text,
     body: Text,
-    stay: u32,
+    inline_ms: u32,
     responder: Responder,
 ) {
-    // SAFETY: the caller's promise.
-    let (operation, body) = unsafe { (operation.get().to_owned(), body.get().to_owned()) };
+    // SAFETY: the caller promises that the text is valid.
+    let operation = unsafe { operation.as_str() }.to_owned();
+    // SAFETY: the same promise.
+    let body = unsafe { body.as_str() }.to_owned();
     let runtime = match &*RUNTIME {
         Ok(runtime) => runtime,
         Err(error) => return respond(responder, Err(error.clone())),
     };
-    let stays = stay > 0 && body.len() <= SMALL;
-    let mut call =
-        Box::pin(async move { respond(responder, handles::call(handle, &operation, body).await) });
+    let starts_inline = inline_ms > 0 && body.len() <= MAX_INLINE_BYTES;
+    let mut task = Box::pin(async move {
+        let result = handles::call(handle, &operation, body).await;
+        respond(responder, result);
+    });
     let _ = catch_unwind(AssertUnwindSafe(move || {
-        let stay = Duration::from_millis(stay.into());
-        if !stays
-            || runtime
-                .block_on(async { tokio::time::timeout(stay, &mut call).await })
-                .is_err()
-        {
-            runtime.spawn(call);
+        if starts_inline {
+            let limit = Duration::from_millis(inline_ms.into());
+            let attempt = runtime.block_on(async { timeout(limit, &mut task).await });
+            if attempt.is_ok() {
+                return;
+            }
         }
+        runtime.spawn(task);
     }));
 }
 
 fn respond(responder: Responder, result: Result<String>) {
-    let described = |error: Error| serde_json::json!(error).to_string();
-    responder.respond(result.map_err(described).as_deref().map_err(String::as_str));
+    match result {
+        Ok(reply) => responder.respond(Ok(&reply)),
+        Err(error) => responder.respond(Err(&json!(error).to_string())),
+    }
 }

@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
+use memcore_loader::Outcome;
 use pyo3::prelude::*;
 
 /// How often a waiting call looks for Ctrl-C.
-const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Makes a call, and returns whether it succeeded, with its reply or error as JSON.
-/// `plain` converts the values that JSON lacks. Meanwhile it calls `check` now and then, and stops
-/// waiting if that raises.
+///
+/// `convert` turns a value that JSON lacks into one that it has. While the call runs,
+/// `check_cancelled` is called now and then, and the wait ends if that raises.
 #[pyfunction]
 fn call(
     python: Python,
@@ -21,26 +23,22 @@ fn call(
     handle: u32,
     operation: &str,
     body: &Bound<PyAny>,
-    plain: &Bound<PyAny>,
-    check: &Bound<PyAny>,
+    convert: &Bound<PyAny>,
+    check_cancelled: &Bound<PyAny>,
 ) -> PyResult<(bool, String)> {
-    let (body, (sender, receiver)) = (json::encode(body, plain)?, mpsc::channel());
+    let body = json::encode(body, convert)?;
+    let (sender, receiver) = mpsc::channel();
+    let send_outcome = move |outcome: Outcome| {
+        let (Ok(json) | Err(json)) = outcome;
+        let _ = sender.send((outcome.is_ok(), json.to_owned()));
+    };
+    // What `detach` borrows must be `Sync`, and a receiver is not.
     let receiver = Mutex::new(receiver);
-    let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_CHECK).ok();
+    let wait = || receiver.lock().ok()?.recv_timeout(SIGNAL_INTERVAL).ok();
+
     let mut outcome = python.detach(|| {
-        memcore_loader::call(
-            &folder,
-            handle,
-            operation,
-            &body,
-            SIGNAL_CHECK.subsec_millis(),
-            move |outcome| {
-                drop(sender.send((
-                    outcome.is_ok(),
-                    outcome.unwrap_or_else(|json| json).to_owned(),
-                )))
-            },
-        );
+        let inline_ms = SIGNAL_INTERVAL.subsec_millis();
+        memcore_loader::call(&folder, handle, operation, &body, inline_ms, send_outcome);
         wait()
     });
     loop {
@@ -48,7 +46,7 @@ fn call(
             return Ok(outcome);
         }
         python.check_signals()?;
-        check.call0()?;
+        check_cancelled.call0()?;
         outcome = python.detach(wait);
     }
 }

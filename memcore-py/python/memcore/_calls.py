@@ -13,23 +13,28 @@ from typing import Any
 from . import _native, errors
 from .records import Record
 
-# ONNX Runtime reads this as it loads, by when the library has threads and cannot set it safely.
+# ONNX Runtime reads this as it loads. By then the library has threads, and cannot set it safely.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-PROGRAMS = str(Path(__file__).with_name("bin"))
+BIN_FOLDER = str(Path(__file__).with_name("bin"))
+NO_HANDLE = 0
+"""The handle for `open` and `connect`, which act on no memory."""
+
 Embedder = Callable[[list[str]], Iterable[Sequence[float]]]
 
-ABANDONED: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+CANCELLED: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """Set once nobody waits for the calls of this context any more."""
 
-_PLURALS = {"kind": "kinds", "tag": "tags", "status": "statuses"}
+_LIST_FILTERS = {"kind": "kinds", "tag": "tags", "status": "statuses"}
 
 
-def _plain(value: object) -> object:
+def _to_json_value(value: object) -> object:
+    """Converts a value of a type that JSON lacks."""
     if isinstance(value, datetime):
-        return (value if value.tzinfo else value.astimezone()).isoformat()
+        with_zone = value if value.tzinfo else value.astimezone()
+        return with_zone.isoformat()
     if isinstance(value, date):
-        return _plain(datetime(value.year, value.month, value.day))
+        return _to_json_value(datetime(value.year, value.month, value.day))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
@@ -39,8 +44,9 @@ def _plain(value: object) -> object:
     raise errors.InvalidError(f"a {type(value).__name__} cannot be stored")
 
 
-def _stop_if_abandoned() -> None:
-    if (abandoned := ABANDONED.get()) and abandoned.is_set():
+def _raise_if_cancelled() -> None:
+    cancelled = CANCELLED.get()
+    if cancelled and cancelled.is_set():
         raise errors.UnavailableError("the call was cancelled")
 
 
@@ -48,7 +54,7 @@ def call(handle: int, operation: str, body: object) -> Any:
     """Makes a call, and returns its reply or raises its error."""
     try:
         succeeded, reply = _native.call(
-            PROGRAMS, handle, operation, body, _plain, _stop_if_abandoned
+            BIN_FOLDER, handle, operation, body, _to_json_value, _raise_if_cancelled
         )
     except UnicodeEncodeError as error:
         raise errors.InvalidError(f"the text is not valid Unicode: {error.reason}") from None
@@ -59,42 +65,52 @@ def call(handle: int, operation: str, body: object) -> Any:
     raise errors.from_json(json.loads(reply))
 
 
-def packed(vector: Any) -> _native.Vector:
-    """A vector in the form that is fastest to pass. NumPy's arrays are not read number by number."""
-    floats = vector.astype("<f4", copy=False) if hasattr(vector, "astype") else array("f", vector)
-    return _native.Vector(floats.tobytes())
+def pack_vector(vector: Any) -> _native.Vector:
+    """A vector in the form that is fastest to pass."""
+    if hasattr(vector, "astype"):
+        # A NumPy array is converted as a whole, not number by number.
+        return _native.Vector(vector.astype("<f4", copy=False).tobytes())
+    return _native.Vector(array("f", vector).tobytes())
 
 
-def draft(given: str | Record | Mapping[str, Any]) -> Mapping[str, Any]:
+def to_draft(record: str | Record | Mapping[str, Any]) -> Mapping[str, Any]:
     """A record to write, from its text or its fields."""
-    if isinstance(given, str):
-        return {"text": given}
-    if isinstance(given, Record):
-        return given.to_dict()
-    fields = {
-        name.removesuffix("_"): value
-        for name, value in given.items()
-        if value is not None or name == "project"
-    }
+    if isinstance(record, str):
+        return {"text": record}
+    if isinstance(record, Record):
+        return record.to_dict()
+    fields = {}
+    for name, value in record.items():
+        # A project of `None` means a global record, so it is not left out.
+        if value is not None or name == "project":
+            # `global` is a keyword, so callers write `global_`.
+            fields[name.removesuffix("_")] = value
     if "vector" in fields:
-        fields["vector"] = packed(fields["vector"])
+        fields["vector"] = pack_vector(fields["vector"])
     return fields
 
 
-def filters(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Keyword filters as the core's, where one kind, tag or status is a list of one."""
-    return {
-        _PLURALS.get(name, name): [value] if name in _PLURALS and isinstance(value, str) else value
-        for name, value in given.items()
-        if value is not None
-    }
+def to_filter(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyword filters as the core's filter, where one kind, tag or status is a list of one."""
+    fields = {}
+    for name, value in keywords.items():
+        if value is None:
+            continue
+        if name in _LIST_FILTERS:
+            fields[_LIST_FILTERS[name]] = [value] if isinstance(value, str) else value
+        else:
+            fields[name] = value
+    return fields
 
 
 def serve_embedder(handle: int, embedder: Embedder) -> None:
-    """Embeds what the core asks for, until the memory is closed."""
-    done: dict[str, Any] = {}
-    while (texts := call(handle, "embed", done)) is not None:
+    """Embeds what the core asks for, until the memory is closed.
+
+    Each `embed` call delivers the result of one batch, and waits for the next batch.
+    """
+    result: dict[str, Any] = {}
+    while (texts := call(handle, "embed", result)) is not None:
         try:
-            done = {"vectors": [packed(vector) for vector in embedder(texts)]}
+            result = {"vectors": [pack_vector(vector) for vector in embedder(texts)]}
         except Exception as error:  # noqa: BLE001 - the core reports it to whoever waits
-            done = {"error": f"{type(error).__name__}: {error}"}
+            result = {"error": f"{type(error).__name__}: {error}"}

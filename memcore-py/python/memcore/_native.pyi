@@ -1,3 +1,5 @@
+"""The native module, which `memcore-py/src` implements."""
+
 from collections.abc import Callable
 from os import PathLike
 from typing import Self, final
@@ -13,6 +15,6 @@ def call(
     handle: int,
     operation: str,
     body: object,
-    plain: Callable[[object], object],
-    check: Callable[[], None],
+    convert: Callable[[object], object],
+    check_cancelled: Callable[[], None],
 ) -> tuple[bool, str]: ...

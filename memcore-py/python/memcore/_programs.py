@@ -5,19 +5,19 @@ import subprocess
 import sys
 from typing import NoReturn
 
-from ._calls import PROGRAMS
+from ._calls import BIN_FOLDER
 
 
-def _become(name: str) -> NoReturn:
-    command = [os.path.join(PROGRAMS, name), *sys.argv[1:]]
+def _exec(name: str) -> NoReturn:
+    command = [os.path.join(BIN_FOLDER, name), *sys.argv[1:]]
     if sys.platform == "win32":
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 
 
 def memcore() -> NoReturn:
-    _become("memcore")
+    _exec("memcore")
 
 
 def memcore_mcp() -> NoReturn:
-    _become("memcore-mcp")
+    _exec("memcore-mcp")

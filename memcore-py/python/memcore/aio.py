@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Generator, Iterable
 from threading import Event
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
-from ._calls import ABANDONED
+from ._calls import CANCELLED
 from .memory import Memory
 from .records import Path, Record
 
@@ -15,22 +15,27 @@ R = TypeVar("R")
 
 
 async def in_thread(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """`asyncio.to_thread`, whose thread stops waiting for memcore when the task is cancelled, as by Ctrl-C."""
-    abandoned = Event()
+    """Like `asyncio.to_thread`, but a cancelled task also ends the thread's wait for memcore.
+
+    Ctrl-C cancels a task in this way.
+    """
+    cancelled = Event()
 
     def run() -> R:
-        ABANDONED.set(abandoned)
+        CANCELLED.set(cancelled)
         return function(*args, **kwargs)
 
     try:
         return await asyncio.to_thread(run)
     finally:
-        abandoned.set()
+        cancelled.set()
 
 
 def _threaded(
     method: Callable[Concatenate[Memory, P], R],
 ) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, R]]:
+    """The async form of a method of `Memory`."""
+
     @functools.wraps(method)
     async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await in_thread(method, self.sync, *args, **kwargs)
@@ -39,7 +44,7 @@ def _threaded(
 
 
 class _Opening:
-    """A memory on its way, for `await` or `async with`."""
+    """A memory that is yet to be opened, for `await` or `async with`."""
 
     def __init__(self, start: Callable[[], Memory]) -> None:
         self._start = start
@@ -56,6 +61,8 @@ class _Opening:
 
 
 def _opening(start: Callable[P, Memory]) -> "staticmethod[P, _Opening]":
+    """The async form of `Memory.open` or `Memory.connect`."""
+
     @functools.wraps(start)
     def begin(*args: P.args, **kwargs: P.kwargs) -> _Opening:
         return _Opening(lambda: start(*args, **kwargs))

@@ -4,11 +4,12 @@ from typing import Any
 
 
 class MemcoreError(Exception):
-    """What every error of memcore's derives from. `hint` names the next step, where there is one."""
+    """The base of every memcore error. `hint` names the next step, where there is one."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message, hint)
-        self.message, self.hint = message, hint
+        self.message = message
+        self.hint = hint
 
     def __str__(self) -> str:
         return f"{self.message} ({self.hint})" if self.hint else self.message
@@ -65,4 +66,5 @@ _BY_KIND: dict[str, type[MemcoreError]] = {
 
 def from_json(error: dict[str, Any]) -> MemcoreError:
     """The exception for an error as the core describes it."""
-    return _BY_KIND.get(error["kind"], MemcoreError)(error["message"], error.get("hint"))
+    error_class = _BY_KIND.get(error["kind"], MemcoreError)
+    return error_class(error["message"], error.get("hint"))

@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -24,7 +24,8 @@ from .aio import in_thread
 from .memory import Memory
 from .records import Hit, Record
 
-_MOST_HITS = 1000
+# The core's limit on the hits of one search.
+_MAX_HITS = 1000
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": operator.eq,
     "$ne": operator.ne,
@@ -35,54 +36,70 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def _key(namespace: tuple[str, ...], key: str) -> str:
+def _record_key(namespace: tuple[str, ...], key: str) -> str:
     return json.dumps([*namespace, key], ensure_ascii=False)
 
 
-def _place(namespace: tuple[str, ...]) -> dict[str, Any]:
+def _namespace_metadata(namespace: tuple[str, ...]) -> dict[str, Any]:
     """Metadata that every item in a namespace, or below it, has."""
-    return {
-        "langgraph": True,
-        **{f"namespace.{depth}": name for depth, name in enumerate(namespace)},
-    }
+    metadata: dict[str, Any] = {"langgraph": True}
+    for depth, name in enumerate(namespace):
+        metadata[f"namespace.{depth}"] = name
+    return metadata
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping | list | tuple):
-        for inner in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(inner)
+def _leaf_texts(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for child in value.values():
+            yield from _leaf_texts(child)
+    elif isinstance(value, list | tuple):
+        for child in value:
+            yield from _leaf_texts(child)
     elif value is not None:
         yield str(value)
 
 
-def _matches(value: Any, wanted: object) -> bool:
-    if not isinstance(wanted, dict):
-        return bool(value == wanted)
-    if not any(name in _OPERATORS for name in wanted):
-        return isinstance(value, dict) and all(
-            _matches(value.get(name), inner) for name, inner in wanted.items()
-        )
-    try:
-        return all(_OPERATORS[name](value, bound) for name, bound in wanted.items())
-    except TypeError:
+def _indexed_texts(op: PutOp, value: dict[str, Any]) -> Iterator[str]:
+    """The parts of a value that a query can find: all, those at some paths, or none."""
+    if op.index is None:
+        yield from _leaf_texts(value)
+    elif op.index:
+        for path in op.index:
+            yield from get_text_at_path(value, path)
+
+
+def _matches_filter(value: Any, condition: object) -> bool:
+    """A condition is a value to equal, a dict of operators, or a dict of conditions on fields."""
+    if not isinstance(condition, dict):
+        return bool(value == condition)
+    if any(name in _OPERATORS for name in condition):
+        try:
+            return all(_OPERATORS[name](value, operand) for name, operand in condition.items())
+        except TypeError:
+            return False
+    if not isinstance(value, dict):
         return False
+    return all(_matches_filter(value.get(name), inner) for name, inner in condition.items())
 
 
-def _fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
-    size = len(condition.path)
-    part = (
-        namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
-    )
-    return len(namespace) >= size and all(
-        wanted in ("*", own) for wanted, own in zip(condition.path, part, strict=True)
-    )
+def _matches_namespace(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
+    length = len(condition.path)
+    if len(namespace) < length:
+        return False
+    start = 0 if condition.match_type == "prefix" else len(namespace) - length
+    names = namespace[start : start + length]
+    return all(pattern in ("*", name) for pattern, name in zip(condition.path, names, strict=True))
 
 
-def _item(record: Record) -> SearchItem:
+def _to_item(record: Record) -> SearchItem:
     *namespace, key = json.loads(record.key or "")
-    score = record.score if isinstance(record, Hit) else None
     return SearchItem(
-        tuple(namespace), key, record.metadata["value"], record.created_at, record.updated_at, score
+        namespace=tuple(namespace),
+        key=key,
+        value=record.metadata["value"],
+        created_at=record.created_at,
+        updated_at=record.updated_at,
+        score=record.score if isinstance(record, Hit) else None,
     )
 
 
@@ -106,59 +123,63 @@ class MemcoreStore(BaseStore):
         if isinstance(op, SearchOp):
             return self._search(op)
         if isinstance(op, ListNamespacesOp):
-            return self._namespaces(op)
+            return self._list_namespaces(op)
         self._put(op)
         return None
 
     def _get(self, op: GetOp) -> Item | None:
-        for found in map(_item, self.memory.list(key=_key(op.namespace, op.key))):
-            return Item(
-                value=found.value,
-                key=found.key,
-                namespace=found.namespace,
-                created_at=found.created_at,
-                updated_at=found.updated_at,
-            )
-        return None
+        records = self.memory.list(key=_record_key(op.namespace, op.key))
+        if not records:
+            return None
+        item = _to_item(records[0])
+        return Item(
+            value=item.value,
+            key=item.key,
+            namespace=item.namespace,
+            created_at=item.created_at,
+            updated_at=item.updated_at,
+        )
 
     def _put(self, op: PutOp) -> None:
-        key = _key(op.namespace, op.key)
+        key = _record_key(op.namespace, op.key)
         if op.value is None:
-            self.memory.forget(
-                self.memory.list(key=key, status=["active", "superseded", "archived"])
-            )
+            # LangGraph deletes an item by putting `None`.
+            records = self.memory.list(key=key, status=["active", "superseded", "archived"])
+            self.memory.forget(records)
             return
         value = dict(op.value)
-        indexed = (
-            _strings(value)
-            if op.index is None
-            else (text for path in op.index or [] for text in get_text_at_path(value, path))
-        )
         expires_at = datetime.now(UTC) + timedelta(minutes=op.ttl) if op.ttl else None
-        fields = {
+        text = "\n".join(_indexed_texts(op, value)).strip()
+        draft = {
+            # A record must have a text, so an item with nothing to index has its key for one.
+            "text": text or op.key,
             "key": key,
-            "metadata": {**_place(op.namespace), "value": value},
+            "metadata": {**_namespace_metadata(op.namespace), "value": value},
             "expires_at": expires_at,
         }
-        self.memory.remember_many([{"text": "\n".join(indexed).strip() or op.key, **fields}])
+        self.memory.remember_many([draft])
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
+        metadata = _namespace_metadata(op.namespace_prefix)
+        end = op.offset + op.limit
         # A filter on values is applied here, so it needs more to choose from.
-        place, limit = _place(op.namespace_prefix), None if op.filter else op.offset + op.limit
-        found = (
-            self.memory.recall(op.query, limit=min(limit or _MOST_HITS, _MOST_HITS), metadata=place)
-            if op.query
-            else self.memory.list(limit=limit, metadata=place)
-        )
-        return [item for item in map(_item, found) if _matches(item.value, op.filter or {})][
-            op.offset : op.offset + op.limit
-        ]
+        limit = None if op.filter else end
+        records: Sequence[Record]
+        if op.query:
+            max_hits = min(limit or _MAX_HITS, _MAX_HITS)
+            records = self.memory.recall(op.query, limit=max_hits, metadata=metadata)
+        else:
+            records = self.memory.list(limit=limit, metadata=metadata)
+        items = map(_to_item, records)
+        matching = [item for item in items if _matches_filter(item.value, op.filter or {})]
+        return matching[op.offset : end]
 
-    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
-        every = {_item(record).namespace for record in self.memory.list(metadata=_place(()))}
-        fitting = {
-            own[: op.max_depth]
-            for own in every
-            if all(_fits(own, condition) for condition in op.match_conditions or ())
-        }
-        return sorted(fitting)[op.offset : op.offset + op.limit]
+    def _list_namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        records = self.memory.list(metadata=_namespace_metadata(()))
+        namespaces = {_to_item(record).namespace for record in records}
+        conditions = op.match_conditions or ()
+        matching = set()
+        for namespace in namespaces:
+            if all(_matches_namespace(namespace, condition) for condition in conditions):
+                matching.add(namespace[: op.max_depth])
+        return sorted(matching)[op.offset : op.offset + op.limit]

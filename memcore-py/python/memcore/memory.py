@@ -29,7 +29,7 @@ class Scope(TypedDict, total=False):
     """The time zone of dates in queries, as an IANA name."""
 
 
-def _scope(
+def _core_scope(
     project: str = "default",
     include_global: bool = False,
     all_projects: bool = False,
@@ -59,15 +59,20 @@ class _Handle:
         self.close = weakref.finalize(self, _close, number)
 
 
-def _ids(given: Iterable[int | Record]) -> list[int]:
-    return [one.id if isinstance(one, Record) else one for one in given]
+def _onnx_runtime_folder() -> str | None:
+    """The folder with the `onnxruntime` package's library, found without importing the package."""
+    package = find_spec("onnxruntime")
+    if package is None or not package.origin:
+        return None
+    return os.path.join(os.path.dirname(package.origin), "capi")
 
 
 class Memory:
     """A memory, bound to one project. It may be shared between threads."""
 
     def __init__(self, handle: _Handle, scope: dict[str, Any]) -> None:
-        self._handle, self._scope = handle, scope
+        self._handle = handle
+        self._scope = scope
 
     @classmethod
     def open(
@@ -81,25 +86,23 @@ class Memory:
     ) -> Self:
         """Opens a data directory in this process: the user's own unless `path` names one.
 
-        `model` is a hub name, a folder or "none". `embedder`, a function from texts to vectors, takes its place.
+        `model` is a hub name, a folder or "none". `embedder`, a function from texts to vectors,
+        takes its place.
         """
-        runtime = find_spec("onnxruntime")
-        folder = (
-            os.path.join(os.path.dirname(runtime.origin), "capi")
-            if runtime and runtime.origin
-            else None
-        )
         options = {
             "path": path,
             "model": model,
             "embedder": embedder and embedder_name,
-            "runtime": folder,
+            "runtime": _onnx_runtime_folder(),
         }
-        memory = cls(scope=_scope(**scope), handle=_Handle(_calls.call(0, "open", options)))
+        core_scope = _core_scope(**scope)
+        handle = _Handle(_calls.call(_calls.NO_HANDLE, "open", options))
+        memory = cls(scope=core_scope, handle=handle)
         if embedder:
-            threading.Thread(
-                target=_calls.serve_embedder, args=(memory._handle.number, embedder), daemon=True
-            ).start()
+            thread = threading.Thread(
+                target=_calls.serve_embedder, args=(handle.number, embedder), daemon=True
+            )
+            thread.start()
         return memory
 
     @classmethod
@@ -111,17 +114,24 @@ class Memory:
         insecure: bool = False,
         **scope: Unpack[Scope],
     ) -> Self:
-        """Connects to a team server, or without a `url` to the local service. The token defaults to MEMCORE_TOKEN."""
+        """Connects to a team server, or without a `url` to the local service.
+
+        The token defaults to MEMCORE_TOKEN.
+        """
         options = {
             "url": url,
             "token": token,
             "insecure": insecure,
-            "server": os.path.join(_calls.PROGRAMS, "memcore-mcp"),
+            "server": os.path.join(_calls.BIN_FOLDER, "memcore-mcp"),
         }
-        return cls(_Handle(_calls.call(0, "connect", options)), _scope(**scope))
+        handle = _Handle(_calls.call(_calls.NO_HANDLE, "connect", options))
+        return cls(handle, _core_scope(**scope))
 
     def project(self, name: str) -> Self:
-        """A handle that reaches the project of this name and no other. It costs nothing, and closes with this one."""
+        """A handle that reaches the project of this name and no other.
+
+        It costs nothing, and closes with this one.
+        """
         return type(self)(self._handle, {**self._scope, "project": name, "all": False})
 
     def close(self) -> None:
@@ -139,17 +149,21 @@ class Memory:
 
     def call(self, operation: str, request: object = None) -> Any:
         """Makes any call of the HTTP API, such as `review` or `pack`, with plain values."""
-        return _calls.call(
-            self._handle.number, operation, {"scope": self._scope, "request": request}
-        )
+        body = {"scope": self._scope, "request": request}
+        return _calls.call(self._handle.number, operation, body)
+
+    def _call_for_records(self, operation: str, request: object = None) -> builtins.list[Record]:
+        return [Record(fields) for fields in self.call(operation, request)]
 
     def remember(self, text: str, **fields: Unpack[Fields]) -> Written:
         """Stores a record, durably."""
-        return Written(self.call("remember", _calls.draft({"text": text, **fields})))
+        draft = _calls.to_draft({"text": text, **fields})
+        return Written(self.call("remember", draft))
 
     def remember_many(self, records: Iterable[str | Mapping[str, Any]]) -> builtins.list[Written]:
         """Stores several records, each a text or its fields, in one commit."""
-        return [*map(Written, self.call("remember_many", [*map(_calls.draft, records)]))]
+        drafts = [_calls.to_draft(record) for record in records]
+        return [Written(fields) for fields in self.call("remember_many", drafts)]
 
     def recall(
         self,
@@ -161,23 +175,20 @@ class Memory:
         vector: Sequence[float] | None = None,
         **filters: Unpack[Filters],
     ) -> builtins.list[Hit]:
-        """The records that bear on a query, the best first. With only a `vector`, the nearest ones."""
-        request = {
+        """The records that bear on a query, the best first.
+
+        With only a `vector`, they are the nearest ones.
+        """
+        request: dict[str, Any] = {
             "text": query,
             "limit": limit,
             "now": now,
             "explain": explain,
-            "filter": _calls.filters(filters),
+            "filter": _calls.to_filter(filters),
         }
-        return [
-            *map(
-                Hit,
-                self.call(
-                    "recall",
-                    request if vector is None else {**request, "vector": _calls.packed(vector)},
-                ),
-            )
-        ]
+        if vector is not None:
+            request["vector"] = _calls.pack_vector(vector)
+        return [Hit(fields) for fields in self.call("recall", request)]
 
     @overload
     def get(self, ids: int) -> Record: ...
@@ -185,26 +196,20 @@ class Memory:
     def get(self, ids: Iterable[int]) -> builtins.list[Record]: ...
     def get(self, ids: int | Iterable[int]) -> Record | builtins.list[Record]:
         """The record with an id, or those with several."""
-        return (
-            self.get([ids])[0] if isinstance(ids, int) else [*map(Record, self.call("get", [*ids]))]
-        )
+        if isinstance(ids, int):
+            return self.get([ids])[0]
+        return self._call_for_records("get", list(ids))
 
     def list(
         self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
     ) -> builtins.list[Record]:
         """The records that pass the filters, newest first."""
-        return [
-            *map(
-                Record,
-                self.call(
-                    "list", {"limit": limit, "offset": offset, "filter": _calls.filters(filters)}
-                ),
-            )
-        ]
+        request = {"limit": limit, "offset": offset, "filter": _calls.to_filter(filters)}
+        return self._call_for_records("list", request)
 
     def timeline(self, id: int, *, before: int = 5, after: int = 5) -> builtins.list[Record]:
         """A record with those around it, oldest first."""
-        return [*map(Record, self.call("timeline", {"id": id, "before": before, "after": after}))]
+        return self._call_for_records("timeline", {"id": id, "before": before, "after": after})
 
     def update(self, id: int, **changes: Unpack[Changes]) -> Written:
         """Changes a record. An old wording stays in its history."""
@@ -216,22 +221,23 @@ class Memory:
 
     def forget(self, ids: int | Record | Iterable[int | Record]) -> builtins.list[int]:
         """Erases records, with what was derived from them. Returns the ids of all that went."""
-        return [
-            *self.call("forget", {"ids": _ids([ids] if isinstance(ids, int | Record) else ids)})[
-                "erased"
-            ]
-        ]
+        targets = [ids] if isinstance(ids, int | Record) else ids
+        target_ids = [target.id if isinstance(target, Record) else target for target in targets]
+        reply = self.call("forget", {"ids": target_ids})
+        return list(reply["erased"])
 
     def import_(self, source: Path | Iterable[Record | Mapping[str, Any]]) -> dict[str, Any]:
-        """Adds records, or a JSON Lines file of them, under new ids. Returns counts, and the new ids."""
+        """Adds records, or a JSON Lines file of them, under new ids.
+
+        Returns counts, and the new ids.
+        """
         if isinstance(source, str | os.PathLike):
-            return {**self.call("import_file", source)}
-        return {
-            **self.call(
-                "import",
-                {"records": [*map(_calls.draft, source)], "keep_projects": self._scope["all"]},
-            )
+            return dict(self.call("import_file", source))
+        request = {
+            "records": [_calls.to_draft(record) for record in source],
+            "keep_projects": self._scope["all"],
         }
+        return dict(self.call("import", request))
 
     @overload
     def export(self) -> builtins.list[Record]: ...
@@ -239,11 +245,9 @@ class Memory:
     def export(self, path: Path) -> int: ...
     def export(self, path: Path | None = None) -> builtins.list[Record] | int:
         """Every record of any status; or, written to a JSON Lines file, their number."""
-        return (
-            [*map(Record, self.call("export"))]
-            if path is None
-            else int(self.call("export_file", path))
-        )
+        if path is None:
+            return self._call_for_records("export")
+        return int(self.call("export_file", path))
 
     def flush(self) -> None:
         """Waits until every record has its vector."""
@@ -252,9 +256,10 @@ class Memory:
     def observe(
         self, events: Mapping[str, Any] | Iterable[Mapping[str, Any]], *, session: str = ""
     ) -> builtins.list[dict[str, Any]]:
-        """Captures events such as `{"type": "prompt", "text": ...}`, and says what came of each."""
-        given = [events] if isinstance(events, Mapping) else events
-        return [*self.call("observe", [{"session": session, **event} for event in given])]
+        """Captures events such as `{"type": "prompt", "text": ...}`. Returns what came of each."""
+        batch = [events] if isinstance(events, Mapping) else events
+        request = [{"session": session, **event} for event in batch]
+        return list(self.call("observe", request))
 
     def context(
         self,
@@ -265,18 +270,21 @@ class Memory:
         limit: int | None = None,
         threshold: float | None = None,
     ) -> str:
-        """What to put before the model for a prompt, or without one the session's brief. It may be empty."""
+        """What to put before the model for a prompt, or without one the session's brief.
+
+        It may be empty.
+        """
         request = {
             "moment": "start" if prompt is None else "prompt",
             "text": prompt or "",
             "session": session,
+            "budget": budget,
+            "limit": limit,
+            "threshold": threshold,
         }
-        return str(
-            self.call(
-                "context", {**request, "budget": budget, "limit": limit, "threshold": threshold}
-            )["text"]
-        )
+        block = self.call("context", request)
+        return str(block["text"])
 
     def status(self) -> dict[str, Any]:
         """How much is stored, and whether the model works."""
-        return {**self.call("status")}
+        return dict(self.call("status"))

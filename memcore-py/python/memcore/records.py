@@ -1,4 +1,4 @@
-"""What calls take and give."""
+"""The types that calls take and return."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
@@ -14,8 +14,10 @@ Path = str | PathLike[str]
 
 T = TypeVar("T")
 
+_MAX_REPR_CHARACTERS = 80
 
-class _Time(Generic[T]):
+
+class _TimeField(Generic[T]):
     """A field that becomes a `datetime` when it is read."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -23,8 +25,8 @@ class _Time(Generic[T]):
 
     def __get__(self, record: object, owner: type | None = None) -> T:
         text = vars(record).get(self._name) if record else None
-        value: Any = text and datetime.fromisoformat(text)
-        return value  # type: ignore[no-any-return]
+        time = datetime.fromisoformat(text) if text else text
+        return time  # type: ignore[return-value]
 
     def __set__(self, record: object, value: T) -> None:
         raise AttributeError("a record is changed with Memory.update")
@@ -46,12 +48,12 @@ class Record:
     session: str | None
     metadata: dict[str, Any]
     key: str | None
-    created_at = _Time[datetime]()
-    updated_at = _Time[datetime]()
-    expires_at = _Time[datetime | None]()
-    confirmed_at = _Time[datetime | None]()
-    edited_at = _Time[datetime | None]()
-    erase_at = _Time[datetime | None]()
+    created_at = _TimeField[datetime]()
+    updated_at = _TimeField[datetime]()
+    expires_at = _TimeField[datetime | None]()
+    confirmed_at = _TimeField[datetime | None]()
+    edited_at = _TimeField[datetime | None]()
+    erase_at = _TimeField[datetime | None]()
     status: Status
     superseded_by: int | None
     pinned: bool
@@ -65,7 +67,7 @@ class Record:
 
     def to_dict(self) -> dict[str, Any]:
         """The record as JSON has it: a line of `export`."""
-        return {name: value for name, value in vars(self).items() if name not in _EXTRAS}
+        return {name: value for name, value in vars(self).items() if name not in _REPLY_FIELDS}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and self.to_dict() == other.to_dict()
@@ -74,7 +76,9 @@ class Record:
         return self.id
 
     def __repr__(self) -> str:
-        text = self.text if len(self.text) <= 80 else self.text[:79] + "…"
+        text = self.text
+        if len(text) > _MAX_REPR_CHARACTERS:
+            text = text[: _MAX_REPR_CHARACTERS - 1] + "…"
         score = f", score={self.score:.2f}" if isinstance(self, Hit) else ""
         return f"{type(self).__name__}(id={self.id}, kind={self.kind!r}, text={text!r}{score})"
 
@@ -101,7 +105,8 @@ class Written(Record):
     """The kinds of secret that were removed from it."""
 
 
-_EXTRAS = {*Hit.__annotations__, *Written.__annotations__}
+# What a search or a write adds to a record's own fields.
+_REPLY_FIELDS = {*Hit.__annotations__, *Written.__annotations__}
 
 
 class Fields(TypedDict, total=False):
