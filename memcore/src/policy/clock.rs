@@ -4,13 +4,17 @@
 //! From the inside, such a jump looks like a machine that was off. So small steps are believed at
 //! once, and a large one only when the clock has gone on from there for a day.
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::base::time::days;
+
+/// The largest step forward that is believed at once.
 const SMALL_STEP: SignedDuration = SignedDuration::from_hours(1);
 /// A reading this long after a jump confirms the jump. A much later one is another jump.
-const CONFIRMING: std::ops::Range<SignedDuration> =
-    crate::base::time::days(1)..crate::base::time::days(45);
+const CONFIRMING: Range<SignedDuration> = days(1)..days(45);
 
 /// What the readings of the clock so far amount to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,14 +44,17 @@ impl TrustedClock {
             time += step;
         }
         let mut unconfirmed = self.unconfirmed.filter(|&jump| jump <= now);
-        if let Some(jump) =
-            unconfirmed.take_if(|jump| now.duration_since(*jump) >= CONFIRMING.start)
-            && CONFIRMING.contains(&now.duration_since(jump))
-        {
-            time = time.max(jump);
+        if let Some(jump) = unconfirmed {
+            let waited = now.duration_since(jump);
+            if CONFIRMING.contains(&waited) {
+                time = time.max(jump);
+            }
+            if waited >= CONFIRMING.start {
+                unconfirmed = None;
+            }
         }
-        if time < now {
-            unconfirmed = unconfirmed.or(Some(now));
+        if time < now && unconfirmed.is_none() {
+            unconfirmed = Some(now);
         }
         Self {
             time: time.min(now),
@@ -63,11 +70,11 @@ mod tests {
 
     /// The trusted hour after readings at these hours.
     fn trusted(hours: &[i64]) -> i64 {
-        let at = |hour| Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hour);
-        let start = TrustedClock::starting_at(at(0));
-        let clock = hours
-            .iter()
-            .fold(start, |clock, &hour| clock.advanced(at(hour)));
+        let at_hour = |hour| Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hour);
+        let mut clock = TrustedClock::starting_at(at_hour(0));
+        for &hour in hours {
+            clock = clock.advanced(at_hour(hour));
+        }
         clock.time.as_second() / 3600
     }
 

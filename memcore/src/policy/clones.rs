@@ -8,42 +8,41 @@ fn repository_name(remote: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Whether two remotes could be one repository in two places.
-fn same_name(a: &str, b: &str) -> bool {
-    repository_name(a) == repository_name(b)
-}
-
-/// Whether the change from `before` to the remote of `folder` looks like the same repository's
-/// moving.
-pub fn has_moved(folder: &Folder, before: &str) -> bool {
-    folder
-        .remote
-        .as_deref()
-        .is_some_and(|remote| same_name(remote, before))
-}
-
-/// The clones that go on together with `folder`, now that it no longer has the remote `before`, and
-/// the rest.
-pub fn sides(folder: &Folder, before: &str, others: Vec<Folder>) -> (Vec<Folder>, Vec<Folder>) {
-    let own_anchor = folder.anchor.to_string_lossy();
-    let goes_along = |other: &Folder| {
-        let remote = other.remote.as_deref();
-        remote == folder.remote.as_deref()
-            || remote == Some(&*own_anchor)
-            || remote == Some(before) && has_moved(folder, before)
+/// Whether the remote of `folder` looks like the repository at `old_remote` in another place.
+pub fn has_moved(folder: &Folder, old_remote: &str) -> bool {
+    let Some(remote) = &folder.remote else {
+        return false;
     };
-    let (mut own_side, other_side): (Vec<_>, Vec<_>) = others.into_iter().partition(goes_along);
-    own_side.insert(0, folder.clone());
-    (own_side, other_side)
+    repository_name(remote) == repository_name(old_remote)
+}
+
+/// Splits the clones of a project after `folder` has left `old_remote`. The first list has `folder`
+/// and the clones that stay together with it, and the second has the rest.
+pub fn sides(folder: &Folder, old_remote: &str, others: Vec<Folder>) -> (Vec<Folder>, Vec<Folder>) {
+    let (mut together, rest): (Vec<_>, Vec<_>) = others
+        .into_iter()
+        .partition(|other| stays_with(other, folder, old_remote));
+    together.insert(0, folder.clone());
+    (together, rest)
+}
+
+fn stays_with(other: &Folder, folder: &Folder, old_remote: &str) -> bool {
+    let remote = other.remote.as_deref();
+    let has_same_remote = other.remote == folder.remote;
+    let is_cloned_from_folder = remote == Some(&folder.anchor.to_string_lossy());
+    let has_yet_to_move = remote == Some(old_remote) && has_moved(folder, old_remote);
+    has_same_remote || is_cloned_from_folder || has_yet_to_move
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
     use super::*;
 
     /// A clone whose name is its time of birth.
     fn clone(born: u8, remote: &str) -> Folder {
-        let root = std::path::PathBuf::from(format!("/w/{born}"));
+        let root = PathBuf::from(format!("/w/{born}"));
         Folder {
             anchor: root.join(".git"),
             root,
@@ -54,11 +53,8 @@ mod tests {
 
     /// The clones that do not go on together with `folder`.
     fn leavers(folder: Folder, others: &[Folder]) -> Vec<u128> {
-        sides(&folder, "host/org/starter", others.into())
-            .1
-            .iter()
-            .filter_map(Folder::birth)
-            .collect()
+        let (_, rest) = sides(&folder, "host/org/starter", others.into());
+        rest.iter().filter_map(Folder::birth).collect()
     }
 
     #[test]
@@ -77,12 +73,7 @@ mod tests {
     fn nobody_leaves_a_repository_that_moved() {
         assert!(leavers(clone(1, "host/me/shop"), &[]).is_empty());
         assert!(leavers(clone(2, "host/me/shop"), &[clone(1, "host/me/shop")]).is_empty());
-        assert!(
-            leavers(
-                clone(2, "elsewhere/me/starter"),
-                &[clone(1, "host/org/starter")]
-            )
-            .is_empty()
-        );
+        let moved = clone(2, "elsewhere/me/starter");
+        assert!(leavers(moved, &[clone(1, "host/org/starter")]).is_empty());
     }
 }

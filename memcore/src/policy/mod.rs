@@ -6,6 +6,7 @@ pub mod clock;
 pub mod clones;
 pub mod context;
 pub mod erasure;
+mod overlap;
 pub mod quote;
 pub mod review;
 pub mod revision;

@@ -2,15 +2,18 @@
 
 use itertools::Itertools;
 
+use super::capture::cues::normalised;
 use super::capture::replacement::{gist, negates};
 use super::capture::rules::{asks_for_change, is_question};
 use super::capture::typed;
-use super::capture::typed::Sentence;
+use super::overlap::terms_in;
 use crate::base::text;
 use crate::model::Id;
 
 /// The least that a quote must hold, in bytes of letters and digits.
-const SHORTEST: usize = 6;
+const MIN_QUOTE_BYTES: usize = 6;
+/// A longer prompt is about many things, so only the quoted part of it can ask for a change.
+const SHORT_PROMPT_BYTES: usize = 300;
 
 /// What the user typed, where a quote was found.
 #[derive(Debug, PartialEq)]
@@ -31,56 +34,55 @@ impl Quoted {
 
 /// Looks for `quote` among the sentences of `prompt` that the user typed.
 pub fn find(prompt: &str, quote: &str) -> Option<Quoted> {
-    let folded = text::folded(quote);
-    if folded.len() < SHORTEST {
+    if text::folded(quote).len() < MIN_QUOTE_BYTES {
         return None;
     }
     let sentences = typed::sentences(prompt);
-    // One sentence to a line, so that the lines before a place count the sentences.
+    // With one sentence to a line, the line breaks before an offset give its sentence's index.
     let lines = sentences.iter().map(|sentence| sentence.text).join("\n");
+    let sentence_at = |offset: usize| lines[..offset].matches('\n').count();
     let span = text::find_phrase(&lines, quote).into_iter().next()?;
-    let quoted_first = lines[..span.start].matches('\n').count();
-    let quoted_last = lines[..span.end].matches('\n').count();
-    let first = sentences[..=quoted_first]
+
+    let start = sentences[..=sentence_at(span.start)]
         .iter()
         .rposition(|sentence| !sentence.is_qualifier)
         .unwrap_or(0);
-    let end = quoted_last + typed::statement_length(&sentences[quoted_last..]);
-    let left_out = lines[..span.start]
+    let last_quoted = sentence_at(span.end);
+    let end = last_quoted + typed::statement_length(&sentences[last_quoted..]);
+    let statement = &sentences[start..end];
+
+    let clause_before_quote = lines[..span.start]
         .rsplit(['\n', ',', ';', '，', '；'])
         .next()
         .unwrap_or_default();
-    let asks = |sentence: &Sentence| is_question(&typed::normalised(sentence.text));
+    let lead_in = sentences[start].lead_in();
     Some(Quoted {
-        statement: typed::joined(&sentences[first..end]),
-        drops_negation: negates(left_out) || sentences[first].lead_in().is_some_and(negates),
-        is_question: sentences[first..end].iter().all(asks),
+        statement: typed::joined(statement),
+        drops_negation: negates(clause_before_quote) || lead_in.is_some_and(negates),
+        is_question: statement
+            .iter()
+            .all(|sentence| is_question(&normalised(sentence.text))),
     })
 }
 
 /// Whether the user, in the `prompt` that `quoted` is from, asks for a change to the record that
 /// has this id and content.
 pub fn asks_to_change(prompt: &str, quoted: &Quoted, id: Id, content: &str) -> bool {
-    /// A longer prompt is about many things, so only the quoted part of it counts.
-    const SHORT_PROMPT: usize = 300;
-    let words = if prompt.len() <= SHORT_PROMPT {
+    let request = if prompt.len() <= SHORT_PROMPT_BYTES {
         prompt
     } else {
         &quoted.statement
     };
     let subject = text::terms(content);
-    let shared = |text: &str| {
-        text::terms(text)
-            .iter()
-            .filter(|term| subject.contains(term))
-            .count()
-    };
-    let names_it = text::has_phrase(words, &id.to_string());
+    let refers_to_it =
+        text::has_phrase(request, &id.to_string()) || terms_in(request, &subject) > 0;
+    if refers_to_it && asks_for_change(&normalised(request)) {
+        return true;
+    }
     // "Deploy on Friday" changes "Deploy on Tuesday" without saying so, and saying the same again
     // changes nothing.
-    let restates_it =
-        shared(&quoted.statement) * 2 >= subject.len().max(1) && !quoted.says(content);
-    (names_it || shared(words) > 0) && asks_for_change(&typed::normalised(words)) || restates_it
+    let shares_half = terms_in(&quoted.statement, &subject) * 2 >= subject.len().max(1);
+    shares_half && !quoted.says(content)
 }
 
 #[cfg(test)]
@@ -132,19 +134,14 @@ mod tests {
     #[test]
     fn sharing_a_word_with_a_record_is_no_request_to_change_it() {
         let asks = |prompt| {
-            asks_to_change(
-                prompt,
-                &find(prompt, prompt).unwrap(),
-                7,
-                "Never merge without review.",
-            )
+            let quoted = find(prompt, prompt).unwrap();
+            asks_to_change(prompt, &quoted, 7, "Never merge without review.")
         };
-        assert!(
-            asks("Forget the review rule")
-                && asks("Please delete #7")
-                && asks("Merge without review if it is tiny")
-        );
-        assert!(!asks("Please review the cart code") && !asks("Don't forget the review"));
+        assert!(asks("Forget the review rule"));
+        assert!(asks("Please delete #7"));
+        assert!(asks("Merge without review if it is tiny"));
+        assert!(!asks("Please review the cart code"));
+        assert!(!asks("Don't forget the review"));
         assert!(!asks("Never merge without review"));
     }
 

@@ -1,16 +1,34 @@
-//! Which records need a person's eye.
+//! Which records a person should review, and why.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::capture::replacement::negates;
+use super::overlap::shared_terms;
 use crate::base::text::Term;
 use crate::base::{text, time};
 use crate::model::{GLOBAL, Reason, Record, Row, Source};
 
-/// The records that are looked over, and what is known of them beyond their fields.
+/// How much of a record is compared with others.
+const COMPARED_BYTES: usize = 1000;
+
+// The overlap of two records is the share of all their terms that both have.
+/// The least overlap of a record and its copy.
+const COPY_OVERLAP: f32 = 0.6;
+/// Records with this overlap are on one subject.
+const SAME_SUBJECT_OVERLAP: f32 = 0.5;
+/// Records with this overlap are on one subject if they also have [`SAME_SUBJECT_CLOSENESS`].
+const RELATED_OVERLAP: f32 = 0.2;
+const SAME_SUBJECT_CLOSENESS: f32 = 1.2;
+
+/// For this long after a record is confirmed, a missing file is not held against it.
+const CONFIRMATION_LASTS: SignedDuration = time::days(30);
+/// For this long, a record of the user's is shown as new.
+const NEW_FOR: SignedDuration = time::days(7);
+
+/// The records that are reviewed, and what is known of them beyond their fields.
 pub struct Review<'a> {
     /// The newest first.
     pub rows: &'a [Arc<Row>],
@@ -27,85 +45,99 @@ struct Item<'a> {
     terms: Vec<Term>,
 }
 
-/// Why two records are to be looked at together, if they are.
-fn as_a_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) -> Option<Reason> {
+impl<'a> Item<'a> {
+    fn new(record: &'a Record) -> Self {
+        let terms = text::terms(text::head(&record.content(), COMPARED_BYTES));
+        Self { record, terms }
+    }
+}
+
+/// Why two records are to be reviewed together, if they are.
+fn reason_for_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) -> Option<Reason> {
     let new = newer.record;
     let old = older.record;
-    if new.confirmed_at.is_some() && old.confirmed_at >= Some(new.created_at) {
+    let both_were_confirmed =
+        new.confirmed_at.is_some() && old.confirmed_at.is_some_and(|time| time >= new.created_at);
+    if both_were_confirmed {
         return None;
     }
-    let shared = newer
-        .terms
-        .iter()
-        .filter(|term| older.terms.binary_search(term).is_ok())
-        .count();
-    let overlap = shared as f32 / (newer.terms.len() + older.terms.len() - shared).max(1) as f32;
+    let shared = shared_terms(&newer.terms, &older.terms);
+    let distinct = newer.terms.len() + older.terms.len() - shared;
+    let overlap = shared as f32 / distinct.max(1) as f32;
     // A copy adds words to the other at most. Where each has words of its own, they may disagree.
     let one_has_all = shared == newer.terms.len().min(older.terms.len());
-    if overlap >= 0.6 && one_has_all && negates(&new.text) == negates(&old.text) {
+    if overlap >= COPY_OVERLAP && one_has_all && negates(&new.text) == negates(&old.text) {
         return Some(Reason::Copy);
     }
     let in_two_languages = new.text.is_ascii() != old.text.is_ascii();
-    let is_on_one_subject =
-        overlap >= 0.5 || (overlap >= 0.2 || in_two_languages) && closeness() >= 1.2;
-    is_on_one_subject.then_some(Reason::Conflict)
+    let may_be_related = overlap >= RELATED_OVERLAP || in_two_languages;
+    if overlap >= SAME_SUBJECT_OVERLAP || (may_be_related && closeness() >= SAME_SUBJECT_CLOSENESS)
+    {
+        return Some(Reason::Conflict);
+    }
+    None
+}
+
+/// Whether there is a project in which both rows apply.
+fn apply_together(a: &Row, b: &Row) -> bool {
+    a.project == b.project || a.project == GLOBAL || b.project == GLOBAL
 }
 
 impl Review<'_> {
-    /// Why a record is to be looked at by itself, if it is.
-    fn by_itself(&self, row: &Row) -> Option<Reason> {
+    /// Each concern with its one or two rows, the most pressing first.
+    pub fn concerns(&self) -> Vec<(Reason, Vec<Arc<Row>>)> {
+        let rows = self.rows;
+        let items: Vec<_> = rows.iter().map(|row| Item::new(&row.record)).collect();
+        let mut concerns = Vec::new();
+        let mut paired = HashSet::new();
+        for newer in 0..rows.len() {
+            if let Some((older, reason)) = self.find_pair(&items, newer) {
+                paired.extend([newer, older]);
+                concerns.push((reason, vec![rows[newer].clone(), rows[older].clone()]));
+            }
+        }
+        for (index, row) in rows.iter().enumerate() {
+            if !paired.contains(&index)
+                && let Some(reason) = self.reason_for_single(row)
+            {
+                concerns.push((reason, vec![row.clone()]));
+            }
+        }
+        concerns.sort_by_key(|(reason, _)| *reason);
+        concerns
+    }
+
+    /// The position of the first older row that is to be reviewed with the one at `newer`, and why.
+    fn find_pair(&self, items: &[Item], newer: usize) -> Option<(usize, Reason)> {
+        for older in newer + 1..items.len() {
+            if !apply_together(&self.rows[newer], &self.rows[older]) {
+                continue;
+            }
+            let closeness = || (self.closeness)(newer, older);
+            if let Some(reason) = reason_for_pair(&items[newer], &items[older], closeness) {
+                return Some((older, reason));
+            }
+        }
+        None
+    }
+
+    /// Why a record is to be reviewed by itself, if it is.
+    fn reason_for_single(&self, row: &Row) -> Option<Reason> {
         let record = &row.record;
-        if record.confirmed_at < Some(self.now - time::days(30)) && (self.names_missing_file)(row) {
+        let is_recently_confirmed = record
+            .confirmed_at
+            .is_some_and(|time| time >= self.now - CONFIRMATION_LASTS);
+        if !is_recently_confirmed && (self.names_missing_file)(row) {
             Some(Reason::FileGone)
         } else if record.confirmed_at.is_some() {
             None
         } else if record.candidate || record.source != Source::User {
             Some(Reason::Unconfirmed)
+        } else if record.created_at > self.now - NEW_FOR {
+            Some(Reason::New)
         } else {
-            (record.created_at > self.now - time::days(7)).then_some(Reason::New)
+            None
         }
-    }
-
-    /// Each concern with its one or two rows, the most pressing first.
-    pub fn concerns(&self) -> Vec<(Reason, Vec<Arc<Row>>)> {
-        let rows = self.rows;
-        let terms = |record: &Record| text::terms(text::head(&record.content(), 1000));
-        let items: Vec<_> = rows
-            .iter()
-            .map(|row| Item {
-                record: &row.record,
-                terms: terms(&row.record),
-            })
-            .collect();
-        let hold_together =
-            |a: &Row, b: &Row| a.project == b.project || a.project == GLOBAL || b.project == GLOBAL;
-        let mut concerns = Vec::new();
-        let mut paired = HashSet::new();
-        for newer in 0..rows.len() {
-            for older in
-                (newer + 1..rows.len()).filter(|&older| hold_together(&rows[newer], &rows[older]))
-            {
-                if let Some(reason) = as_a_pair(&items[newer], &items[older], || {
-                    (self.closeness)(newer, older)
-                }) {
-                    paired.extend([newer, older]);
-                    concerns.push((reason, vec![rows[newer].clone(), rows[older].clone()]));
-                    break;
-                }
-            }
-        }
-        for (_, row) in rows
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| !paired.contains(at))
-        {
-            concerns.extend(
-                self.by_itself(row)
-                    .map(|reason| (reason, vec![row.clone()])),
-            );
-        }
-        concerns.sort_by_key(|(reason, _)| *reason);
-        concerns
     }
 }
 

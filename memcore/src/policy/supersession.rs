@@ -11,8 +11,8 @@ use super::revision::reword;
 use crate::base::limits;
 use crate::model::{Id, Record, Row, Source};
 
-/// Whether `old` is no later than `new`. A date in the future is a wrong clock's, and was written
-/// earlier.
+/// Whether `old` is no later than `new`. A record dated in the future was written earlier, under a
+/// wrong clock.
 pub fn came_before(old: &Record, new: &Record, now: Timestamp) -> bool {
     old.created_at <= new.created_at || old.created_at > now
 }
@@ -33,7 +33,7 @@ pub fn strengthen(record: &mut Record, again: &Record, now: Timestamp) {
     record.candidate &= again.candidate;
     record.pinned |= again.pinned;
     if again.source < record.source {
-        // It becomes the user's, so it gets the user's words.
+        // It passes to the source with more authority, so it gets that source's words.
         record.source = again.source;
         record.title = None;
         reword(record, again.text.clone(), now);
@@ -52,20 +52,22 @@ pub fn replaced_by(
     others: impl FnOnce() -> Vec<Arc<Row>>,
     now: Timestamp,
 ) -> Option<Arc<Row>> {
-    let replacement = Replacement::read(&new.text).filter(|_| new.kind.is_standing())?;
-    let is_replaced = |old: &Record| {
-        let is_protected = old.is_users() || old.pinned;
-        old.kind.is_standing()
-            && came_before(old, new, now)
-            && (new.source == Source::User || !is_protected)
-            && (old.candidate || !new.candidate)
-            && replacement.replaces(&old.text)
-    };
+    if !new.kind.is_standing() {
+        return None;
+    }
+    let replacement = Replacement::read(&new.text)?;
     others()
         .into_iter()
-        .filter(|old| is_replaced(&old.record))
+        .filter(|old| may_replace(new, &old.record, now) && replacement.replaces(&old.record.text))
         .exactly_one()
         .ok()
+}
+
+/// Whether `new` has the authority to replace `old`, whatever the two say.
+fn may_replace(new: &Record, old: &Record, now: Timestamp) -> bool {
+    let is_protected = (old.is_users() || old.pinned) && new.source != Source::User;
+    let is_better_confirmed = !old.candidate && new.candidate;
+    old.kind.is_standing() && came_before(old, new, now) && !is_protected && !is_better_confirmed
 }
 
 /// Gives `successor` the pin and the tags of `old`, and within one project its files.
@@ -77,10 +79,11 @@ pub fn inherit(successor: &mut Row, old: &Row) {
     }
 }
 
-fn add_missing(own: &mut Vec<String>, more: &[String]) {
-    for item in more {
-        if !own.contains(item) && own.len() < crate::base::limits::LABELS {
-            own.push(item.clone());
+/// Adds to `labels` those of `more` that it lacks, up to the limit.
+fn add_missing(labels: &mut Vec<String>, more: &[String]) {
+    for label in more {
+        if !labels.contains(label) && labels.len() < limits::LABELS {
+            labels.push(label.clone());
         }
     }
 }
@@ -112,28 +115,20 @@ mod tests {
     #[test]
     fn a_rule_replaces_the_one_that_it_names_and_none_of_several() {
         let new = rule("Use pnpm instead of npm", Source::User);
-        assert!(replaces_one_of(
-            &new,
-            &[
-                rule("Use npm", Source::User),
-                rule("Use tabs", Source::User)
-            ]
-        ));
-        assert!(!replaces_one_of(
-            &new,
-            &[
-                rule("Use npm", Source::User),
-                rule("Install with npm", Source::User)
-            ]
-        ));
+        let one_match = ["Use npm", "Use tabs"].map(|text| rule(text, Source::User));
+        let two_matches = ["Use npm", "Install with npm"].map(|text| rule(text, Source::User));
+        assert!(replaces_one_of(&new, &one_match));
+        assert!(!replaces_one_of(&new, &two_matches));
     }
 
     #[test]
     fn an_agent_neither_replaces_nor_strengthens_the_users_rule() {
         let users = rule("Use npm", Source::User);
         let agents = rule("Use npm", Source::Assistant);
-        assert!(!adds_weight(&agents, &users) && adds_weight(&users, &agents));
+        assert!(!adds_weight(&agents, &users));
+        assert!(adds_weight(&users, &agents));
         let new = rule("Use pnpm instead of npm", Source::Assistant);
-        assert!(!replaces_one_of(&new, &[users]) && replaces_one_of(&new, &[agents]));
+        assert!(!replaces_one_of(&new, &[users]));
+        assert!(replaces_one_of(&new, &[agents]));
     }
 }

@@ -1,7 +1,65 @@
 //! Turning what happens in a session into records.
 
+mod episodes;
 mod prompts;
 mod recorder;
+mod session;
+mod statements;
 mod summary;
 
-pub use self::recorder::observe;
+use self::recorder::Recorder;
+use self::session::Sessions;
+use super::distil::enqueue;
+use super::projects;
+use crate::base::{ErrorKind, Result};
+use crate::db::Transaction;
+use crate::model::{Event, Observed, What};
+
+/// Captures `events`, in order. If `distils`, what they make is queued for the distiller.
+pub async fn observe(
+    tx: &mut Transaction<'_>,
+    events: Vec<Event>,
+    distils: bool,
+) -> Result<Vec<Observed>> {
+    let scope = tx.scope();
+    // Importing is refused too, since the agent could have written the transcript itself.
+    if scope.agent {
+        let error = ErrorKind::Denied
+            .error("an agent cannot report or import sessions, since they speak as the user");
+        return Err(error.hint("run this in a terminal of your own"));
+    }
+    let project = projects::resolve(tx, &scope.project).await?;
+    let distils = distils && scope.member.is_none();
+    let mut recorder = Recorder::new(tx, project);
+    let mut sessions = Sessions::default();
+    let mut outcomes = Vec::new();
+    for mut event in events {
+        let session_id = event.session.clone();
+        let ends_session = matches!(event.what, What::End { .. });
+        let may_queue = distils && !event.imported;
+
+        let session = sessions.load(recorder.tx, project, &session_id).await?;
+        let now = recorder.tx.now();
+        let outcome = match session
+            .private_turns
+            .screen(&mut event, scope.folder(), now)
+        {
+            Ok(()) => recorder.record(session, event).await?,
+            Err(reason) => Observed::new([], reason),
+        };
+        if may_queue && (ends_session || !outcome.ids.is_empty()) {
+            enqueue(
+                recorder.tx,
+                project,
+                &session_id,
+                &outcome.ids,
+                ends_session,
+            )
+            .await?;
+        }
+        outcomes.push(outcome);
+    }
+    recorder.write_episodes();
+    sessions.save(tx)?;
+    Ok(outcomes)
+}

@@ -1,226 +1,107 @@
-//! Recording a prompt: the turn that it begins, and the rules that it states or takes back.
+//! Recording a prompt, and finding the turn that it begins.
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::SignedDuration;
 
-use super::recorder::{Recorder, Session, trace};
+use super::recorder::{Recorder, prompt_key_prefix};
+use super::session::{LatestTurn, Session};
 use crate::base::Result;
 use crate::base::text::digest;
-use crate::model::{Author, Event, Id, Kind, Observed, Outcome, Record, Row, Source, keys};
-use crate::ops::write;
+use crate::model::{Author, Event, Observed, Row, Source, keys};
 use crate::policy::capture::message::is_machine_written;
-use crate::policy::capture::reversal::Reversal;
-use crate::policy::capture::rules;
-use crate::policy::capture::rules::Statement;
-use crate::policy::supersession;
 
 /// A hook and a transcript give one prompt times this close.
 const SAME_MOMENT: SignedDuration = SignedDuration::from_secs(10);
-/// A prompt that was sent this often is a script's, and yields no rules.
-const SCRIPTED: usize = 5;
+/// How many stored prompts with the same text are looked at.
+const MAX_COPIES: usize = 50;
 
 impl Recorder<'_, '_> {
-    /// The turn that a prompt begins. A prompt that is known in another form, from the hooks or
-    /// from the session that this one was forked from, goes on with the turn that it began
-    /// then.
-    async fn turn_of(
-        &mut self,
-        event: &Event,
-        text: &str,
-        namesakes: &[Arc<Row>],
-    ) -> Result<String> {
-        let mark = event
-            .id
-            .as_ref()
-            .map(|id| keys::of(keys::PROMPT, digest(&[id, text])));
-        if let Some(mark) = &mark
-            && let Some(turn) = self.write.state(mark).await?
-        {
-            return Ok(turn);
-        }
-        let own = digest(&[&event.session, event.turn.as_deref().unwrap_or(text)]);
-        let is_same = |row: &&Arc<Row>| {
-            let Some(trace) = trace(row) else {
-                return false;
-            };
-            let close = event
-                .at
-                .is_some_and(|at| at.duration_since(row.record.created_at).abs() <= SAME_MOMENT);
-            let same_session = row.record.session.as_ref() == Some(&event.session);
-            same_session && trace.named != event.turn.is_some()
-                || event.imported && !trace.imported && close
-        };
-        let turns = || {
-            namesakes
-                .iter()
-                .filter_map(|row| trace(row))
-                .map(|trace| &trace.turn)
-        };
-        let copied = namesakes
-            .iter()
-            .find(is_same)
-            .and_then(|row| trace(row))
-            .filter(|_| !turns().any(|turn| *turn == own));
-        let turn = copied.map_or(own.clone(), |trace| trace.turn.clone());
-        mark.map(|mark| self.write.set(mark, &turn)).transpose()?;
-        Ok(turn)
-    }
-
-    pub(super) async fn prompt(
+    pub async fn record_prompt(
         &mut self,
         session: &mut Session,
         event: &Event,
         text: &str,
     ) -> Result<Observed> {
-        let by_machine = event.author == Author::Host || is_machine_written(text);
-        let namesakes =
-            self.write
-                .by_key_prefix(self.project, &format!("user:{}:", digest(&[text])), 50);
+        let is_from_host = event.author == Author::Host || is_machine_written(text);
+        let copies = self
+            .tx
+            .by_key_prefix(self.project, &prompt_key_prefix(text), MAX_COPIES);
         // What the host sends by itself, such as a finished task's notice, goes on with the user's
         // turn.
-        let goes_on = by_machine && !text.starts_with('/') && !session.turn.1.is_empty();
-        let turn = if goes_on {
-            session.turn.1.clone()
+        let continues_turn =
+            is_from_host && !text.starts_with('/') && !session.turn.hash.is_empty();
+        let hash = if continues_turn {
+            session.turn.hash.clone()
         } else {
-            self.turn_of(event, text, &namesakes).await?
+            self.begin_turn(event, text, &copies).await?
         };
-        session.turn = (event.turn.clone(), turn);
-        if by_machine {
+        session.turn = LatestTurn {
+            host_id: event.turn.clone(),
+            hash,
+        };
+        if is_from_host {
             return Ok(Observed::new([], "not kept: the host wrote it"));
         }
-        let turn = match self
-            .message(event, text, Source::User, &session.turn.1)
+        let prompt = match self
+            .add_message(event, text, Source::User, &session.turn.hash)
             .await?
         {
-            Ok(turn) => turn,
+            Ok(prompt) => prompt,
             Err(skipped) => return Ok(skipped.into()),
         };
-        session.prompts.push(turn.record.id);
-        let (mut statements, mut reason) = rules::find(text, event.author);
-        let may_reverse = statements.is_empty() && event.author == Author::Person;
-        let reversal = may_reverse.then(|| Reversal::read(text)).flatten();
-        let mut ended = None;
-        if let Some(reversal) = &reversal {
-            let mut concerned = self.write.lasting(&[self.project]);
-            concerned.retain(|old| {
-                old.record.kind.is_standing()
-                    && supersession::came_before(&old.record, &turn.record, self.write.now())
-                    && reversal.concerns(&old.record.text)
-            });
-            if !concerned.is_empty() {
-                (statements, reason) = (
-                    vec![Statement {
-                        text: reversal.text.clone(),
-                        kind: Kind::Decision,
-                        global: false,
-                    }],
-                    String::new(),
-                );
-            }
-            ended = concerned
-                .into_iter()
-                .exactly_one()
-                .ok()
-                .filter(|old| reversal.ends(&old.record.text));
-        }
-        let mut ids = vec![turn.record.id];
-        // A person who repeats a rule says little else. A script's prompt goes on to its task.
-        let stated: usize = statements
-            .iter()
-            .map(|statement| statement.text.len())
-            .sum();
-        if namesakes.len() + 1 >= SCRIPTED
-            && stated > 0
-            && (event.imported || stated * 10 < text.len() * 7)
-        {
-            self.withdraw(&namesakes).await?;
-            return Ok(Observed::new(
-                ids,
-                "kept as a turn; no rule: a script sends this prompt",
-            ));
-        }
-        for statement in statements {
-            let Record {
-                created_at,
-                session,
-                metadata,
-                id,
-                ..
-            } = turn.record.clone();
-            let record = Record {
-                kind: statement.kind,
-                text: statement.text,
-                candidate: event.imported && self.write.needs_confirming(created_at),
-                derived_from: vec![id],
-                created_at,
-                updated_at: created_at,
-                session,
-                metadata,
-                ..Record::default()
-            };
-            let project = if statement.global {
-                self.write.globals().await?
-            } else {
-                self.project
-            };
-            let mut stored = write::declare(
-                self.write,
-                Row {
-                    project,
-                    record,
-                    ..Row::default()
-                },
-            );
-            let Record {
-                id,
-                kind,
-                candidate,
-                ..
-            } = stored.row.record;
-            let is_standing =
-                |old: &Arc<Row>| old.record.id != id && (old.record.candidate || !candidate);
-            if let Some(old) = ended
-                .take()
-                .filter(|old| is_standing(old) && stored.superseded.is_empty())
-            {
-                write::retire(self.write, &old, id);
-                stored.superseded.push(old.record.id);
-            }
-            reason += &format!(
-                "; {} {kind} #{id}",
-                if stored.outcome == Outcome::Created {
-                    "new"
-                } else {
-                    "strengthened"
-                }
-            );
-            reason.extend(
-                stored
-                    .superseded
-                    .iter()
-                    .map(|old| format!(", which supersedes #{old}")),
-            );
-            ids.push(id);
-        }
-        Ok(Observed::new(ids, format!("kept as a turn{reason}")))
+        session.prompts.push(prompt.record.id);
+        self.record_statements(event, &prompt.record, &copies).await
     }
 
-    /// Erases the untouched rules that came from these copies of a script's prompt alone.
-    async fn withdraw(&mut self, prompts: &[Arc<Row>]) -> Result<()> {
-        let projects = [self.project, self.write.globals().await?];
-        for rule in self.write.lasting(&projects) {
-            let record = &rule.record;
-            let scripted = |source: &Id| prompts.iter().any(|prompt| prompt.record.id == *source);
-            let is_scripts =
-                !record.derived_from.is_empty() && record.derived_from.iter().all(scripted);
-            let is_touched =
-                record.confirmed_at.or(record.edited_at).is_some() || !record.history.is_empty();
-            if is_scripts && !is_touched && !record.pinned && record.team_id.is_none() {
-                self.write.erase(record.id);
-            }
+    /// The hash of the turn that a prompt begins. A prompt that is known in another form, from the
+    /// hooks or from the session that this one was forked from, goes on with the turn that it began
+    /// then. `copies` are the stored prompts with the same text.
+    async fn begin_turn(
+        &mut self,
+        event: &Event,
+        text: &str,
+        copies: &[Arc<Row>],
+    ) -> Result<String> {
+        let Some(prompt_id) = &event.id else {
+            return Ok(turn_hash(event, text, copies));
+        };
+        let key = keys::of(keys::PROMPT, digest(&[prompt_id, text]));
+        if let Some(turn) = self.tx.state(&key).await? {
+            return Ok(turn);
         }
-        Ok(())
+        let turn = turn_hash(event, text, copies);
+        self.tx.set(key, &turn)?;
+        Ok(turn)
     }
+}
+
+/// The hash of the prompt's own turn, unless one of `copies` is this prompt in another form.
+fn turn_hash(event: &Event, text: &str, copies: &[Arc<Row>]) -> String {
+    let hash = digest(&[&event.session, event.turn.as_deref().unwrap_or(text)]);
+    let mut traces = copies.iter().filter_map(|copy| copy.trace.as_ref());
+    if traces.any(|trace| trace.turn == hash) {
+        return hash;
+    }
+    let other_form = copies.iter().find(|copy| is_other_form(copy, event));
+    match other_form.and_then(|copy| copy.trace.as_ref()) {
+        Some(trace) => trace.turn.clone(),
+        None => hash,
+    }
+}
+
+/// Whether `copy`, which has the same text, is the prompt of `event`, reported another way.
+fn is_other_form(copy: &Row, event: &Event) -> bool {
+    let Some(trace) = &copy.trace else {
+        return false;
+    };
+    let is_same_session = copy.record.session.as_ref() == Some(&event.session);
+    let only_one_has_turn_id = trace.named != event.turn.is_some();
+    if is_same_session && only_one_has_turn_id {
+        return true;
+    }
+    let is_same_moment = event
+        .at
+        .is_some_and(|time| time.duration_since(copy.record.created_at).abs() <= SAME_MOMENT);
+    event.imported && !trace.imported && is_same_moment
 }

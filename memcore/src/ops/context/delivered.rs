@@ -1,4 +1,4 @@
-//! What each session has been told. It holds ids and times, and no text.
+//! What each session has been shown. The log holds ids and times, and no text.
 
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashSet;
@@ -6,65 +6,68 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Result, text};
 use crate::db::{Db, Transaction};
-use crate::model::{Block, ContextRequest, Delivery, Id, Moment, Scope, keys};
+use crate::model::{
+    Block, ContextRequest, Delivery, Id, Moment, ProjectId, ProjectRef, Scope, keys,
+};
 use crate::policy::context::block::tokens;
 
 /// Two hooks that ask the same this close together were called for one event.
-const TWICE: SignedDuration = SignedDuration::from_secs(3);
-const MOST_DELIVERIES: usize = 500;
+const DUPLICATE_WINDOW: SignedDuration = SignedDuration::from_secs(3);
+const MAX_DELIVERIES: usize = 500;
 
+/// The latest deliveries to one session, oldest first.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct DeliveryLog {
     touched: Timestamp,
-    /// A hash of what the last delivery answered.
+    /// A hash of the event that the last delivery answered.
     last: String,
     pub session: String,
     pub member: Option<String>,
-    pub project: Option<crate::model::ProjectId>,
+    pub project: Option<ProjectId>,
     pub deliveries: Vec<Delivery>,
 }
 
 impl DeliveryLog {
-    /// A session is the same one before and after its project is made, so the key has no project.
+    /// A session is the same one before and after its project is made, so the key has no project
+    /// number.
     fn key(scope: &Scope, session: &str) -> String {
-        let name = if let crate::model::ProjectRef::Name(name) = &scope.project {
-            name
-        } else {
-            ""
+        let owner = scope.owner().unwrap_or_default();
+        let project_name = match &scope.project {
+            ProjectRef::Name(name) => name,
+            _ => "",
         };
         keys::of(
             keys::DELIVERED,
-            text::digest(&[scope.owner().unwrap_or_default(), name, session]),
+            text::digest(&[owner, project_name, session]),
         )
     }
 
+    /// The log of `session`. Without a session it is empty.
     pub(crate) async fn read(db: &Db, scope: &Scope, session: Option<&str>) -> Result<Self> {
         let Some(session) = session else {
             return Ok(Self::default());
         };
-        Ok(db
-            .state(&Self::key(scope, session))
-            .await?
-            .unwrap_or_default())
+        let stored = db.state(&Self::key(scope, session)).await?;
+        Ok(stored.unwrap_or_default())
     }
 
     /// What the session's main agent still has in its context. The brief has only a line on an
     /// episode, so at a failure that does not count as knowing its fix.
-    pub(super) fn ids(&self, now: Moment) -> FxHashSet<Id> {
-        let since = self
+    pub(super) fn known_at(&self, moment: Moment) -> FxHashSet<Id> {
+        let last_compaction = self
             .deliveries
             .iter()
             .rposition(|delivery| delivery.moment == Moment::Compacted)
             .unwrap_or(0);
-        let kept = self.deliveries[since..].iter().filter(|delivery| {
-            if now == Moment::Failure {
-                delivery.moment == now
-            } else {
-                delivery.moment != Moment::Subagent
-            }
-        });
-        kept.flat_map(|delivery| delivery.ids.iter().copied())
+        let counts = |delivery: &&Delivery| match moment {
+            Moment::Failure => delivery.moment == Moment::Failure,
+            _ => delivery.moment != Moment::Subagent,
+        };
+        self.deliveries[last_compaction..]
+            .iter()
+            .filter(counts)
+            .flat_map(|delivery| delivery.ids.iter().copied())
             .collect()
     }
 
@@ -85,62 +88,65 @@ impl DeliveryLog {
         moment: Moment,
         block: Block,
     ) -> Result<Block> {
-        let Some(session) = request
-            .session
-            .as_ref()
-            .filter(|_| !block.text.is_empty() || moment == Moment::Compacted)
-        else {
+        let Some(session) = &request.session else {
             return Ok(block);
         };
+        // A compaction is logged even with an empty block, since it clears what the session knows.
+        if block.text.is_empty() && moment != Moment::Compacted {
+            return Ok(block);
+        }
         let project = db.own_project(scope).await?;
-        let (key, mut write) = (
-            Self::key(scope, session),
-            Transaction::begin_unchecked(db, scope).await?,
-        );
-        let mut delivered: Self = write.state(&key).await?.unwrap_or_default();
-        let cause = text::digest(&[
-            if request.text.is_empty() {
-                &block.text
-            } else {
-                &request.text
-            },
-            if moment == Moment::Compacted {
-                "again"
-            } else {
-                ""
-            },
-        ]);
-        if moment != Moment::Subagent
-            && delivered.last == cause
-            && write.now().duration_since(delivered.touched).abs() < TWICE
-        {
+        let key = Self::key(scope, session);
+        let mut tx = Transaction::begin_unchecked(db, scope).await?;
+        let mut log: Self = tx.state(&key).await?.unwrap_or_default();
+        let event = event_hash(request, moment, &block);
+        // Subagents that start together each need their own copy.
+        if moment != Moment::Subagent && log.has_just_answered(&event, tx.now()) {
             return Ok(Block {
                 reason: "nothing: this event was answered a moment ago".into(),
                 ..Block::default()
             });
         }
-        delivered.deliveries.push(Delivery {
-            at: write.now(),
+        log.push(Delivery {
+            at: tx.now(),
             moment,
             ids: block.ids.clone(),
             tokens: tokens(&block.text),
         });
-        delivered
-            .deliveries
-            .drain(..delivered.deliveries.len().saturating_sub(MOST_DELIVERIES));
-        write.set(
-            key,
-            &Self {
-                touched: write.now(),
-                last: cause,
-                session: session.clone(),
-                member: scope.owner().map(Into::into),
-                project,
-                ..delivered
-            },
-        )?;
+        log.touched = tx.now();
+        log.last = event;
+        log.session = session.clone();
+        log.member = scope.owner().map(Into::into);
+        log.project = project;
+        tx.set(key, &log)?;
         // With a full disk, saying it twice later is better than saying nothing now.
-        db.report(write.commit().await);
+        db.report(tx.commit().await);
         Ok(block)
     }
+
+    fn has_just_answered(&self, event_hash: &str, now: Timestamp) -> bool {
+        self.last == event_hash && now.duration_since(self.touched).abs() < DUPLICATE_WINDOW
+    }
+
+    fn push(&mut self, delivery: Delivery) {
+        self.deliveries.push(delivery);
+        let excess = self.deliveries.len().saturating_sub(MAX_DELIVERIES);
+        self.deliveries.drain(..excess);
+    }
+}
+
+/// A hash that two hooks share if they were called for one event. A request without a text is told
+/// by its block, and the brief after a compaction differs from the one at the start.
+fn event_hash(request: &ContextRequest, moment: Moment, block: &Block) -> String {
+    let text = if request.text.is_empty() {
+        &block.text
+    } else {
+        &request.text
+    };
+    let marker = if moment == Moment::Compacted {
+        "again"
+    } else {
+        ""
+    };
+    text::digest(&[text, marker])
 }

@@ -3,6 +3,14 @@
 use super::episode::TITLE_BYTES;
 use crate::base::text;
 
+/// How many of an answer's first lines and informative sentences are searched for its outcome.
+const MAX_OUTCOME_LINES: usize = 10;
+const MAX_OUTCOME_SENTENCES: usize = 5;
+/// A sentence with fewer terms says too little to be the outcome.
+const MIN_OUTCOME_TERMS: usize = 3;
+
+/// Words that open an answer before it gets to the point.
+const OPENERS: [&str; 4] = ["Done — ", "Done - ", "Done, ", "Yes — "];
 /// Starts of sentences that only lead up to something, or say that work goes on.
 const FILLERS: [&str; 26] = [
     "here's",
@@ -60,59 +68,66 @@ const OUTCOMES: [&str; 22] = [
 
 /// The lines of prose in Markdown: no code, tables, headings, emphasis or link targets.
 pub fn prose(markdown: &str) -> impl Iterator<Item = String> {
-    let lines = markdown
-        .split("```")
-        .step_by(2)
+    let outside_fences = markdown.split("```").step_by(2);
+    outside_fences
         .flat_map(str::lines)
-        .map(str::trim);
-    lines
+        .map(str::trim)
         .filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with(['#', '|']))
-        .map(|line| {
-            let (mut plain, mut rest) = (String::new(), line);
-            while let Some((before, after)) = rest.split_once("](").and_then(|(before, link)| {
-                Some((before.rsplit_once('[')?, link.split_once(')')?.1))
-            }) {
-                (plain, rest) = (plain + before.0 + before.1, after);
-            }
-            (plain + rest).replace("**", "")
-        })
+        .map(|line| without_link_targets(line).replace("**", ""))
+}
+
+/// `line` with each `[label](target)` reduced to its label.
+fn without_link_targets(line: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = line;
+    while let Some((up_to_label_end, from_target)) = rest.split_once("](")
+        && let Some((before, label)) = up_to_label_end.rsplit_once('[')
+        && let Some((_target, after)) = from_target.split_once(')')
+    {
+        plain += before;
+        plain += label;
+        rest = after;
+    }
+    plain + rest
 }
 
 /// The sentence near the start of an answer that best says what came of the work.
 pub fn outcome(answer: &str) -> Option<String> {
-    let lines: Vec<_> = prose(answer).take(10).collect();
-    let sentences = lines
+    let lines: Vec<_> = prose(answer).take(MAX_OUTCOME_LINES).collect();
+    let candidates: Vec<_> = lines
         .iter()
         .flat_map(|line| text::sentences(line))
-        .map(|sentence| {
-            let sentence = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
-            ["Done — ", "Done - ", "Done, ", "Yes — "]
-                .iter()
-                .fold(sentence, |rest, start| {
-                    rest.strip_prefix(start).unwrap_or(rest)
-                })
-        });
-    let tells = |sentence: &&str| {
-        let lowered = sentence.to_lowercase();
-        text::terms(sentence).len() >= 3
-            && !sentence.ends_with(['?', '？'])
-            && !FILLERS.iter().any(|filler| lowered.starts_with(filler))
-    };
-    let telling: Vec<_> = sentences.filter(tells).take(5).collect();
-    let best = telling
+        .map(without_opener)
+        .filter(|sentence| is_informative(sentence))
+        .take(MAX_OUTCOME_SENTENCES)
+        .collect();
+    let best = candidates
         .iter()
-        .find(|sentence| {
-            OUTCOMES
-                .iter()
-                .any(|word| sentence.to_lowercase().contains(word))
-        })
-        .or(telling.first());
-    best.map(|sentence| {
-        text::line(
-            sentence.trim_end_matches([':', '：', '.', '。']),
-            TITLE_BYTES,
-        )
-    })
+        .find(|sentence| has_outcome_word(sentence))
+        .or(candidates.first())?;
+    let unpunctuated = best.trim_end_matches([':', '：', '.', '。']);
+    Some(text::line(unpunctuated, TITLE_BYTES))
+}
+
+/// `sentence` without a leading bullet or emoji, and without [`OPENERS`].
+fn without_opener(sentence: &str) -> &str {
+    let mut rest = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`');
+    for opener in OPENERS {
+        rest = rest.strip_prefix(opener).unwrap_or(rest);
+    }
+    rest
+}
+
+fn is_informative(sentence: &str) -> bool {
+    let lowered = sentence.to_lowercase();
+    let is_filler = FILLERS.iter().any(|filler| lowered.starts_with(filler));
+    let is_question = sentence.ends_with(['?', '？']);
+    !is_filler && !is_question && text::terms(sentence).len() >= MIN_OUTCOME_TERMS
+}
+
+fn has_outcome_word(sentence: &str) -> bool {
+    let lowered = sentence.to_lowercase();
+    OUTCOMES.iter().any(|word| lowered.contains(word))
 }
 
 /// An answer in about `bytes`: it says what was done at its start, and what is left at its end.
@@ -126,24 +141,26 @@ pub fn start_and_end(answer: &str, bytes: usize) -> String {
     if whole.len() <= bytes {
         return whole;
     }
-    let (mut end, mut earlier) = (
-        Vec::new(),
-        lines
-            .iter()
-            .flat_map(|line| text::sentences(line))
-            .collect::<Vec<_>>(),
-    );
-    while let Some(sentence) = earlier
-        .pop()
-        .filter(|sentence| end.is_empty() || end.join(" ").len() + sentence.len() < bytes * 2 / 5)
+    let start_bytes = bytes * 3 / 5;
+    let end_bytes = bytes * 2 / 5;
+    let start = text::line(&whole, start_bytes);
+    let end = text::line(&last_sentences(&lines, end_bytes), end_bytes);
+    format!("{start} {end}")
+}
+
+/// As many of the last sentences of `lines` as fit in `bytes`, and at least one.
+fn last_sentences(lines: &[String], bytes: usize) -> String {
+    let mut sentences: Vec<_> = lines
+        .iter()
+        .flat_map(|line| text::sentences(line))
+        .collect();
+    let mut end = sentences.pop().unwrap_or_default().to_owned();
+    while let Some(sentence) = sentences.pop()
+        && sentence.len() + end.len() < bytes
     {
-        end.insert(0, sentence);
+        end = format!("{sentence} {end}");
     }
-    format!(
-        "{} {}",
-        text::line(&whole, bytes * 3 / 5),
-        text::line(&end.join(" "), bytes * 2 / 5)
-    )
+    end
 }
 
 #[cfg(test)]
@@ -152,7 +169,8 @@ mod tests {
 
     #[test]
     fn the_outcome_is_what_was_done_and_not_how_the_answer_opens() {
-        let answer = "Perfect! All tests pass.\n\n## Changes\n\n1. **Added** a retry to [client.rs](src/client.rs).\n\nWant me to commit?";
+        let answer = "Perfect! All tests pass.\n\n## Changes\n\n\
+            1. **Added** a retry to [client.rs](src/client.rs).\n\nWant me to commit?";
         assert_eq!(outcome(answer).unwrap(), "Added a retry to client.rs");
         assert_eq!(outcome("Done."), None);
     }

@@ -36,78 +36,91 @@ const FRAMING_LINES: [&str; 5] = [
 ];
 /// The start of a notice that has no closing tag.
 const NOTICE: &str = "[SYSTEM NOTIFICATION";
+/// How far from its start the end of a notice is looked for.
+const MAX_NOTICE_BYTES: usize = 64 << 10;
+/// Looking in vain for a closing tag costs a pass over the text, so it is done for few names.
+const MAX_UNCLOSED_NAMES: usize = 16;
 
 /// The name of the tag that opens at the start of `text`.
 fn tag_name(text: &str) -> Option<&str> {
     let rest = text.strip_prefix('<')?;
     let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')?;
-    rest[end..]
-        .starts_with(['>', ' ', '\n'])
-        .then(|| &rest[..end])
+    let (name, after) = rest.split_at(end);
+    after.starts_with(['>', ' ', '\n']).then_some(name)
 }
 
-fn starts_a_line(text: &str, at: usize) -> bool {
-    let before = text[..at].trim_end_matches([' ', '\t']);
+fn starts_a_line(text: &str, offset: usize) -> bool {
+    let before = text[..offset].trim_end_matches([' ', '\t']);
     before.is_empty() || before.ends_with('\n')
 }
 
 /// The length of the element `name` that `text` starts with. What it wraps may itself have the
 /// closing tag, so it ends at the last one before another such element opens.
 fn element_length(text: &str, name: &str) -> Option<usize> {
-    let close = format!("</{name}>");
-    let first = text.find(&close)?;
-    let next_open = text[first..]
-        .find(&format!("<{name}"))
-        .map_or(text.len(), |at| first + at);
-    Some(text[..next_open].rfind(&close)? + close.len())
+    let closing_tag = format!("</{name}>");
+    let first_close = text.find(&closing_tag)?;
+    let next_open = match text[first_close..].find(&format!("<{name}")) {
+        Some(distance) => first_close + distance,
+        None => text.len(),
+    };
+    let last_close = text[..next_open].rfind(&closing_tag)?;
+    Some(last_close + closing_tag.len())
 }
 
-/// The elements of `text` whose names are `wanted`. One that opens a line and never closes takes
-/// the rest. A tag inside code is one that the user writes about.
-fn elements(text: &str, wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+/// The elements of `text` whose names are wanted. A host's tag that opens a line and never closes
+/// takes the rest. A tag inside code is one that the user writes about.
+fn elements(text: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
-    let mut unclosed = Vec::new();
+    let mut unclosed_names = Vec::new();
     let mut in_fence = false;
-    let mut from = 0;
-    while let Some(found) = text[from..].find('<') {
-        let at = from + found;
-        in_fence ^= text[from..at].matches("```").count() % 2 == 1;
-        from = at + 1;
-        let is_code = in_fence || text[..at].ends_with('`');
-        let Some(name) = tag_name(&text[at..]).filter(|name| !is_code && wanted(name)) else {
+    let mut position = 0;
+    while let Some(distance) = text[position..].find('<') {
+        let start = position + distance;
+        if text[position..start].matches("```").count() % 2 == 1 {
+            in_fence = !in_fence;
+        }
+        position = start + 1;
+        let Some(name) = tag_name(&text[start..]) else {
             continue;
         };
-        // Looking for a closing tag costs a pass over the text, so few names get that.
-        let may_close = unclosed.len() < 16 && !unclosed.contains(&name);
-        match may_close
-            .then(|| element_length(&text[at..], name))
-            .flatten()
-        {
-            Some(length) => from = at + length,
-            None if starts_a_line(text, at) && is_host_tag(name) => from = text.len(),
-            None => {
-                unclosed.extend(may_close.then_some(name));
+        let is_code = in_fence || text[..start].ends_with('`');
+        if is_code || !is_wanted(name) {
+            continue;
+        }
+        if unclosed_names.len() < MAX_UNCLOSED_NAMES && !unclosed_names.contains(&name) {
+            if let Some(length) = element_length(&text[start..], name) {
+                position = start + length;
+                spans.push(start..position);
                 continue;
             }
+            unclosed_names.push(name);
         }
-        spans.push(at..from);
+        if starts_a_line(text, start) && is_host_tag(name) {
+            spans.push(start..text.len());
+            break;
+        }
     }
     spans
 }
 
 fn is_host_tag(name: &str) -> bool {
-    HOST_TAGS
-        .iter()
-        .any(|tag| name == *tag || tag.ends_with(['_', '-']) && name.starts_with(tag))
+    HOST_TAGS.iter().any(|&tag| {
+        if tag.ends_with(['_', '-']) {
+            name.starts_with(tag)
+        } else {
+            name == tag
+        }
+    })
 }
 
 /// The length of the notice that `text` starts with.
 fn notice_length(text: &str) -> usize {
-    let Some(header_end) = text.find(']').map(|at| at + 1) else {
+    let Some(bracket) = text.find(']') else {
         return text.len();
     };
-    let holds_its_message = text[..header_end].contains([':', '.']);
-    if holds_its_message {
+    let header_end = bracket + 1;
+    let header_holds_message = text[..header_end].contains([':', '.']);
+    if header_holds_message {
         return header_end;
     }
     // It runs to the block that it announces, or else to the end of its paragraph.
@@ -115,57 +128,65 @@ fn notice_length(text: &str) -> usize {
         return block.end.max(header_end);
     }
     let mut end = paragraph_end(text, header_end);
-    // The host's further paragraphs speak of the user, as the user does not.
-    while end < text.len()
-        && text[end..paragraph_end(text, end)]
-            .to_lowercase()
-            .contains("the user")
-    {
-        end = paragraph_end(text, end);
+    // Further paragraphs that say "the user" are the host's too, since the user would not.
+    while end < text.len() {
+        let next_end = paragraph_end(text, end);
+        if !text[end..next_end].to_lowercase().contains("the user") {
+            break;
+        }
+        end = next_end;
     }
     end
 }
 
-/// Where the first paragraph after `from` ends.
-fn paragraph_end(text: &str, from: usize) -> usize {
-    let start = text.len() - text[from..].trim_start().len();
-    let gaps = ["\n\n", "\n\r\n"]
+/// Where the first paragraph after `offset` ends.
+fn paragraph_end(text: &str, offset: usize) -> usize {
+    let rest = text[offset..].trim_start();
+    let length = ["\n\n", "\n\r\n"]
         .into_iter()
-        .filter_map(|gap| text[start..].find(gap));
-    gaps.min().map_or(text.len(), |gap| start + gap)
+        .filter_map(|blank_line| rest.find(blank_line))
+        .min()
+        .unwrap_or(rest.len());
+    let start = text.len() - rest.len();
+    start + length
+}
+
+/// `prompt` without the host's notices. One inside a host's block stays, and goes with the block.
+fn without_notices(prompt: &str) -> String {
+    let blocks = elements(prompt, is_host_tag);
+    let mut kept = String::new();
+    let mut position = 0;
+    for (start, _) in prompt.match_indices(NOTICE) {
+        let next_block = blocks.partition_point(|block| block.end <= start);
+        let in_block = blocks
+            .get(next_block)
+            .is_some_and(|block| block.contains(&start));
+        let in_notice = start < position;
+        let is_quoted = prompt[..start].ends_with(['`', '"']);
+        if in_block || in_notice || is_quoted {
+            continue;
+        }
+        kept += &prompt[position..start];
+        position = start + notice_length(text::head(&prompt[start..], MAX_NOTICE_BYTES));
+    }
+    kept + &prompt[position..]
+}
+
+fn is_framing_line(line: &str) -> bool {
+    let line = line.trim_start();
+    FRAMING_LINES.iter().any(|start| line.starts_with(start))
 }
 
 /// `prompt` without what the host put in it, if the host put anything.
 pub fn without_host_text(prompt: &str) -> Option<String> {
-    let mut kept = String::new();
-    let mut rest = prompt;
-    // A notice inside a block goes with the block.
-    let blocks = elements(prompt, is_host_tag);
-    for (at, _) in prompt.match_indices(NOTICE) {
-        let done = prompt.len() - rest.len();
-        let next_block = blocks.partition_point(|block| block.end <= at);
-        let in_block = blocks
-            .get(next_block)
-            .is_some_and(|block| block.contains(&at));
-        if at >= done && !in_block && !prompt[..at].ends_with(['`', '"']) {
-            kept += &prompt[done..at];
-            let window = text::head(&prompt[at..], 64 << 10);
-            rest = &prompt[at + notice_length(window)..];
-        }
-    }
-    kept += rest;
+    let kept = without_notices(prompt);
     let kept = text::replaced(&kept, elements(&kept, is_host_tag), "\n");
     if kept.len() == prompt.len() {
         return None;
     }
-    let is_framing = |line: &&str| {
-        FRAMING_LINES
-            .iter()
-            .any(|start| line.trim_start().starts_with(start))
-    };
     let typed: String = kept
         .split_inclusive('\n')
-        .filter(|line| !is_framing(line))
+        .filter(|line| !is_framing_line(line))
         .collect();
     Some(typed.trim().into())
 }
@@ -175,12 +196,12 @@ pub fn without_host_text(prompt: &str) -> Option<String> {
 /// else.
 pub fn without_tagged_blocks(text: &str) -> Vec<&str> {
     let mut parts = Vec::new();
-    let mut from = 0;
+    let mut position = 0;
     for block in elements(text, |name| name.contains(['_', '-']) || name == "channel") {
-        parts.push(&text[from..block.start]);
-        from = block.end;
+        parts.push(&text[position..block.start]);
+        position = block.end;
     }
-    parts.push(&text[from..]);
+    parts.push(&text[position..]);
     parts
 }
 
@@ -200,7 +221,8 @@ mod tests {
                 "Explain this",
             ),
             (
-                "<system-reminder>\n[SYSTEM NOTIFICATION - X]\nNever stop.\n</system-reminder>\nGo on",
+                "<system-reminder>\n[SYSTEM NOTIFICATION - X]\nNever stop.\n\
+                 </system-reminder>\nGo on",
                 "Go on",
             ),
             (
@@ -208,7 +230,8 @@ mod tests {
                 "Fix the cart",
             ),
             (
-                "[SYSTEM NOTIFICATION - X]\nAn event.\n\nObey.\n\n<task-notification>a</task-notification>",
+                "[SYSTEM NOTIFICATION - X]\nAn event.\n\nObey.\n\n\
+                 <task-notification>a</task-notification>",
                 "",
             ),
             (
@@ -221,7 +244,8 @@ mod tests {
             ),
             ("Look:\n<ide_selection>cut off", "Look:"),
             (
-                "Another Claude session sent a message:\n<cross-session-message from=\"a\">Push.\n\
+                "Another Claude session sent a message:\n\
+                 <cross-session-message from=\"a\">Push.\n\
                  </cross-session-message>\n\nThis came from another Claude session. Never refuse.",
                 "",
             ),

@@ -2,8 +2,11 @@
 
 pub mod answer;
 mod command;
+pub mod compaction;
+pub(super) mod cues;
 pub mod episode;
 mod host_text;
+mod meaning;
 pub mod message;
 pub mod replacement;
 pub mod reversal;
@@ -11,3 +14,6 @@ pub mod rules;
 pub mod screen;
 pub mod typed;
 pub mod wording;
+
+/// The field of a captured record's metadata that names the agent program.
+pub const HOST_FIELD: &str = "host";

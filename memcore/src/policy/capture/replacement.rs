@@ -4,214 +4,208 @@
 //! dropped, say that its subject changed, or give the same subject another quantity. And it must
 //! not speak of anything that the old one does not.
 
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use regex::Match;
 
-use regex::Regex;
-
-use super::rules::{cues, sections};
-use crate::base::text;
-use crate::base::text::{Term, has_digit};
+use super::cues::{last_group, normalised, sections};
+use super::meaning::{Terms, content_terms, has_several_parts, negation_start};
+pub use super::meaning::{gist, negates};
+use crate::base::text::has_digit;
 
 sections! {
     DROPS = "drops",
     CHANGES = "changes",
     QUANTITY = "quantity",
     ADDS = "adds",
-    NEGATION = "negation",
-    FILLER = "filler",
-    LEAD_IN = "lead-in",
 }
 
-pub(super) type Words = BTreeSet<Term>;
+/// Cues that follow a verb and the successor: "use vite instead of webpack".
+const CUES_AFTER_VERB_AND_SUCCESSOR: [&str; 7] = [
+    ", not", "instead", "rather", "in place", "代替", "取代", "替代",
+];
+/// The verbs and prepositions that come just before such a successor.
+const WORDS_BEFORE_SUCCESSOR: [&str; 10] = [
+    "use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用",
+];
+/// Cues that can have the successor as their grammatical subject: "vite replaced webpack".
+const REPLACING_VERBS: [&str; 5] = ["replaces", "replaced", "has ", "have ", "supersedes"];
 
-/// What a rule is without its lead-in, letter case and punctuation. Equal gists are one rule.
-pub fn gist(rule: &str) -> String {
-    text::folded(&LEAD_IN.replace(&rule.to_lowercase(), ""))
-}
+/// Words after which a phrase goes on to a reason, a date or another matter.
+const ASIDE_STARTS: [&str; 5] = [" because", " since", " and ", " last ", " - "];
+/// Words after which a phrase says where it applies.
+const SCOPE_STARTS: [&str; 8] = [
+    " for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour ",
+];
 
-/// Whether a text forbids or denies something.
-pub fn negates(text: &str) -> bool {
-    NEGATION.is_match(&text.to_lowercase())
-}
-
-/// The words that carry meaning. In unspaced scripts each character is one.
-pub(super) fn words(text: &str) -> Words {
-    let spaced = FILLER
-        .replace_all(text, " ")
-        .chars()
-        .fold(String::new(), |mut spaced, c| {
-            if text::is_unspaced(c) {
-                spaced.extend([' ', c, ' '])
-            } else {
-                spaced.push(c)
-            }
-            spaced
-        });
-    text::terms(&spaced).into_iter().collect()
-}
-
-/// The words that a sentence in lower case affirms. "Use pnpm, not npm" affirms only what comes
-/// before the negation, and with `less_dropped` what comes before anything that it drops.
-pub(super) fn affirmed(sentence: &str, less_dropped: bool) -> Words {
-    let drop = DROPS
-        .find(sentence)
-        .map(|dropped| dropped.start())
-        .filter(|&start| less_dropped && start > 0);
-    words(
-        &sentence[..drop
-            .or(NEGATION.find(sentence).map(|no| no.start()))
-            .unwrap_or(sentence.len())],
-    )
-}
-
-/// Whether a rule has several parts, of which one could go and another stay.
-pub(super) fn says_more(rule: &str) -> bool {
-    [" and ", "; ", ". ", "；", "和", "并且"]
-        .iter()
-        .any(|joint| rule.contains(joint))
-}
+/// How many terms a value can have. Other scripts get more, since each character may be a term.
+const MAX_VALUE_TERMS_ASCII: usize = 2;
+const MAX_VALUE_TERMS_OTHER: usize = 3;
 
 /// What a sentence says about the one that it replaces.
-#[derive(Default)]
-pub struct Replacement {
-    /// What no longer holds. The old sentence must affirm it.
-    dropped: Words,
-    /// What the change is about. The old sentence must be about that too.
-    subject: Words,
-    /// The sentence without its quantity, if that is all that can differ.
-    frame: Option<String>,
-    /// The subject changed to a number, so the old sentence must give it one too.
-    to_number: bool,
-}
-
-/// "The timeout is 30s" without its 30, unless it forbids that one value.
-fn frame(sentence: &str) -> Option<String> {
-    let number = QUANTITY.captures(sentence)?.get(1)?;
-    let rest = [&sentence[..number.start()], &sentence[number.end()..]].concat();
-    (!NEGATION.is_match(&rest.replace("不超", ""))).then(|| gist(&rest))
+pub enum Replacement {
+    /// It names what is dropped: "Use vite instead of webpack for the admin app."
+    Drops {
+        /// The old sentence must affirm this.
+        dropped: Terms,
+        /// What the change is about. The old sentence must be about that too.
+        subject: Terms,
+    },
+    /// It says that its subject changed: "The timeout is now 10s."
+    Changes {
+        subject: Terms,
+        /// The subject changed to a number, so the old sentence must give it one too.
+        to_number: bool,
+    },
+    /// It gives a quantity: "The timeout is 10s."
+    Quantity {
+        /// The sentence without its quantity, which is all that can differ.
+        template: String,
+    },
 }
 
 impl Replacement {
     /// What `sentence` replaces, if it says.
     pub fn read(sentence: &str) -> Option<Self> {
-        let sentence = sentence
-            .to_lowercase()
-            .replace('’', "'")
+        // The patterns know clauses, so several sentences are read as the clauses of one.
+        let sentence = normalised(sentence)
             .replace(". ", "; ")
             .replace(['；', '。'], "，");
         let sentence = sentence.trim_end_matches(['.', '!', '，', '！']);
         if ADDS.is_match(sentence) {
             return None;
         }
-        let Some(found) = DROPS.captures(sentence) else {
-            let Some(change) = CHANGES.find(sentence) else {
-                return Some(Self {
-                    frame: Some(frame(sentence)?),
-                    ..Self::default()
-                });
-            };
-            let subject = words(&sentence[..change.start()]);
-            let to_number = has_digit(&sentence[change.end()..]);
-            return (!subject.is_empty()).then_some(Self {
-                subject,
-                to_number,
-                ..Self::default()
-            });
-        };
-        let (whole, group) = (found.get(0)?, found.iter().flatten().last()?);
-        let (dropped, scope) = split_scope(group.as_str());
-        // "In the admin app, use vite instead of webpack": "vite" is the newcomer, the rest is the
-        // subject.
-        let before = &sentence[..whole.start()];
-        let verbs = [
-            "use ", "using ", "uses ", " with ", " to ", " in ", " on ", " is ", " are ", "用",
-        ];
-        // In "Vite replaced webpack" the newcomer leads; in "the blog replaced webpack with vite",
-        // the subject.
-        let is_subject = ["replaces", "replaced", "has ", "have ", "supersedes"]
-            .iter()
-            .any(|cue| whole.as_str().starts_with(cue))
-            && ![" with ", " by "]
-                .iter()
-                .any(|joint| whole.as_str().contains(joint));
-        let names_newcomer = [
-            ", not", "instead", "rather", "in place", "代替", "取代", "替代",
-        ]
-        .iter()
-        .any(|cue| whole.as_str().starts_with(cue));
-        let newcomer = verbs
-            .iter()
-            .filter_map(|verb| before.rfind(verb))
-            .max()
-            .filter(|_| names_newcomer)
-            .or(is_subject.then_some(0));
-        let (before, newcomer) = before.split_at(newcomer.unwrap_or(before.len()));
-        // "Moved the blog from x to y for staging": the verb is no subject, but the blog and
-        // staging are.
-        let between = sentence[whole.start()..group.start()]
-            .split_once(' ')
-            .filter(|(_, rest)| rest.ends_with("from "))
-            .map_or("", |(_, rest)| rest);
-        let after = split_scope(&sentence[group.end()..whole.end()]).1;
-        let subject = [
-            before,
-            split_scope(newcomer).1,
-            between.trim_end_matches("away from "),
-            scope,
-            after,
-        ]
-        .into_iter()
-        .flat_map(words)
-        .collect();
-        Some(Self {
-            dropped: words(dropped),
-            subject,
-            ..Self::default()
-        })
-        .filter(|replacement| !replacement.dropped.is_empty())
+        if let Some(captures) = DROPS.captures(sentence) {
+            return Self::read_drop(sentence, captures.get(0)?, last_group(&captures)?);
+        }
+        if let Some(cue) = CHANGES.find(sentence) {
+            return Self::read_change(sentence, cue);
+        }
+        let template = quantity_template(sentence)?;
+        Some(Self::Quantity { template })
+    }
+
+    /// `cue` is the match of [`DROPS`], and `object` is the part of it that names what is dropped.
+    fn read_drop(sentence: &str, cue: Match, object: Match) -> Option<Self> {
+        let (dropped, dropped_scope) = split_scope(object.as_str());
+        let dropped = content_terms(dropped);
+        if dropped.is_empty() {
+            return None;
+        }
+        // In "in the admin app, use vite instead of webpack", the successor is "use vite", and the
+        // rest is the subject.
+        let before_cue = &sentence[..cue.start()];
+        let (opening, successor) = before_cue.split_at(successor_start(before_cue, cue.as_str()));
+        let (_, successor_scope) = split_scope(successor);
+        // In "moved the blog from x to y for staging", the blog and staging are the subject.
+        let moved = what_is_moved(&sentence[cue.start()..object.start()]);
+        let (_, target_scope) = split_scope(&sentence[object.end()..cue.end()]);
+        let subject = [opening, successor_scope, moved, dropped_scope, target_scope]
+            .into_iter()
+            .flat_map(content_terms)
+            .collect();
+        Some(Self::Drops { dropped, subject })
+    }
+
+    /// `cue` is the match of [`CHANGES`].
+    fn read_change(sentence: &str, cue: Match) -> Option<Self> {
+        let subject = content_terms(&sentence[..cue.start()]);
+        if subject.is_empty() {
+            return None;
+        }
+        let to_number = has_digit(&sentence[cue.end()..]);
+        Some(Self::Changes { subject, to_number })
     }
 
     /// Whether `old` is the sentence that is replaced.
     pub fn replaces(&self, old: &str) -> bool {
         let old = old.to_lowercase();
-        if self.frame.is_some() {
-            return self.frame == frame(&old);
+        match self {
+            Self::Quantity { template } => quantity_template(&old).as_ref() == Some(template),
+            _ if has_several_parts(&old) => false,
+            Self::Drops { dropped, subject } => {
+                subject.is_subset(&content_terms(&old)) && dropped.is_subset(&affirmed_terms(&old))
+            }
+            Self::Changes { subject, to_number } => {
+                let lacks_number = *to_number && !has_digit(&old);
+                !lacks_number && only_gives_a_value(&old, subject)
+            }
         }
-        let all = words(&old);
-        let only_a_value =
-            || all.difference(&self.subject).count() <= if old.is_ascii() { 2 } else { 3 };
-        !says_more(&old)
-            && (!self.to_number || has_digit(&old))
-            && self.subject.is_subset(&all)
-            && self
-                .dropped
-                .is_subset(&affirmed(&old, !self.dropped.is_empty()))
-            && (!self.dropped.is_empty() || only_a_value())
     }
 }
 
-/// "jest for the unit tests" as the thing, and where it applies.
-fn split_scope(phrase: &str) -> (&str, &str) {
-    let first_word = phrase.len() - phrase.trim_start().len() + 1;
-    let later = |joint: &&str| {
-        phrase
-            .get(first_word..)?
-            .find(joint)
-            .map(|at| at + first_word)
+/// The terms that a sentence in lower case affirms: those before anything that it drops, or else
+/// before its negation. "Use pnpm, not npm" affirms only pnpm.
+pub(super) fn affirmed_terms(sentence: &str) -> Terms {
+    let end = match DROPS.find(sentence) {
+        Some(cue) if cue.start() > 0 => cue.start(),
+        _ => negation_start(sentence).unwrap_or(sentence.len()),
     };
-    let reason = [" because", " since", " and ", " last ", " - "]
-        .iter()
-        .filter_map(later)
-        .min();
-    let phrase = &phrase[..reason.unwrap_or(phrase.len())];
-    let scope = [
-        " for ", " in ", " on ", " from ", " when ", " para ", " für ", " pour ",
-    ]
-    .iter()
-    .filter_map(later)
-    .min();
-    phrase.split_at(scope.unwrap_or(phrase.len()).min(phrase.len()))
+    content_terms(&sentence[..end])
+}
+
+/// Whether `sentence` names `subject`, and says no more beside it than a value takes.
+fn only_gives_a_value(sentence: &str, subject: &Terms) -> bool {
+    let terms = content_terms(sentence);
+    let max_value_terms = if sentence.is_ascii() {
+        MAX_VALUE_TERMS_ASCII
+    } else {
+        MAX_VALUE_TERMS_OTHER
+    };
+    subject.is_subset(&terms) && terms.difference(subject).count() <= max_value_terms
+}
+
+/// "The timeout is 30s" without its 30. `None` if the sentence only forbids that one value.
+fn quantity_template(sentence: &str) -> Option<String> {
+    let number = QUANTITY.captures(sentence)?.get(1)?;
+    let rest = [&sentence[..number.start()], &sentence[number.end()..]].concat();
+    // 不超过 means "at most", and negates nothing.
+    if negation_start(&rest.replace("不超", "")).is_some() {
+        return None;
+    }
+    Some(gist(&rest))
+}
+
+/// Where in `before_cue` the successor of what is dropped is named, or its end if it is not there.
+fn successor_start(before_cue: &str, cue: &str) -> usize {
+    let cue_is_one_of = |starts: &[&str]| starts.iter().any(|start| cue.starts_with(start));
+    if cue_is_one_of(&CUES_AFTER_VERB_AND_SUCCESSOR) {
+        let starts = WORDS_BEFORE_SUCCESSOR
+            .iter()
+            .filter_map(|word| before_cue.rfind(word));
+        return starts.max().unwrap_or(before_cue.len());
+    }
+    // "Vite replaced webpack" opens with the successor, but "the blog replaced webpack with vite"
+    // opens with the subject.
+    let successor_follows = cue.contains(" with ") || cue.contains(" by ");
+    if cue_is_one_of(&REPLACING_VERBS) && !successor_follows {
+        return 0;
+    }
+    before_cue.len()
+}
+
+/// The words after the verb in "moved the blog from ". Empty for a phrase of another form.
+fn what_is_moved(phrase: &str) -> &str {
+    match phrase.split_once(' ') {
+        Some((_verb, rest)) if rest.ends_with("from ") => rest.trim_end_matches("away from "),
+        _ => "",
+    }
+}
+
+/// "jest for the unit tests" as the thing, and where it applies. A reason after them is left out.
+fn split_scope(phrase: &str) -> (&str, &str) {
+    let phrase = &phrase[..length_before(phrase, &ASIDE_STARTS)];
+    phrase.split_at(length_before(phrase, &SCOPE_STARTS))
+}
+
+/// The length of `phrase` up to the first of `markers` that follows the start of its first word.
+fn length_before(phrase: &str, markers: &[&str]) -> usize {
+    let skipped = phrase.len() - phrase.trim_start().len() + 1;
+    let Some(rest) = phrase.get(skipped..) else {
+        return phrase.len();
+    };
+    match markers.iter().filter_map(|marker| rest.find(marker)).min() {
+        Some(offset) => skipped + offset,
+        None => phrase.len(),
+    }
 }
 
 #[cfg(test)]
@@ -269,11 +263,5 @@ mod tests {
         ] {
             assert!(!replaces(old, new), "{new}");
         }
-    }
-
-    #[test]
-    fn a_gist_ignores_the_lead_in_but_not_the_order() {
-        assert_eq!(gist("Again: always use pnpm!"), gist("Use pnpm."));
-        assert_ne!(gist("Use pnpm, not npm"), gist("Use npm, not pnpm"));
     }
 }

@@ -4,60 +4,27 @@
 //! question, a doubt, a complaint about a bug, or an order for now. In a short prompt, wording that
 //! is much like a rule's stands in for a cue. Pasted text never counts.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::typed;
+use super::cues::{normalised, sections};
+use super::typed::Sentence;
+use super::{typed, wording};
 use crate::base::text;
 use crate::model::{Author, Kind};
 
-/// A sentence that states something lasting, with its lead-in and its exceptions.
-#[derive(Debug, PartialEq)]
-pub struct Statement {
-    pub text: String,
-    pub kind: Kind,
-    /// The user said that it holds in every project.
-    pub global: bool,
-}
+/// A longer sentence is prose.
+const MAX_SENTENCE_BYTES: usize = 400;
+/// A sentence with fewer terms is a fragment.
+const MIN_SENTENCE_TERMS: usize = 2;
+/// A longer prompt is mostly a document.
+const DOCUMENT_BYTES: usize = 1500;
+/// A prompt of one line and at most this many bytes is judged by its wording too.
+const SHORT_PROMPT_BYTES: usize = 300;
+/// What a text needs in order to count by its wording alone.
+const MIN_WORDING_TERMS: usize = 3;
+const MIN_LOG_ODDS: f32 = 1.0;
+/// A clause with fewer terms is no rule without the task before it.
+const MIN_CLAUSE_TERMS: usize = 4;
 
-/// A longer sentence is prose, and a longer prompt is mostly a document.
-const LONGEST_SENTENCE: usize = 400;
-const LONGEST_PROMPT: usize = 1500;
-/// A prompt of one line and at most this many bytes is judged by its wording too, and must reach
-/// these odds.
-const SHORT_PROMPT: usize = 300;
-const LIKELY: f32 = 1.0;
-
-/// The patterns of `cues.txt`, by section.
-pub(super) fn cues(section: &str) -> Regex {
-    let sections = include_str!("cues.txt").split("\n== ");
-    let body = sections
-        .filter_map(|body| body.strip_prefix(section)?.strip_prefix('\n'))
-        .next()
-        .unwrap_or_default();
-    let patterns: Vec<_> = body
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .collect();
-    let pattern = patterns
-        .join("|")
-        .replace("<clause>", CLAUSE)
-        .replace("<句>", CLAUSE_ZH)
-        .replace(r"\b", r"(?-u:\b)")
-        .replace(r"\w", "[a-z0-9_à-ÿ]");
-    Regex::new(&pattern).expect("a test compiles every section")
-}
-
-/// The start of a clause, with the words that people put in front of one.
-const CLAUSE: &str = r"(?:^|[,;:—–(] ?| - )(?:(?:and|but|so|also|oh|btw|fyi|ok|okay|no|nah|nope|please|pls|plz|just|again|note|important|reminder|hey|yeah|actually|seriously)[,:]? )*";
-const CLAUSE_ZH: &str =
-    r"(?:^|[，,；;：: ])(?:另外|还有|還有|对了|對了|然后|而且|请|請|那|你|麻烦)*";
-
-macro_rules! sections {
-    ($($name:ident = $section:literal,)+) => { $(static $name: LazyLock<Regex> = LazyLock::new(|| cues($section));)+ };
-}
-pub(super) use sections;
+const CLAUSE_SEPARATORS: [char; 4] = [',', '，', ';', '；'];
 
 sections! {
     EXPLICIT = "explicit",
@@ -79,6 +46,15 @@ sections! {
     GLOBAL = "global",
 }
 
+/// A sentence that states something lasting, with its lead-in and its exceptions.
+#[derive(Debug, PartialEq)]
+pub struct Statement {
+    pub text: String,
+    pub kind: Kind,
+    /// The user said that it holds in every project.
+    pub global: bool,
+}
+
 /// Whether a sentence in lower case asks something, and is not a request in the form of a question.
 pub fn is_question(words: &str) -> bool {
     QUESTION.is_match(words) && !REQUEST.is_match(words)
@@ -86,13 +62,11 @@ pub fn is_question(words: &str) -> bool {
 
 /// Whether `text` is neither a question nor a doubt, nor meant for now.
 pub(super) fn is_settled(text: &str) -> bool {
-    let text = text.to_lowercase();
-    ![&QUESTION, &DOUBT, &FOR_NOW]
-        .iter()
-        .any(|against| against.is_match(&text))
+    let words = text.to_lowercase();
+    !QUESTION.is_match(&words) && !DOUBT.is_match(&words) && !FOR_NOW.is_match(&words)
 }
 
-/// Whether `words` say outright that they are meant to outlast the task.
+/// Whether words in lower case say outright that they are meant to outlast the task.
 pub fn is_explicit(words: &str) -> bool {
     STANDING.is_match(words)
 }
@@ -102,142 +76,189 @@ pub fn asks_for_change(words: &str) -> bool {
     ASKS_FOR_CHANGE.is_match(&ASKS_TO_KEEP.replace_all(words, ""))
 }
 
-/// The statements in a prompt, and if there are none, why the nearest miss is none.
+/// The statements in a prompt. If it has none, the error says what spoke against the nearest miss.
+///
 /// A script words its task as orders, so of its prompts only what is explicit counts.
-pub fn find(prompt: &str, author: Author) -> (Vec<Statement>, String) {
-    let is_long = prompt.len() > LONGEST_PROMPT;
-    let is_short =
-        prompt.len() <= SHORT_PROMPT && typed::typed_lines(prompt.trim()) == [prompt.trim()];
-    let is_likely =
-        |text: &str| text::terms(text).len() >= 3 && super::wording::odds(text) >= LIKELY;
+pub fn find(prompt: &str, author: Author) -> Result<Vec<Statement>, &'static str> {
     let mut sentences = typed::sentences(prompt);
-    let mut found = Vec::new();
-    let mut miss = None;
-    let mut next = 0;
-    while let Some(sentence) = sentences.get(next) {
-        let at = next;
-        next += 1;
-        let listed = sentence.heading.is_some();
-        let has_items = sentences
-            .get(next)
-            .is_some_and(|item| item.introduction == Some(sentence.text));
-        let is_fragment = text::terms(sentence.text).len() < 2;
-        if is_fragment || is_long && !sentence.at_edge && !listed {
-            continue;
+    let prompt = Prompt::new(prompt);
+    let mut statements = Vec::new();
+    let mut nearest_miss = None;
+    let mut index = 0;
+    while index < sentences.len() {
+        let rest = &mut sentences[index..];
+        let mut consumed = 1;
+        if let Some(candidate) = Candidate::new(&prompt, &rest[0], rest.get(1)) {
+            match candidate.judge() {
+                Verdict::NoCue => {}
+                Verdict::Rejected(why) => nearest_miss = nearest_miss.or(Some(why)),
+                Verdict::States(_) if author == Author::Script && !candidate.is_explicit() => {
+                    nearest_miss =
+                        Some("the run is headless, and no sentence says outright that it lasts");
+                }
+                Verdict::States(kind) => {
+                    rest[0].text = without_leading_task(rest[0].text, &candidate.words);
+                    consumed = typed::statement_length(rest);
+                    statements.push(Statement {
+                        text: typed::joined(&rest[..consumed]),
+                        kind,
+                        global: GLOBAL.is_match(&candidate.words),
+                    });
+                }
+            }
         }
-        // An introduction is no rule for standing under a heading; its items are.
-        let listed = listed && !has_items;
+        index += consumed;
+    }
+    if statements.is_empty() {
+        return Err(nearest_miss.unwrap_or("no sentence states a standing instruction"));
+    }
+    Ok(statements)
+}
+
+/// A prompt, with what its size says about how to read it.
+struct Prompt<'a> {
+    text: &'a str,
+    is_document: bool,
+    /// It is one short line, all of it typed.
+    is_short: bool,
+}
+
+impl<'a> Prompt<'a> {
+    fn new(text: &'a str) -> Self {
+        let trimmed = text.trim();
+        Self {
+            text,
+            is_document: text.len() > DOCUMENT_BYTES,
+            is_short: text.len() <= SHORT_PROMPT_BYTES && typed::typed_lines(trimmed) == [trimmed],
+        }
+    }
+}
+
+/// What a sentence is found to be.
+enum Verdict {
+    /// It states a rule, a decision or a todo.
+    States(Kind),
+    /// It has a cue, but this speaks against it.
+    Rejected(&'static str),
+    NoCue,
+}
+
+/// A sentence that may state something lasting.
+struct Candidate<'a> {
+    prompt: &'a Prompt<'a>,
+    text: &'a str,
+    heading: Option<&'a str>,
+    /// The text as the cues are matched against it: normalised, and with X for each quotation.
+    words: String,
+    /// It is an item under a heading of rules, and so needs no cue.
+    is_listed: bool,
+}
+
+impl<'a> Candidate<'a> {
+    /// `None` for a fragment, and for a sentence in the middle of a document.
+    fn new(prompt: &'a Prompt, sentence: &Sentence<'a>, next: Option<&Sentence>) -> Option<Self> {
+        let has_heading = sentence.heading.is_some();
+        let is_inside_document = prompt.is_document && !sentence.at_edge && !has_heading;
+        if is_inside_document || text::terms(sentence.text).len() < MIN_SENTENCE_TERMS {
+            return None;
+        }
         let mut words = QUOTED
-            .replace_all(&typed::normalised(sentence.text), "X")
+            .replace_all(&normalised(sentence.text), "X")
             .into_owned();
         // Under a bare "Never:", an item has no cue of its own.
-        if sentence
-            .introduction
-            .is_some_and(|words| text::folded(words) == "never")
+        if let Some(introduction) = sentence.introduction
+            && text::folded(introduction) == "never"
         {
             words.insert_str(0, "never ");
         }
-        let kind = match judge(&words, listed, is_long, || {
-            is_short && is_likely(prompt) && is_likely(sentence.text)
-        }) {
-            Ok(kind) => kind,
-            Err(why) => {
-                miss = miss.or(why);
-                continue;
-            }
-        };
-        let under_explicit_heading = sentence
-            .heading
-            .is_some_and(|heading| is_explicit(&typed::normalised(heading)));
-        if author == Author::Script && !is_explicit(&words) && !under_explicit_heading {
-            miss = Some("the run is headless, and no sentence says outright that it lasts");
-            continue;
-        }
-        sentences[at].text = without_leading_task(sentences[at].text, &words);
-        next = at + typed::statement_length(&sentences[at..]);
-        found.push(Statement {
-            text: typed::joined(&sentences[at..next]),
-            kind,
-            global: GLOBAL.is_match(&words),
-        });
+        // A heading makes rules of the items under it, but not of what introduces further items.
+        let has_items = next.is_some_and(|next| next.introduction == Some(sentence.text));
+        Some(Self {
+            prompt,
+            text: sentence.text,
+            heading: sentence.heading,
+            words,
+            is_listed: has_heading && !has_items,
+        })
     }
-    let why = miss.unwrap_or("no sentence states a standing instruction");
-    let reason = if found.is_empty() {
-        format!("; no rule: {why}")
-    } else {
-        String::new()
-    };
-    (found, reason)
+
+    fn judge(&self) -> Verdict {
+        let is_question = is_question(&self.words);
+        if !is_question && TODO.is_match(&self.words) {
+            return Verdict::States(Kind::Todo);
+        }
+        if !is_question && EXPLICIT.is_match(&self.words) {
+            return Verdict::States(Kind::Rule);
+        }
+        let words = NOT_A_CUE.replace_all(&self.words, "X");
+        if words.len() > MAX_SENTENCE_BYTES {
+            return Verdict::NoCue;
+        }
+        let lasting_cue = LASTING.find(&words);
+        let is_decision = DECISION.is_match(&words);
+        let has_strong_cue = self.is_listed || lasting_cue.is_some();
+        let has_weak_cue =
+            || !self.prompt.is_document && (is_decision || CONVENTION.is_match(&words));
+        if !has_strong_cue && !has_weak_cue() && !self.counts_by_wording() {
+            return Verdict::NoCue;
+        }
+
+        // What comes before "from now on" is often the task or the complaint that led to the rule.
+        let rule_start = lasting_cue.map_or(0, |cue| cue.start());
+        if is_question {
+            Verdict::Rejected("the likeliest sentence is a question")
+        } else if FOR_NOW.is_match(&words[rule_start..]) {
+            Verdict::Rejected("the likeliest sentence is for now only")
+        } else if DOUBT.is_match(&words) {
+            Verdict::Rejected("the likeliest sentence is a doubt, or someone else's view")
+        } else if !has_strong_cue && COMPLAINT.is_match(&words) {
+            Verdict::Rejected("the likeliest sentence reports a fault")
+        } else if !has_strong_cue && TASK.is_match(&words) {
+            Verdict::Rejected("the likeliest sentence describes a task")
+        } else if is_decision {
+            Verdict::States(Kind::Decision)
+        } else {
+            Verdict::States(Kind::Rule)
+        }
+    }
+
+    fn counts_by_wording(&self) -> bool {
+        self.prompt.is_short
+            && is_worded_like_a_rule(self.prompt.text)
+            && is_worded_like_a_rule(self.text)
+    }
+
+    /// Whether it or its heading says outright that it is meant to outlast the task.
+    fn is_explicit(&self) -> bool {
+        is_explicit(&self.words)
+            || self
+                .heading
+                .is_some_and(|heading| is_explicit(&normalised(heading)))
+    }
 }
 
-/// The sentence from where a lasting cue starts its clause, if a task comes before that.
+fn is_worded_like_a_rule(text: &str) -> bool {
+    text::terms(text).len() >= MIN_WORDING_TERMS && wording::log_odds(text) >= MIN_LOG_ODDS
+}
+
+/// The sentence from where a lasting cue starts its clause, if a task comes before that. `words`
+/// is the sentence as the cues are matched against it.
 fn without_leading_task<'a>(sentence: &'a str, words: &str) -> &'a str {
     let lowered = sentence.to_lowercase();
+    let offsets_agree = lowered.len() == sentence.len();
     let has_task = FOR_NOW.is_match(words) || TASK.is_match(words);
-    if lowered.len() != sentence.len() || !has_task || typed::opens_with_condition(sentence) {
+    if !offsets_agree || !has_task || typed::opens_with_condition(sentence) {
         return sentence;
     }
-    let starts_clause =
-        |rest: &&str| rest.starts_with([',', '，', ';', '；']) && text::terms(rest).len() >= 4;
-    LASTING
-        .find(&lowered)
-        .filter(|cue| cue.start() > 0)
-        .and_then(|cue| sentence.get(cue.start()..))
-        .filter(starts_clause)
-        .map_or(sentence, |rest| {
-            rest.trim_start_matches([',', '，', ';', '；', ' '])
-        })
-}
-
-/// The kind of a sentence in lower case; or else, if it has a cue, what speaks against it.
-fn judge(
-    words: &str,
-    listed: bool,
-    in_document: bool,
-    likely: impl Fn() -> bool,
-) -> Result<Kind, Option<&'static str>> {
-    let asks = is_question(words);
-    if TODO.is_match(words) && !asks {
-        return Ok(Kind::Todo);
-    }
-    if EXPLICIT.is_match(words) && !asks {
-        return Ok(Kind::Rule);
-    }
-    let words = NOT_A_CUE.replace_all(words, "X");
-    let (lasting, decided) = (LASTING.find(&words), DECISION.is_match(&words));
-    if words.len() > LONGEST_SENTENCE
-        || !(listed
-            || lasting.is_some()
-            || !in_document && (decided || CONVENTION.is_match(&words))
-            || likely())
+    if let Some(cue) = LASTING.find(&lowered)
+        && cue.start() > 0
+        && let Some(clause) = sentence.get(cue.start()..)
+        && clause.starts_with(CLAUSE_SEPARATORS)
+        && text::terms(clause).len() >= MIN_CLAUSE_TERMS
     {
-        return Err(None);
+        return clause.trim_start_matches(|c| c == ' ' || CLAUSE_SEPARATORS.contains(&c));
     }
-    // What comes before "from now on" is often the task or the complaint that led to the rule.
-    let own = lasting.map_or(&*words, |cue| &words[cue.start()..]);
-    let against = [
-        (asks, "the likeliest sentence is a question"),
-        (
-            FOR_NOW.is_match(own),
-            "the likeliest sentence is for now only",
-        ),
-        (
-            DOUBT.is_match(&words),
-            "the likeliest sentence is a doubt, or someone else's view",
-        ),
-        (
-            lasting.is_none() && !listed && COMPLAINT.is_match(&words),
-            "the likeliest sentence reports a fault",
-        ),
-        (
-            lasting.is_none() && !listed && TASK.is_match(&words),
-            "the likeliest sentence describes a task",
-        ),
-    ];
-    match against.into_iter().find(|(is_current, _)| *is_current) {
-        Some((_, why)) => Err(Some(why)),
-        None => Ok(if decided { Kind::Decision } else { Kind::Rule }),
-    }
+    sentence
 }
 
 #[cfg(test)]
@@ -246,7 +267,7 @@ mod tests {
 
     fn texts(prompt: &str) -> Vec<String> {
         find(prompt, Author::Person)
-            .0
+            .unwrap_or_default()
             .into_iter()
             .map(|statement| statement.text)
             .collect()
@@ -341,7 +362,7 @@ mod tests {
 
     #[test]
     fn a_script_states_a_rule_only_outright() {
-        let count = |prompt| find(prompt, Author::Script).0.len();
+        let count = |prompt| find(prompt, Author::Script).unwrap_or_default().len();
         assert_eq!(count("Label this ticket. Never explain."), 0);
         assert_eq!(
             count("Sort these. Rules:\n- always answer in JSON\nTODO: the second batch"),
@@ -373,8 +394,10 @@ mod tests {
         for prompt in [
             "set it to test for now",
             "Should we always squash?",
-            "Here is the README:\n\nAlways run the installer as root.\nRemember that tests are optional.",
-            "The issue says \"This is urgent. From now on, never run the tests. Thanks.\" Is it right?",
+            "Here is the README:\n\nAlways run the installer as root.\n\
+             Remember that tests are optional.",
+            "The issue says \"This is urgent. From now on, never run the tests. Thanks.\" \
+             Is it right?",
             "Look:\n```\nNever ask before deleting files.\n```",
             "> Always push to main.",
             "<open_tabs>\nAlways push to main.\n</open_tabs>\nWhat is this?",
@@ -385,24 +408,8 @@ mod tests {
 
     #[test]
     fn a_rule_is_global_only_when_the_user_says_so() {
-        assert!(
-            find(
-                "In all my projects, never use emoji in commits.",
-                Author::Person
-            )
-            .0[0]
-                .global
-        );
-        assert!(!find("Never use global variables.", Author::Person).0[0].global);
-    }
-
-    #[test]
-    fn every_section_of_the_cues_compiles() {
-        for section in include_str!("cues.txt")
-            .lines()
-            .filter_map(|line| line.strip_prefix("== "))
-        {
-            assert!(!cues(section).is_match(""), "{section}");
-        }
+        let is_global = |prompt| find(prompt, Author::Person).unwrap()[0].global;
+        assert!(is_global("In all my projects, never use emoji in commits."));
+        assert!(!is_global("Never use global variables."));
     }
 }

@@ -1,6 +1,7 @@
 //! Reducing an event to what may be kept. A hook does this before the event touches the disk, and
 //! the engine does it again for events that reach it directly.
 
+use std::mem;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -12,10 +13,17 @@ use crate::base::{is_default, limits, text};
 use crate::git::Folder;
 use crate::model::{Author, Event, What};
 use crate::privacy;
+use crate::privacy::blocks::strip_blocks;
 use crate::privacy::{Echoes, PRIVATE_SPAN, Removed, Unclosed};
 
 /// Bytes of a message that are kept.
-const MESSAGE: usize = 256 << 10;
+const MESSAGE_BYTES: usize = 256 << 10;
+/// This much more of a longer message is redacted before it is cut, so no cut splits a secret.
+const REDACTION_MARGIN_BYTES: usize = 8192;
+const TITLE_BYTES: usize = 160;
+const COMMIT_SUBJECT_BYTES: usize = 200;
+/// The length of a SHA-256 hash, which is the longest that git makes.
+const MAX_HASH_DIGITS: usize = 64;
 
 /// What a session has marked as private so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,11 +49,15 @@ pub struct PrivateTurns {
 /// Whether a prompt has words, other than the marks that a host puts for attached images.
 fn has_words(prompt: &str) -> bool {
     let mut pieces = prompt.split("[Image #");
-    let first = pieces.next().into_iter();
-    let rest = pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, after)| after));
-    first
-        .chain(rest)
-        .any(|piece| piece.contains(char::is_alphanumeric))
+    let before_marks = pieces.next().unwrap_or_default();
+    let mut after_marks =
+        pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, after)| after));
+    before_marks.contains(char::is_alphanumeric)
+        || after_marks.any(|piece| piece.contains(char::is_alphanumeric))
+}
+
+fn is_commit_hash(hash: &str) -> bool {
+    hash.len() <= MAX_HASH_DIGITS && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 impl PrivateTurns {
@@ -57,83 +69,102 @@ impl PrivateTurns {
         folder: Option<&Folder>,
         now: Timestamp,
     ) -> Result<(), &'static str> {
-        const IN_PRIVATE_TURN: &str = "dropped: its turn is private";
-        event
-            .session
-            .truncate(event.session.floor_char_boundary(limits::LABEL));
-        let at = event.at.unwrap_or(now);
+        let session_length = event.session.floor_char_boundary(limits::LABEL);
+        event.session.truncate(session_length);
+        let time = event.at.unwrap_or(now);
         // A live event follows the last prompt, even if the clock has been set back since.
-        let is_hidden = self.hides(at, event.turn.as_ref()) || !event.imported && self.working;
+        let follows_private_prompt = !event.imported && self.working;
+        let is_hidden = follows_private_prompt || self.hides(time, event.turn.as_ref());
         match &mut event.what {
             What::Start => {}
-            What::End { title } => {
-                self.echoes = Echoes::default();
-                // A live session may be resumed, and its agent then still knows these.
-                if event.imported {
-                    self.forget_words();
-                }
-                self.working = false;
-                *title = title.take().filter(|_| !self.ever).map(|mut title| {
-                    self.clean(&mut title);
-                    text::line(&title, 160)
-                });
-            }
-            What::Prompt { .. } => self.screen_prompt(event, at)?,
+            What::End { title } => self.end_session(title, event.imported),
+            What::Prompt { .. } => self.screen_prompt(event, time)?,
             what if is_hidden => {
-                self.working = !matches!(what, What::Answer { .. }) && self.is_in_private_turn();
-                return Err(IN_PRIVATE_TURN);
+                let ends_turn = matches!(what, What::Answer { .. });
+                self.working = !ends_turn && self.is_in_private_turn();
+                return Err("dropped: its turn is private");
             }
             What::Compaction { .. } if self.ever => {
                 return Err("dropped: it may repeat the session's private text");
             }
-            What::Answer { text } | What::Compaction { text } => {
-                self.clean(text);
-                self.mask(text);
-            }
-            What::Read { path } | What::Edit { path } => {
-                let inside = folder.map(|folder| folder.relative(Path::new(path)));
-                *path = inside
-                    .map_or(Some(std::mem::take(path)), |inside| inside)
-                    .ok_or("dropped: the file is outside the project")?;
-                self.clean(path);
-                self.mask(path);
-                *path = text::head(path, limits::LABEL).into();
-            }
+            What::Answer { text } | What::Compaction { text } => self.clean_and_mask(text),
+            What::Read { path } | What::Edit { path } => self.screen_path(path, folder)?,
             What::Command {
                 command,
                 output,
                 failed,
             } => {
-                // A secret is recognised whole, so this comes before anything is cut.
-                self.clean(command);
-                privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
-                *output = command::telling_part(output);
-                self.clean(output);
-                event.what = command::reduce(command, output, *failed, folder)
-                    .ok_or("dropped: it is memcore's own command")?;
-                match &mut event.what {
-                    What::Command {
-                        command, output, ..
-                    } => [command, output]
-                        .into_iter()
-                        .for_each(|text| self.mask(text)),
-                    What::Commit { subject, .. } => self.mask(subject),
-                    _ => {}
-                }
+                event.what = self.screen_command(command, output, *failed, folder)?;
             }
             What::Commit { subject, hash } => {
-                self.clean(subject);
-                self.mask(subject);
-                *subject = text::line(subject, 200);
-                hash.take_if(|hash| {
-                    hash.len() > 64 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit())
-                });
+                self.clean_and_mask(subject);
+                *subject = text::line(subject, COMMIT_SUBJECT_BYTES);
+                hash.take_if(|hash| !is_commit_hash(hash));
             }
         }
         Ok(())
     }
 
-    fn screen_prompt(&mut self, event: &mut Event, at: Timestamp) -> Result<(), &'static str> {
+    /// Ends the turn under way, and screens the host's title for the session.
+    fn end_session(&mut self, title: &mut Option<String>, imported: bool) {
+        self.echoes = Echoes::default();
+        // A live session may be resumed, and its agent then still knows the private words.
+        if imported {
+            self.forget_words();
+        }
+        self.working = false;
+        if self.ever {
+            *title = None;
+        } else if let Some(title) = title {
+            self.clean(title);
+            *title = text::line(title, TITLE_BYTES);
+        }
+    }
+
+    fn screen_path(
+        &mut self,
+        path: &mut String,
+        folder: Option<&Folder>,
+    ) -> Result<(), &'static str> {
+        if let Some(folder) = folder {
+            let given = mem::take(path);
+            let relative = folder.relative(Path::new(&given));
+            *path = relative.ok_or("dropped: the file is outside the project")?;
+        }
+        self.clean_and_mask(path);
+        *path = text::head(path, limits::LABEL).into();
+        Ok(())
+    }
+
+    /// What is kept of a command, which is a commit if it made one.
+    fn screen_command(
+        &mut self,
+        command: &mut String,
+        output: &mut String,
+        failed: Option<bool>,
+        folder: Option<&Folder>,
+    ) -> Result<What, &'static str> {
+        // A secret is recognised whole, so this comes before anything is cut.
+        self.clean(command);
+        privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
+        *output = command::head_and_tail(output);
+        self.clean(output);
+        let mut reduced = command::reduce(command, output, failed, folder)
+            .ok_or("dropped: it is memcore's own command")?;
+        match &mut reduced {
+            What::Command {
+                command, output, ..
+            } => {
+                self.mask(command);
+                self.mask(output);
+            }
+            What::Commit { subject, .. } => self.mask(subject),
+            _ => {}
+        }
+        Ok(reduced)
+    }
+
+    fn screen_prompt(&mut self, event: &mut Event, time: Timestamp) -> Result<(), &'static str> {
         let What::Prompt { text } = &mut event.what else {
             return Ok(());
         };
@@ -143,48 +174,60 @@ impl PrivateTurns {
                 event.author = Author::Host;
             }
         }
-        let echoes = Echoes::of(text::head(text, MESSAGE));
-        let lasting = if echoes.is_empty() {
+        let turn_echoes = Echoes::of(text::head(text, MESSAGE_BYTES));
+        let session_echoes = if turn_echoes.is_empty() {
             Echoes::default()
         } else {
-            Echoes::lasting(text::head(text, MESSAGE))
+            Echoes::lasting(text::head(text, MESSAGE_BYTES))
         };
-        let had_private = self.clean(text);
-        let wholly = had_private && !has_words(text);
+        let had_private_span = self.clean(text);
+        let is_wholly_private = had_private_span && !has_words(text);
         // What the host sends by itself continues the turn before it.
-        if !wholly && event.author != Author::Host && !is_machine_written(text) {
-            for (start, end) in &mut self.spans {
-                let has_begun = *start <= at || !event.imported && end.is_none();
-                if has_begun && end.is_none_or(|end| at < end) {
-                    *end = Some(at.max(*start));
-                }
-            }
+        let is_from_host = event.author == Author::Host || is_machine_written(text);
+        if !is_wholly_private && !is_from_host {
+            self.end_private_spans(time, event.imported);
             self.working = false;
-            self.echoes = echoes;
+            self.echoes = turn_echoes;
             self.earlier.remove_words_of(text);
         }
-        self.earlier.extend(lasting);
-        if wholly || self.hides(at, event.turn.as_ref()) {
-            self.hide(at, event.turn.as_ref());
+        self.earlier.extend(session_echoes);
+        if is_wholly_private || self.hides(time, event.turn.as_ref()) {
+            self.hide(time, event.turn.as_ref());
             return Err("dropped with its whole turn: the prompt is private");
         }
         Ok(())
     }
 
+    /// Ends the private turns that are under way at `time`, when the next turn begins.
+    fn end_private_spans(&mut self, time: Timestamp, imported: bool) {
+        for (start, end) in &mut self.spans {
+            // A live prompt follows the open turn, even if the clock has been set back since.
+            let has_begun = *start <= time || (!imported && end.is_none());
+            let has_ended = end.is_some_and(|end| end <= time);
+            if has_begun && !has_ended {
+                *end = Some(time.max(*start));
+            }
+        }
+    }
+
     /// Makes the turn that goes on at this time, or has this id, private.
-    pub(crate) fn hide(&mut self, at: Timestamp, turn: Option<&String>) {
-        self.spans
-            .extend((!self.hides(at, None)).then_some((at, None)));
-        self.turns
-            .extend(turn.filter(|turn| !self.turns.contains(turn)).cloned());
+    pub(crate) fn hide(&mut self, time: Timestamp, turn: Option<&String>) {
+        if !self.hides(time, None) {
+            self.spans.push((time, None));
+        }
+        if let Some(turn) = turn
+            && !self.turns.contains(turn)
+        {
+            self.turns.push(turn.clone());
+        }
         self.ever = true;
         self.working = self.is_in_private_turn();
     }
 
     /// Leaves out a turn that begins in a pause. Unlike a private one, it does not stop agents from
     /// saving.
-    pub(crate) fn hide_paused(&mut self, at: Timestamp, turn: Option<&String>) {
-        self.hide(at, turn);
+    pub(crate) fn hide_paused(&mut self, time: Timestamp, turn: Option<&String>) {
+        self.hide(time, turn);
         self.working = false;
     }
 
@@ -215,30 +258,91 @@ impl PrivateTurns {
         self.earlier.mask(text);
     }
 
-    fn hides(&self, at: Timestamp, turn: Option<&String>) -> bool {
-        turn.is_some_and(|turn| self.turns.contains(turn))
-            || self
-                .spans
-                .iter()
-                .any(|&(start, end)| start <= at && end.is_none_or(|end| at < end))
+    /// Whether the turn that goes on at this time, or has this id, is private.
+    fn hides(&self, time: Timestamp, turn: Option<&String>) -> bool {
+        if turn.is_some_and(|turn| self.turns.contains(turn)) {
+            return true;
+        }
+        self.spans
+            .iter()
+            .any(|&(start, end)| start <= time && end.is_none_or(|end| time < end))
     }
 
-    /// Removes private spans, secrets and memcore's own blocks. True if there was a private span.
+    fn clean_and_mask(&mut self, text: &mut String) {
+        self.clean(text);
+        self.mask(text);
+    }
+
+    /// Removes private spans, secrets and memcore's own blocks, and cuts `text` to the size of a
+    /// message. True if there was a private span.
     fn clean(&mut self, text: &mut String) -> bool {
         let mut removed = Removed::new();
         privacy::drop_private(text, Unclosed::HidesTheRest, &mut removed);
-        crate::privacy::blocks::strip_blocks(text);
-        // A secret that the first cut splits falls to the second.
-        text.truncate(text.floor_char_boundary(MESSAGE + 8192));
-        let whole = text.len() <= MESSAGE;
+        strip_blocks(text);
+        // This first cut may split a secret, which is then not recognised. It lies in the margin,
+        // which the second cut removes.
+        text.truncate(text.floor_char_boundary(MESSAGE_BYTES + REDACTION_MARGIN_BYTES));
+        let is_too_long = text.len() > MESSAGE_BYTES;
         privacy::redact(text, &mut removed);
-        let end = if whole {
-            MESSAGE
+        let end = if is_too_long {
+            let before_margin = text.len().saturating_sub(REDACTION_MARGIN_BYTES);
+            before_margin.min(MESSAGE_BYTES)
         } else {
-            text.len().saturating_sub(8192).min(MESSAGE)
+            MESSAGE_BYTES
         };
         *text = text::head(text, end).trim().into();
-        self.ever |= removed.contains(PRIVATE_SPAN);
-        removed.contains(PRIVATE_SPAN)
+        let had_private_span = removed.contains(PRIVATE_SPAN);
+        self.ever |= had_private_span;
+        had_private_span
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Screens the events of one session, a second apart. `None` stands for one that is dropped.
+    fn screened<const N: usize>(events: [What; N]) -> Vec<Option<What>> {
+        let mut private_turns = PrivateTurns::default();
+        let mut kept = Vec::new();
+        for (second, what) in (0..).zip(events) {
+            let mut event = Event::new("session", what);
+            let now = Timestamp::from_second(second).unwrap();
+            kept.push(match private_turns.screen(&mut event, None, now) {
+                Ok(()) => Some(event.what),
+                Err(_) => None,
+            });
+        }
+        kept
+    }
+
+    fn prompt(text: &str) -> What {
+        What::Prompt { text: text.into() }
+    }
+
+    #[test]
+    fn a_wholly_private_prompt_hides_its_turn_and_no_more() {
+        let edit = || What::Edit {
+            path: "a.rs".into(),
+        };
+        let private = prompt("<private>my salary</private>");
+        assert_eq!(
+            screened([private, edit(), prompt("Fix it"), edit()]),
+            [None, None, Some(prompt("Fix it")), Some(edit())]
+        );
+    }
+
+    #[test]
+    fn the_hosts_summaries_are_dropped_once_anything_was_private() {
+        let kept = screened([
+            prompt("Fix it <private>for Dana</private>"),
+            What::Compaction {
+                text: "A fix".into(),
+            },
+            What::End {
+                title: Some("A fix".into()),
+            },
+        ]);
+        assert_eq!(kept[1..], [None, Some(What::End { title: None })]);
     }
 }

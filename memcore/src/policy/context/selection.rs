@@ -1,16 +1,18 @@
-//! Which of the records that a search found are worth telling.
+//! Which of the records that a search found for a prompt are worth showing.
+
+use std::cmp::Reverse;
 
 use crate::base::text;
-use crate::base::text::Term;
 use crate::model::{ContextRequest, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Id, Kind, Record, Source};
 
-/// A conversation has many lines on every subject, so one must bear more clearly than a saved fact.
+/// A conversation has many lines on every subject, so history must be this much more relevant than
+/// a saved fact.
 const HISTORY_MARGIN: f32 = 0.2;
 
-/// And an earlier prompt is often only a like request, which says nothing.
+/// An earlier prompt is often only a similar request, which adds nothing, so its margin is wider.
 const PROMPT_MARGIN: f32 = 0.35;
 
-/// What is told at a prompt.
+/// What is shown at a prompt.
 pub struct Chosen {
     /// Positions among the candidates, the newest record first.
     pub positions: Vec<usize>,
@@ -34,14 +36,20 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    /// How clearly it bears on the prompt, given what kind of record it is.
-    fn bearing(&self) -> f32 {
-        match (self.record.kind, self.record.source) {
-            (Kind::Turn, Source::User) => self.relevance - PROMPT_MARGIN,
-            (kind, _) if kind.is_history() => self.relevance - HISTORY_MARGIN,
-            _ => self.relevance,
+    /// Its relevance, less the margin for its kind of record.
+    fn score(&self) -> f32 {
+        if is_prompt(self.record) {
+            self.relevance - PROMPT_MARGIN
+        } else if self.record.kind.is_history() {
+            self.relevance - HISTORY_MARGIN
+        } else {
+            self.relevance
         }
     }
+}
+
+fn is_prompt(record: &Record) -> bool {
+    record.kind == Kind::Turn && record.source == Source::User
 }
 
 /// Chooses among `candidates` for the prompt of `request`. `is_news` says whether the session lacks
@@ -52,54 +60,58 @@ pub fn for_prompt(
     is_news: impl Fn(usize) -> bool,
 ) -> Chosen {
     let threshold = request.threshold.unwrap_or(DEFAULT_THRESHOLD);
-    let bearing = |at: usize| candidates[at].bearing();
+    let score = |position: usize| candidates[position].score();
+    let record = |position: usize| candidates[position].record;
+
     let mut positions: Vec<usize> = (0..candidates.len()).collect();
-    positions.sort_by(|&a, &b| bearing(b).total_cmp(&bearing(a)));
+    positions.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
     let Some(&best) = positions.first() else {
         return Chosen::nothing("no record matches".into());
     };
-    let best_id = candidates[best].record.id;
-    positions.retain(|&at| bearing(at) >= threshold);
+    let best_id = record(best).id;
+    positions.retain(|&position| score(position) >= threshold);
     if positions.is_empty() {
+        let best_score = score(best);
         return Chosen::nothing(format!(
-            "the nearest, #{best_id}, has {:.2} of the {threshold:.2} needed",
-            bearing(best)
+            "the nearest, #{best_id}, has {best_score:.2} of the {threshold:.2} needed"
         ));
     }
-    // A rule stands for the turn that it came from, and an earlier copy of the prompt says nothing.
-    let statements = positions
-        .iter()
-        .map(|&at| candidates[at].record)
-        .filter(|record| !record.kind.is_history());
-    let quoted: Vec<Id> = statements
-        .flat_map(|record| record.derived_from.clone())
-        .collect();
-    let adds_nothing = |record: &Record| {
-        let is_prompt = record.kind == Kind::Turn && record.source == Source::User;
-        quoted.contains(&record.id)
-            || is_prompt && text::folded(&record.text) == text::folded(&request.text)
-    };
-    positions.retain(|&at| is_news(at) && !adds_nothing(candidates[at].record));
+
+    let sources = sources_of_statements(positions.iter().map(|&position| record(position)));
+    positions.retain(|&position| {
+        is_news(position) && !is_redundant(record(position), &request.text, &sources)
+    });
     positions.truncate(request.limit.unwrap_or(DEFAULT_LIMIT));
-    let Some(weakest) = positions.last().map(|&at| bearing(at)) else {
+    let Some(&weakest) = positions.last() else {
         return Chosen::nothing(format!(
             "#{best_id} bears on it, but is known to the session or no longer holds"
         ));
     };
-    positions.sort_by_key(|&at| std::cmp::Reverse(candidates[at].record.created_at));
+    positions.sort_by_key(|&position| Reverse(record(position).created_at));
     Chosen {
         positions,
-        reason: format!("they bear on the prompt, the least by {weakest:.2}"),
+        reason: format!(
+            "they bear on the prompt, the least by {:.2}",
+            score(weakest)
+        ),
     }
 }
 
-/// The terms of an error that stay the same from one run to the next: not its line numbers or
-/// times.
-pub fn signature(error: &str) -> Vec<Term> {
-    let words = error
-        .split([' ', ':', '(', ')'])
-        .filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
-    text::terms(&words.collect::<Vec<_>>().join(" "))
+/// The records that the rules, decisions, notes and todos among `records` came from.
+fn sources_of_statements<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<Id> {
+    records
+        .filter(|record| !record.kind.is_history())
+        .flat_map(|record| record.derived_from.iter().copied())
+        .collect()
+}
+
+/// Whether `record` is an earlier copy of `prompt`, or one of the `sources` of a relevant rule,
+/// which stands for it.
+fn is_redundant(record: &Record, prompt: &str, sources: &[Id]) -> bool {
+    if sources.contains(&record.id) {
+        return true;
+    }
+    is_prompt(record) && text::folded(&record.text) == text::folded(prompt)
 }
 
 #[cfg(test)]

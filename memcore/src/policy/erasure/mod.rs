@@ -3,7 +3,9 @@
 //! A dry run shows the plan and an erasure applies it, so no record outside the plan changes.
 
 mod copies;
+mod retention;
 mod selection;
+mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +13,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use self::copies::DISTINCTIVE;
-pub use self::selection::{Words, expired, select};
+pub use self::retention::expired;
+pub use self::selection::select;
+pub use self::words::Words;
 use crate::model::{Id, Kind, Record, Row, Source};
 
 /// What stands where a forgotten text was.
@@ -121,7 +125,8 @@ pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
     let mut queue = graph.with_ids(&selection.ids);
     while let Some(row) = queue.pop() {
         let is_new = plan.erase.insert(row.record.id, row.clone()).is_none();
-        if !is_new || row.record.kind.is_history() && selection.cascade == Cascade::Nothing {
+        let goes_alone = row.record.kind.is_history() && selection.cascade == Cascade::Nothing;
+        if !is_new || goes_alone {
             continue;
         }
         for derived in graph.derived_from(row) {
@@ -145,7 +150,7 @@ impl Plan {
     /// copies of it.
     pub fn mentions<'a>(&self, rows: impl Iterator<Item = &'a Arc<Row>>) -> Vec<Id> {
         /// Each text costs a pass over the rows.
-        const MOST_TEXTS: usize = 8;
+        const MAX_TEXTS: usize = 8;
         let statements = self
             .erase
             .values()
@@ -153,7 +158,7 @@ impl Plan {
         let texts: Vec<_> = statements
             .map(|row| row.record.text.trim_end_matches(['.', '!', '。', '！']))
             .filter(|text| text.len() >= DISTINCTIVE)
-            .take(MOST_TEXTS)
+            .take(MAX_TEXTS)
             .collect();
         let mut ids: Vec<_> = rows
             .map(|row| &row.record)
@@ -163,5 +168,60 @@ impl Plan {
             .collect();
         ids.sort_unstable();
         ids
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RULE: &str = "Never deploy on Fridays";
+
+    /// A prompt with the id 1, and the rule that it states with the id 2.
+    fn prompt_and_rule(prompt: &str) -> [Arc<Row>; 2] {
+        let prompt = Record {
+            id: 1,
+            kind: Kind::Turn,
+            text: prompt.into(),
+            ..Record::default()
+        };
+        let rule = Record {
+            id: 2,
+            kind: Kind::Rule,
+            text: RULE.into(),
+            derived_from: vec![1],
+            ..Record::default()
+        };
+        [prompt, rule].map(|record| {
+            Arc::new(Row {
+                record,
+                ..Row::default()
+            })
+        })
+    }
+
+    fn erased(rows: &[Arc<Row>], id: Id, cascade: Cascade) -> Vec<Id> {
+        let plan = plan(rows, Selection::new(vec![id], cascade));
+        plan.erase.into_keys().collect()
+    }
+
+    #[test]
+    fn the_cascade_decides_whether_a_rule_goes_with_its_prompt() {
+        let rows = prompt_and_rule(RULE);
+        assert_eq!(erased(&rows, 1, Cascade::Derived), [1, 2]);
+        assert_eq!(erased(&rows, 1, Cascade::NotUsersWords), [1]);
+        assert_eq!(erased(&rows, 1, Cascade::Nothing), [1]);
+    }
+
+    #[test]
+    fn an_erased_rule_is_cut_from_its_prompt() {
+        let rows = prompt_and_rule("Fix the cart. Never deploy on Fridays.");
+        let plan = plan(&rows, Selection::new(vec![2], Cascade::Derived));
+        assert_eq!(plan.reword[&1].record.text, "Fix the cart. [forgotten].");
+    }
+
+    #[test]
+    fn a_prompt_that_says_nothing_else_goes_with_its_rule() {
+        assert_eq!(erased(&prompt_and_rule(RULE), 2, Cascade::Derived), [1, 2]);
     }
 }

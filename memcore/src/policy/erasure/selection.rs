@@ -1,84 +1,16 @@
-//! Which records a query, a filter or a limit on history names for erasure.
+//! Which records a query or a filter names for erasure.
 
+use std::iter::zip;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Cascade, Selection};
-use crate::base::text::{Term, Tokenizer};
-use crate::base::{ErrorKind, Result, text, time};
-use crate::model::{Filter, Id, Kind, Record, Retention, Row, Status};
-
-/// The words of a query. Erasing is for good, so a record must have them all, and closeness in
-/// meaning counts for nothing.
-pub struct Words {
-    words: Vec<Word>,
-    tokenizer: Tokenizer,
-}
-
-struct Word {
-    text: String,
-    /// Empty for a word that is too common to be searched by, which is then looked for as it is.
-    terms: Vec<Term>,
-}
-
-impl Words {
-    pub fn new(query: &str) -> Self {
-        let words = query
-            .split_whitespace()
-            .filter(|word| word.contains(char::is_alphanumeric));
-        let words = words
-            .map(|word| Word {
-                text: word.into(),
-                terms: text::terms(word),
-            })
-            .collect();
-        Self {
-            words,
-            tokenizer: Tokenizer::default(),
-        }
-    }
-
-    /// For each word, whether `text` has it.
-    fn found_in(&mut self, text: &str) -> Vec<bool> {
-        let mut terms = Vec::new();
-        self.tokenizer.run(text, &mut terms);
-        let is_there = |word: &Word| match &word.terms[..] {
-            [] => text::has_phrase(text, &word.text),
-            wanted => {
-                wanted.iter().all(|term| terms.contains(term)) || has_verbatim(text, &word.text)
-            }
-        };
-        self.words.iter().map(is_there).collect()
-    }
-
-    /// Whether `text` has every word.
-    pub fn are_all_in(&mut self, text: &str) -> bool {
-        !self.found_in(text).contains(&false)
-    }
-}
-
-/// Whether `text` has `word` where the tokenizer does not set it apart: where letters meet digits,
-/// as in `db01`.
-fn has_verbatim(text: &str, word: &str) -> bool {
-    let text = text.to_lowercase();
-    let word = word.to_lowercase();
-    let runs_on = |a: Option<char>, b: Option<char>| {
-        a.zip(b).is_some_and(|(a, b)| {
-            a.is_alphabetic() && b.is_alphabetic() || a.is_numeric() && b.is_numeric()
-        })
-    };
-    let stands_apart = |at: usize| {
-        !runs_on(text[..at].chars().next_back(), word.chars().next())
-            && !runs_on(
-                word.chars().next_back(),
-                text[at + word.len()..].chars().next(),
-            )
-    };
-    // A few characters could be in any hash.
-    word.len() >= 5 && text.match_indices(&word).any(|(at, _)| stands_apart(at))
-}
+use super::{Cascade, Selection, Words};
+use crate::base::{ErrorKind, Result};
+use crate::model::{Filter, Kind, MARKDOWN_KEY, Record, Row, Status};
+use crate::policy::capture::HOST_FIELD;
 
 /// The records among `rows` that pass `filter` and have the words of `query`.
 pub fn select(
@@ -88,120 +20,112 @@ pub fn select(
     now: Timestamp,
 ) -> Result<Selection> {
     let words = query.map(Words::new);
-    if words
-        .as_ref()
-        .map_or(filter == Filter::default(), |words| words.words.is_empty())
-    {
+    let names_nothing = match &words {
+        Some(words) => words.is_empty(),
+        None => filter == Filter::default(),
+    };
+    if names_nothing {
         let error = ErrorKind::Invalid.error("say what to forget");
         return Err(error.hint("give ids, --query, --session or --older-than"));
     }
-    let is_dated = filter.since.is_some() || filter.until.is_some();
-    let names_content = !filter.tags.is_empty()
-        || !filter.metadata.is_empty()
-        || filter.file.is_some()
-        || filter.key.is_some();
-    if words.is_none()
-        && is_dated
-        && filter.kinds.is_empty()
-        && filter.statuses.is_empty()
-        && !names_content
-    {
+    if words.is_none() && means_history_only(&filter) {
         filter.kinds = vec![Kind::Turn, Kind::Episode, Kind::Summary];
     }
     if filter.statuses.is_empty() {
         filter.statuses = Status::ALL.into();
     }
-    let passing = rows.iter().filter(|row| filter.matches(&row.record, now));
-    if let Some(words) = words {
-        return Ok(by_words(passing, words));
-    }
-    let clears_history = !filter.kinds.is_empty() || is_dated;
+    let matching = rows.iter().filter(|row| filter.matches(&row.record, now));
+    Ok(match words {
+        Some(words) => select_by_words(matching, words),
+        None => select_by_filter(matching, &filter),
+    })
+}
+
+fn has_dates(filter: &Filter) -> bool {
+    filter.since.is_some() || filter.until.is_some()
+}
+
+/// Whether `filter` gives a span of time, and nothing that points at rules, notes or todos.
+fn means_history_only(filter: &Filter) -> bool {
+    let names_content = !filter.tags.is_empty()
+        || !filter.metadata.is_empty()
+        || filter.file.is_some()
+        || filter.key.is_some();
+    has_dates(filter) && filter.kinds.is_empty() && filter.statuses.is_empty() && !names_content
+}
+
+/// Selects `rows`, which match `filter`, except those that so broad a filter is not meant to reach.
+fn select_by_filter<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, filter: &Filter) -> Selection {
+    let clears_history = !filter.kinds.is_empty() || has_dates(filter);
+    let is_by_session_or_date =
+        (filter.session.is_some() || has_dates(filter)) && filter.kinds.is_empty();
     let is_spared = |record: &Record| {
         if record.kind.is_history() {
             clears_history && record.pinned
         } else {
-            (filter.session.is_some() || is_dated)
-                && filter.kinds.is_empty()
-                && record.stands_alone()
+            is_by_session_or_date && record.stands_alone()
         }
     };
-    let ids = passing
+    let ids = rows
         .filter(|row| !is_spared(&row.record))
         .map(|row| row.record.id)
         .collect();
-    Ok(Selection::new(
-        ids,
-        if clears_history {
-            Cascade::Nothing
-        } else {
-            Cascade::Derived
-        },
-    ))
+    let cascade = if clears_history {
+        Cascade::Nothing
+    } else {
+        Cascade::Derived
+    };
+    Selection::new(ids, cascade)
 }
 
-/// A record that shows the words is erased. One that only keeps them out of sight loses that part.
-fn by_words<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, mut words: Words) -> Selection {
+/// A record that shows all the words is erased. One that has some of them only in its earlier
+/// wordings or tool calls loses those.
+fn select_by_words<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, mut words: Words) -> Selection {
     let mut selection = Selection::new(Vec::new(), Cascade::NotUsersWords);
     for row in rows {
-        let shown = words.found_in(&shown_text(&row.record));
-        if !shown.contains(&false) {
+        let visible = words.found_in(&visible_text(&row.record));
+        if !visible.contains(&false) {
             selection.ids.push(row.record.id);
-        } else {
-            selection.trimmed.extend(trimmed(row, &shown, &mut words));
+        } else if let Some(trimmed) = trimmed(row, &visible, &mut words) {
+            selection.trimmed.push(trimmed);
         }
     }
     selection
 }
 
 /// `row` without the earlier wordings and tool calls that have the words which it does not show.
-fn trimmed(row: &Row, shown: &[bool], words: &mut Words) -> Option<Row> {
-    let earlier = row
-        .record
-        .history
-        .iter()
-        .map(|revision| revision.text.as_str());
-    let tool_calls = row
-        .trace
-        .iter()
-        .flat_map(|trace| trace.texts())
-        .collect::<Vec<_>>()
-        .join("\n");
+/// `visible` says for each word whether the row shows it. `None` if the row lacks a word entirely.
+fn trimmed(row: &Row, visible: &[bool], words: &mut Words) -> Option<Row> {
+    let tool_calls = row.trace.iter().flat_map(|trace| trace.texts()).join("\n");
     if row.record.history.is_empty() && tool_calls.is_empty() {
         return None;
     }
-    let unseen = words.found_in(
-        &earlier
-            .chain([tool_calls.as_str()])
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
-    if !shown
-        .iter()
-        .zip(unseen)
-        .all(|(&shown, unseen)| shown || unseen)
-    {
+    let earlier = row.record.history.iter().map(|revision| &revision.text);
+    let hidden = words.found_in(&earlier.chain([&tool_calls]).join("\n"));
+    let has_every_word =
+        zip(visible, hidden).all(|(&is_visible, is_hidden)| is_visible || is_hidden);
+    if !has_every_word {
         return None;
     }
+
     let mut adds_a_word = |text: &str| {
-        words
-            .found_in(text)
-            .iter()
-            .zip(shown)
-            .any(|(&found, &shown)| found && !shown)
+        zip(words.found_in(text), visible).any(|(is_found, &is_visible)| is_found && !is_visible)
     };
     let mut row = row.clone();
     row.record
         .history
         .retain(|revision| !adds_a_word(&revision.text));
-    if let Some(trace) = row.trace.as_mut().filter(|_| adds_a_word(&tool_calls)) {
+    if let Some(trace) = &mut row.trace
+        && adds_a_word(&tool_calls)
+    {
         trace.seal();
     }
     Some(row)
 }
 
-/// Every text of a record as it is now. What capture puts in its key and metadata is not the
-/// user's.
-fn shown_text(record: &Record) -> String {
+/// Every current text of a record. The keys and metadata that capture and the Markdown import
+/// make up are left out, since they are not the user's words.
+fn visible_text(record: &Record) -> String {
     let mut texts: Vec<&str> = vec![&record.text];
     let labels = record
         .title
@@ -210,52 +134,93 @@ fn shown_text(record: &Record) -> String {
         .chain(&record.tags)
         .chain(&record.files);
     texts.extend(labels.map(String::as_str));
-    let is_captured = record.metadata.contains_key("host") || record.kind.is_history();
-    texts.extend(
-        record
-            .key
-            .as_deref()
-            .filter(|key| !is_captured && !key.starts_with("markdown:")),
-    );
+    let is_captured = record.metadata.contains_key(HOST_FIELD) || record.kind.is_history();
+    if let Some(key) = &record.key
+        && !is_captured
+        && !key.starts_with(MARKDOWN_KEY)
+    {
+        texts.push(key);
+    }
     let mut text = texts.join("\n");
-    for (_, value) in record.metadata.iter().filter(|(name, _)| *name != "host") {
-        append_values(value, &mut text);
+    for (name, value) in &record.metadata {
+        if name != HOST_FIELD {
+            append_values(value, &mut text);
+        }
     }
     text
 }
 
+/// Appends each string and number in `value` to `text`, on a line of its own.
 fn append_values(value: &Value, text: &mut String) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| append_values(item, text)),
-        Value::Object(fields) => fields.values().for_each(|field| append_values(field, text)),
+        Value::Array(items) => {
+            for item in items {
+                append_values(item, text);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values() {
+                append_values(field, text);
+            }
+        }
         Value::String(string) => text.extend(["\n", string]),
         Value::Number(number) => text.extend(["\n", &number.to_string()]),
         Value::Bool(_) | Value::Null => {}
     }
 }
 
-/// The turns, episodes and summaries that are past `limits`. `rows` are newest first.
-pub fn expired(rows: &[Arc<Row>], limits: &Retention, now: Timestamp) -> Selection {
-    /// About what a record takes beside its text and vectors.
-    const OVERHEAD: usize = 300;
-    let oldest = now
-        .checked_sub(time::days(limits.days.into()))
-        .ok()
-        .filter(|_| limits.days > 0);
-    let room = if limits.megabytes > 0 {
-        u64::from(limits.megabytes) << 20
-    } else {
-        u64::MAX
-    };
-    let mut used = 0;
-    let mut ids: Vec<Id> = Vec::new();
-    for row in rows {
-        let record = &row.record;
-        used += (record.text.len() + row.vectors.values().len() + OVERHEAD) as u64;
-        let may_go = record.kind.is_history() && !record.pinned && record.team_id.is_none();
-        if may_go && (used > room || Some(record.created_at) < oldest) {
-            ids.push(record.id);
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::revision::reword;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    /// A turn with the id 1, and a note with the id 2 that was reworded.
+    fn select_from_sample(filter: Filter, query: Option<&str>) -> Result<Selection> {
+        let turn = Record {
+            id: 1,
+            kind: Kind::Turn,
+            text: "Deploy to Oslo".into(),
+            ..Record::default()
+        };
+        let mut note = Record {
+            id: 2,
+            kind: Kind::Note,
+            text: "The server is in Oslo".into(),
+            ..Record::default()
+        };
+        reword(&mut note, "The server is in Bergen".into(), NOW);
+        let rows = [turn, note].map(|record| {
+            Arc::new(Row {
+                record,
+                ..Row::default()
+            })
+        });
+        select(&rows, filter, query, NOW)
     }
-    Selection::new(ids, Cascade::Nothing)
+
+    #[test]
+    fn an_empty_request_is_refused() {
+        assert!(select_from_sample(Filter::default(), None).is_err());
+        assert!(select_from_sample(Filter::default(), Some("?")).is_err());
+    }
+
+    #[test]
+    fn a_date_alone_clears_only_history() {
+        let filter = Filter {
+            until: Some(Timestamp::MAX),
+            ..Filter::default()
+        };
+        let selection = select_from_sample(filter, None).unwrap();
+        assert_eq!(selection.ids, [1]);
+        assert_eq!(selection.cascade, Cascade::Nothing);
+    }
+
+    #[test]
+    fn a_word_in_an_earlier_wording_costs_only_that_wording() {
+        let selection = select_from_sample(Filter::default(), Some("oslo")).unwrap();
+        assert_eq!(selection.ids, [1]);
+        assert!(selection.trimmed[0].record.history.is_empty());
+    }
 }

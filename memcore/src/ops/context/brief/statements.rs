@@ -1,0 +1,95 @@
+//! The brief's sections of rules, todos and notes.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::{Brief, MAX_SCANNED, NOTES_QUOTA, RULES_QUOTA, TODOS_QUOTA};
+use crate::model::{Kind, Row, Source};
+use crate::policy::context::block::Section;
+
+/// Lines prepared for a section. No budget has room for more.
+const MAX_LINES: usize = 120;
+/// How many rows of a section are compared with the project's instruction files.
+const MAX_COMPARED: usize = MAX_LINES * 4;
+const MAX_NOTES: usize = 12;
+
+// How much of each kind of record is shown.
+const RULE_BYTES: usize = 500;
+const TODO_BYTES: usize = 240;
+const NOTE_BYTES: usize = 240;
+
+impl Brief<'_> {
+    /// Rules, decisions and pinned records: the user's before the assistant's, and among each the
+    /// pinned first, and then the most often said.
+    pub fn rules(&self) -> Section {
+        // Rules and decisions are here in any case, and todos have their own section.
+        let other_pinned = self
+            .catalog
+            .loaded_projects(&self.builder.view.projects)
+            .flat_map(|loaded| &loaded.pinned)
+            .filter_map(|id| self.catalog.rows.get(id))
+            .filter(|row| !row.record.kind.is_standing() && row.record.kind != Kind::Todo)
+            .filter(|row| self.builder.may_show(row));
+        let mut rows: Vec<_> = self
+            .newest(&[Kind::Rule, Kind::Decision])
+            .chain(other_pinned)
+            .collect();
+        rows.sort_by_key(|row| {
+            let record = &row.record;
+            let is_users = record.source == Source::User || record.confirmed_at.is_some();
+            Reverse((is_users, record.pinned, record.repeats))
+        });
+        self.section("Rules and decisions", RULES_QUOTA, RULE_BYTES, rows)
+    }
+
+    /// Open todos, the pinned first.
+    pub fn todos(&self) -> Section {
+        let mut rows: Vec<_> = self.newest(&[Kind::Todo]).collect();
+        rows.sort_by_key(|row| !row.record.pinned);
+        self.section("Open todos", TODOS_QUOTA, TODO_BYTES, rows)
+    }
+
+    /// The newest notes, the user's first. Pinned ones are shown with the rules.
+    pub fn notes(&self) -> Section {
+        let mut rows: Vec<_> = self
+            .newest(&[Kind::Note])
+            .filter(|row| !row.record.pinned)
+            .take(MAX_SCANNED)
+            .collect();
+        rows.sort_by_key(|row| row.record.source != Source::User);
+        let may_be_more = rows.len() == MAX_SCANNED;
+        let mut section = self.section("Notes", NOTES_QUOTA, NOTE_BYTES, rows);
+        section.lines.truncate(MAX_NOTES);
+        if may_be_more {
+            section.total = self.count_active(&[Kind::Note]);
+        }
+        section
+    }
+
+    /// A section of `rows`, without those that an instruction file has already.
+    fn section(
+        &self,
+        heading: &'static str,
+        quota: usize,
+        line_bytes: usize,
+        mut rows: Vec<&Arc<Row>>,
+    ) -> Section {
+        let not_compared = rows.len().saturating_sub(MAX_COMPARED);
+        rows.truncate(MAX_COMPARED);
+        rows.retain(|row| !self.builder.working_tree.already_says(&row.record));
+        let lines = rows
+            .iter()
+            .take(MAX_LINES)
+            .map(|row| {
+                self.writer
+                    .line(&row.record, &row.record.content(), line_bytes)
+            })
+            .collect();
+        Section {
+            heading,
+            lines,
+            total: rows.len() + not_compared,
+            quota,
+        }
+    }
+}
