@@ -1,149 +1,142 @@
-//! The first pass over an index: the few hundred rows worth ranking.
+//! The first pass over an index, which finds the few hundred rows that are worth ranking.
 
 use super::Search;
-use super::dense::{Space, Unit};
+use super::bm25::Bm25;
 use super::index::{Index, Slot};
-use super::question::Question;
-use super::words::Words;
+use super::similarity::VectorScorer;
+use super::top_k::Scored;
+use crate::base::time;
+use crate::model::Filter;
 
-/// Rows that each way of searching puts forward, beyond the limit.
-const POOL: usize = 150;
-/// The best rows of each way whose neighbours are ranked too: the answer follows the question.
-const LEADERS: usize = 20;
-/// Rows from which words and meaning are worth a thread each.
-pub const SIDE_BY_SIDE: usize = 200_000;
+/// An index with more rows than this is searched on several threads.
+pub const PARALLEL_ROWS: usize = 200_000;
+/// How many rows each top-k list has beyond the search's limit.
+const EXTRA_CANDIDATES: usize = 150;
+/// The neighbours of this many rows at the top of each list are ranked too, because an answer
+/// follows its question.
+const ROWS_WITH_NEIGHBOURS: usize = 20;
+/// How many days outside a period of the query a row may be, and still be gathered for it.
+const PERIOD_SLACK_DAYS: f32 = 2.0;
+/// Vectors that are rescored exactly for each row of a top-k list.
+const RESCORE_FACTOR: usize = 6;
 
-/// Keeps the highest scores of a stream.
-pub struct Best {
-    count: usize,
-    floor: f32,
-    kept: Vec<(f32, Slot)>,
+/// What the first pass finds in one index.
+pub struct FirstPass {
+    /// Admitted rows, sorted and without repeats.
+    pub slots: Vec<Slot>,
+    /// The BM25 score of each of the index's sessions.
+    pub session_scores: Vec<f32>,
 }
 
-impl Best {
-    pub fn new(count: usize) -> Self {
-        Self {
-            count: count.max(1),
-            floor: f32::NEG_INFINITY,
-            kept: Vec::new(),
-        }
-    }
-
-    /// `admits` is asked only about a score that would be kept.
-    #[inline]
-    pub fn offer(&mut self, score: f32, slot: Slot, admits: impl Fn(Slot) -> bool) {
-        if score > self.floor && admits(slot) {
-            self.kept.push((score, slot));
-            if self.kept.len() == self.count * 2 {
-                self.cut();
-            }
-        }
-    }
-
-    /// No score up to this one can be among the highest.
-    pub fn floor(&self) -> f32 {
-        self.floor
-    }
-
-    fn cut(&mut self) {
-        if self.kept.len() > self.count {
-            self.floor = self
-                .kept
-                .select_nth_unstable_by(self.count - 1, |a, b| b.0.total_cmp(&a.0))
-                .1
-                .0;
-            self.kept.truncate(self.count);
-        }
-    }
-
-    pub fn sorted(mut self) -> Vec<(f32, Slot)> {
-        self.cut();
-        self.kept
-            .sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        self.kept
-    }
+/// The top rows by one method, BM25 or vectors.
+#[derive(Default)]
+struct TopLists {
+    overall: Vec<Scored>,
+    /// The top rows within the days that the query names. It is empty if the query names none.
+    in_period: Vec<Scored>,
 }
 
-/// Says which slots of `index` the search admits.
-pub fn admission<'a>(
+/// A predicate for the slots of `index` that the search admits.
+pub fn slot_filter<'a>(
     index: &'a Index,
     search: &'a Search,
 ) -> impl Fn(Slot) -> bool + Copy + Sync + 'a {
-    let (present, unfiltered) = (
-        crate::base::time::now(),
-        search.filter == Default::default() && search.except_session.is_none(),
-    );
+    let present = time::now();
+    let is_unfiltered = search.filter == Filter::default() && search.except_session.is_none();
     move |slot| {
-        let brief = &index.briefs[slot as usize];
-        unfiltered && brief.plain
-            || brief.live && search.admits(&index.docs[slot as usize].row.record, present)
+        let stats = index.stats(slot);
+        if is_unfiltered && stats.is_always_current {
+            return true;
+        }
+        stats.is_live && search.admits(&index.document(slot).row.record, present)
     }
 }
 
-/// The admitted slots that are best by words, by meaning, or by either within the days that the
-/// query names, with the neighbours of the very best; and each session's score. `meaning` is the
-/// query's direction.
-pub fn gather(
-    words: Words,
-    search: &Search,
-    meaning: Option<(&Space, &Unit)>,
-) -> (Vec<Slot>, Vec<f32>) {
-    let Words {
-        index, question, ..
-    } = words;
-    let (admits, count) = (admission(index, search), search.limit + POOL);
-    let in_period = |slot: Slot| {
-        let created = index.docs[slot as usize].created;
-        question
-            .periods
-            .iter()
-            .any(|period| Question::days_away(period, created) <= 2.0)
-            && admits(slot)
+/// Gathers the top rows by BM25 and by vector, both overall and within the days that the query
+/// names, with the neighbours of the very best.
+pub fn gather(bm25: Bm25, vectors: Option<VectorScorer>, search: &Search) -> FirstPass {
+    let gatherer = Gatherer {
+        bm25,
+        k: search.limit + EXTRA_CANDIDATES,
+        admits: slot_filter(bm25.index, search),
     };
-    // A query that is near nothing would have most vectors compared, for the sake of the pool's
-    // least places.
-    let effort = count * 6 + index.live.isqrt();
-    let dated = !question.periods.is_empty();
-    // Within a period, a row needs no word at all.
-    let by_words = || {
-        (
-            [
-                Some(words.best(count, 0.0, admits)),
-                dated.then(|| words.best(count, -1.0, in_period)),
-            ],
-            words.sessions(),
-        )
+    let search_terms = || (gatherer.top_by_bm25(), bm25.session_scores());
+    let search_vectors = || match vectors {
+        Some(vectors) => gatherer.top_by_vector(vectors),
+        None => TopLists::default(),
     };
-    let by_meaning = || {
-        let (space, direction) = meaning?;
-        Some([
-            Some(space.nearest(direction, count, effort, admits)),
-            dated.then(|| space.nearest(direction, count, effort, in_period)),
-        ])
-    };
-    let ((by_words, sessions), by_meaning) = if index.live > SIDE_BY_SIDE {
-        rayon::join(by_words, by_meaning)
+    let ((by_bm25, session_scores), by_vector) = if bm25.index.live_rows > PARALLEL_ROWS {
+        rayon::join(search_terms, search_vectors)
     } else {
-        (by_words(), by_meaning())
+        (search_terms(), search_vectors())
     };
+
     let mut slots = Vec::new();
-    for found in by_words
-        .into_iter()
-        .chain(by_meaning.into_iter().flatten())
-        .flatten()
-    {
-        let neighbours = found
-            .iter()
-            .take(LEADERS)
-            .flat_map(|&(_, slot)| index.neighbours(slot))
-            .flatten();
-        slots.extend(
-            neighbours
-                .filter(|&slot| admits(slot))
-                .chain(found.iter().map(|&(_, slot)| slot)),
-        );
+    for lists in [by_bm25, by_vector] {
+        gatherer.add_with_neighbours(&lists.overall, &mut slots);
+        gatherer.add_with_neighbours(&lists.in_period, &mut slots);
     }
     slots.sort_unstable();
     slots.dedup();
-    (slots, sessions)
+    FirstPass {
+        slots,
+        session_scores,
+    }
+}
+
+struct Gatherer<'a, F> {
+    bm25: Bm25<'a>,
+    /// The length of each top-k list.
+    k: usize,
+    admits: F,
+}
+
+impl<F: Fn(Slot) -> bool + Copy + Sync> Gatherer<'_, F> {
+    fn top_by_bm25(&self) -> TopLists {
+        let overall = self.bm25.top_k(self.k, 0.0, self.admits);
+        let in_period = if self.has_periods() {
+            // The minimum is below zero because a row within a period needs no keyword at all.
+            self.bm25
+                .top_k(self.k, -1.0, |slot| self.admits_in_period(slot))
+        } else {
+            Vec::new()
+        };
+        TopLists { overall, in_period }
+    }
+
+    fn top_by_vector(&self, vectors: VectorScorer) -> TopLists {
+        // Without this cap, a query that is near nothing would have most vectors rescored, only to
+        // fill the bottom of the list.
+        let max_rescored = self.k * RESCORE_FACTOR + self.bm25.index.live_rows.isqrt();
+        let overall = vectors.top_k(self.k, max_rescored, self.admits);
+        let in_period = if self.has_periods() {
+            vectors.top_k(self.k, max_rescored, |slot| self.admits_in_period(slot))
+        } else {
+            Vec::new()
+        };
+        TopLists { overall, in_period }
+    }
+
+    fn has_periods(&self) -> bool {
+        !self.bm25.query.periods.is_empty()
+    }
+
+    fn admits_in_period(&self, slot: Slot) -> bool {
+        let created = self.bm25.index.document(slot).created;
+        let periods = &self.bm25.query.periods;
+        let is_near = periods
+            .iter()
+            .any(|period| period.days_away(created) <= PERIOD_SLACK_DAYS);
+        is_near && (self.admits)(slot)
+    }
+
+    fn add_with_neighbours(&self, list: &[Scored], slots: &mut Vec<Slot>) {
+        let neighbours = list
+            .iter()
+            .take(ROWS_WITH_NEIGHBOURS)
+            .flat_map(|row| self.bm25.index.neighbours(row.slot).slots())
+            .filter(|&slot| (self.admits)(slot));
+        slots.extend(neighbours);
+        slots.extend(list.iter().map(|row| row.slot));
+    }
 }

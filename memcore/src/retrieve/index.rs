@@ -1,334 +1,365 @@
 //! One project's index: postings for BM25, the order of each session, and vectors.
 
-use std::sync::{Arc, LazyLock};
+use std::mem;
+use std::num::NonZeroU32;
+use std::sync::Arc;
 
+use jiff::Timestamp;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Search;
-use super::dense::Dense;
-use crate::base::text;
+use super::document::Document;
+use super::vector::VectorIndex;
 use crate::base::text::{Term, Tokenizer};
-use crate::model::{Id, Kind, Row, Source, Status};
+use crate::model::{Filter, Id, Kind, Row, Source, Status, Vectors};
 
-/// A row's place in an index. A changed text takes a new one.
+/// A row's position in an index. A row whose text changes gets a new one.
 pub type Slot = u32;
 
-/// How much an assistant's turn counts in its neighbours' and its session's words. Answers are
-/// long.
-const ANSWER_SHARE: f32 = 0.3;
-/// Rows that one thread reads at a time.
-const SHARE: usize = 2048;
+/// How much an assistant's turn counts in its neighbours' and its session's terms. It is less than
+/// 1 because answers are long.
+const ANSWER_WEIGHT: f32 = 0.3;
+/// Rows that one thread analyses at a time.
+const ROWS_PER_THREAD: usize = 2048;
+/// The index is rebuilt when its removed rows exceed a quarter of the live ones by this many.
+const REBUILD_SLACK: usize = 64;
+/// How many times slower a search is when it must look at each row.
+const SLOW_SEARCH_FACTOR: usize = 10;
 
-static TIME_WORDS: LazyLock<FxHashSet<Term>> = LazyLock::new(|| {
-    let english = "yesterday today tonight tomorrow ago last next week weekend month year recently since monday tuesday \
-        wednesday thursday friday saturday sunday january february march april june july august september october november december";
-    text::terms(english)
-        .into_iter()
-        .chain(["昨天", "今天", "明天", "上周", "下周", "月"].map(text::term))
-        .collect()
-});
-
-/// The smallest terms of a text: a sample from which two texts' overlap can be told.
+/// What scans need of every row. It is small and kept apart from the [`Document`], so that a scan
+/// reads little memory.
 #[derive(Clone, Copy)]
-pub struct Sketch([u16; 16]);
-
-impl Sketch {
-    fn of(sorted_terms: impl Iterator<Item = Term>) -> Self {
-        let mut sketch = [u16::MAX; 16];
-        sketch
-            .iter_mut()
-            .zip(sorted_terms)
-            .for_each(|(kept, term)| *kept = (term >> 48) as u16);
-        Self(sketch)
-    }
-
-    /// The share of two texts' terms that both have.
-    pub fn overlap(&self, other: &Self) -> f32 {
-        let end = self.0[15].min(other.0[15]).min(u16::MAX - 1);
-        let count = |sketch: &Self| sketch.0.iter().filter(|&&term| term <= end).count();
-        let both = self
-            .0
-            .iter()
-            .filter(|&&term| term <= end && other.0.contains(&term))
-            .count();
-        both as f32 / (count(self) + count(other)).saturating_sub(both).max(1) as f32
-    }
-}
-
-/// What scans need of every row, kept small and apart from the rest.
-#[derive(Clone, Copy)]
-pub struct Brief {
+pub struct RowStats {
+    /// The number of its terms.
     pub length: f32,
-    pub session: Option<std::num::NonZeroU32>,
-    pub live: bool,
-    /// It is active and never expires, so an empty filter admits it.
-    pub plain: bool,
+    pub session: Option<SessionNumber>,
+    /// It has not been removed.
+    pub is_live: bool,
+    /// It is live and active and never expires, so an empty filter admits it.
+    pub is_always_current: bool,
+    /// It is an assistant's turn.
     pub is_answer: bool,
 }
 
-impl Brief {
-    pub fn share(&self) -> f32 {
-        if self.is_answer { ANSWER_SHARE } else { 1.0 }
+impl RowStats {
+    /// How much the row counts in its neighbours' and its session's terms.
+    pub fn context_weight(&self) -> f32 {
+        if self.is_answer { ANSWER_WEIGHT } else { 1.0 }
     }
 }
 
-/// What ranking needs of a candidate.
-pub struct Doc {
-    pub row: Arc<Row>,
-    pub created: i64,
-    pub sketch: Sketch,
-    /// It has a question near its end, and it ends in one.
-    pub asks: bool,
-    pub ends_asking: bool,
-    pub tells_time: bool,
-    /// How much it speaks in the first person, from 0 to 1.
-    pub personal: f32,
-}
-
-/// A row that has a term, how often, and how many terms it has in all.
+/// A row that has a term.
 pub struct Posting {
     pub slot: Slot,
-    pub count: u16,
+    /// How often the row has the term.
+    pub frequency: u16,
+    /// How many terms the row has in all.
     pub length: u16,
 }
 
-impl Doc {
-    /// Reads a row, and gives its terms in order.
-    fn read(row: &Arc<Row>, tokenizer: &mut Tokenizer) -> (Self, Vec<Term>) {
-        let (record, mut terms) = (&row.record, Vec::with_capacity(row.record.text.len() / 6));
-        tokenizer.run(&record.content(), &mut terms);
-        for label in record
-            .tags
-            .iter()
-            .chain(&record.files)
-            .filter(|_| row.trace.is_none())
-        {
-            tokenizer.run(label, &mut terms);
-        }
-        terms.sort_unstable();
-        let doc = Self {
-            row: row.clone(),
-            created: record.created_at.as_second(),
-            sketch: Sketch::of(terms.chunk_by(Term::eq).map(|same| same[0])),
-            asks: text::tail(&record.text, 100).contains(['?', '？']),
-            ends_asking: record.text.trim_end().ends_with(['?', '？']),
-            tells_time: terms.iter().any(|term| TIME_WORDS.contains(term)),
-            personal: first_person(text::head(&record.text, 1000)) as f32 / 3.0,
-        };
-        (doc, terms)
+/// A session within one index. It counts from 1, so that an `Option` of it takes no more room.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SessionNumber(NonZeroU32);
+
+impl SessionNumber {
+    /// Its position in [`Index::sessions`].
+    pub fn position(self) -> usize {
+        self.0.get() as usize - 1
     }
 }
 
 #[derive(Default)]
 pub struct Session {
-    /// In the order of time.
-    members: Vec<(jiff::Timestamp, Id, Slot)>,
+    /// Its rows, from the oldest to the newest.
+    members: Vec<SessionMember>,
+    /// The sum of its rows' lengths, each times its [weight](RowStats::context_weight).
     pub length: f32,
+}
+
+/// Members sort by their fields, in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SessionMember {
+    created_at: Timestamp,
+    id: Id,
+    slot: Slot,
+}
+
+impl SessionMember {
+    fn new(row: &Row, slot: Slot) -> Self {
+        Self {
+            created_at: row.record.created_at,
+            id: row.record.id,
+            slot,
+        }
+    }
+}
+
+impl Session {
+    /// Where `member` is, or would be inserted.
+    fn position(&self, member: &SessionMember) -> usize {
+        self.members.partition_point(|other| other < member)
+    }
+}
+
+/// The two rows before a row in its session, and the two after it.
+#[derive(Clone, Copy, Default)]
+pub struct Neighbours {
+    pub second_previous: Option<Slot>,
+    pub previous: Option<Slot>,
+    pub next: Option<Slot>,
+    pub second_next: Option<Slot>,
+}
+
+impl Neighbours {
+    /// Those that exist, from the oldest to the newest.
+    pub fn slots(self) -> impl Iterator<Item = Slot> {
+        [
+            self.second_previous,
+            self.previous,
+            self.next,
+            self.second_next,
+        ]
+        .into_iter()
+        .flatten()
+    }
 }
 
 #[derive(Default)]
 pub struct Index {
-    pub briefs: Vec<Brief>,
-    pub docs: Vec<Doc>,
+    /// One for each slot, those of removed rows included.
+    pub stats: Vec<RowStats>,
+    /// One for each slot, likewise.
+    pub documents: Vec<Document>,
     slots: FxHashMap<Id, Slot>,
-    /// For each term, in the order of slots.
+    /// Each term's postings, in the order of slots.
     postings: FxHashMap<Term, Vec<Posting>>,
-    session_numbers: FxHashMap<String, std::num::NonZeroU32>,
+    session_numbers: FxHashMap<String, SessionNumber>,
     sessions: Vec<Session>,
-    /// In lower case.
+    /// The speakers' names, in lower case.
     pub speakers: FxHashSet<String>,
-    pub dense: Dense,
-    pub live: usize,
+    pub vectors: VectorIndex,
+    pub live_rows: usize,
     /// How many of the live rows are turns, episodes or summaries.
-    pub history: usize,
-    pub length: f64,
+    pub history_rows: usize,
+    /// The number of terms in all live rows.
+    pub total_length: f64,
 }
 
 impl Index {
-    pub fn postings(&self, term: Term) -> &[Posting] {
-        self.postings.get(&term).map_or(&[], Vec::as_slice)
+    pub fn stats(&self, slot: Slot) -> &RowStats {
+        &self.stats[slot as usize]
     }
 
-    /// The work of a search, in rows that are scanned. One that must look at each row counts it ten
-    /// times.
-    pub fn effort(&self, search: &Search) -> usize {
-        let is_plain = search.filter == Default::default()
-            && self.dense.is_laid_out(search.vector.values().len());
-        self.live * if is_plain { 1 } else { 10 }
+    pub fn document(&self, slot: Slot) -> &Document {
+        &self.documents[slot as usize]
+    }
+
+    pub fn postings(&self, term: Term) -> &[Posting] {
+        self.postings.get(&term).map_or(&[], Vec::as_slice)
     }
 
     pub fn sessions(&self) -> &[Session] {
         &self.sessions
     }
 
-    /// The two rows before and the two after this one in its session, in order.
-    pub fn neighbours(&self, slot: Slot) -> [Option<Slot>; 4] {
-        let Some(session) = self.briefs[slot as usize].session else {
-            return [None; 4];
-        };
-        let members = &self.sessions[session.get() as usize - 1].members;
-        let at = members.partition_point(|member| *member < self.member(slot));
-        [-2, -1, 1, 2].map(|step| Some(members.get(at.checked_add_signed(step)?)?.2))
+    /// The work of a search, in rows scanned.
+    pub fn search_cost(&self, search: &Search) -> usize {
+        let dimensions = search.vector.values().len();
+        if search.filter == Filter::default() && self.vectors.is_ready(dimensions) {
+            self.live_rows
+        } else {
+            self.live_rows * SLOW_SEARCH_FACTOR
+        }
     }
 
-    fn member(&self, slot: Slot) -> (jiff::Timestamp, Id, Slot) {
-        let record = &self.docs[slot as usize].row.record;
-        (record.created_at, record.id, slot)
+    pub fn neighbours(&self, slot: Slot) -> Neighbours {
+        let Some(number) = self.stats(slot).session else {
+            return Neighbours::default();
+        };
+        let session = &self.sessions[number.position()];
+        let position = session.position(&SessionMember::new(&self.document(slot).row, slot));
+        let at_offset = |offset| {
+            let member = session.members.get(position.checked_add_signed(offset)?)?;
+            Some(member.slot)
+        };
+        Neighbours {
+            second_previous: at_offset(-2),
+            previous: at_offset(-1),
+            next: at_offset(1),
+            second_next: at_offset(2),
+        }
     }
 
     /// Adds or replaces rows.
     pub fn extend(&mut self, rows: Vec<Arc<Row>>) {
         let threads = rows
             .len()
-            .div_ceil(SHARE)
+            .div_ceil(ROWS_PER_THREAD)
             .clamp(1, rayon::current_num_threads());
         let mut tokenizers: Vec<_> = (0..threads).map(|_| Tokenizer::default()).collect();
-        for rows in rows.chunks(threads * SHARE) {
-            let shares = rows
-                .par_chunks(rows.len().div_ceil(threads))
-                .zip(&mut tokenizers);
-            let read: Vec<Vec<_>> = shares
-                .map(|(rows, tokenizer)| rows.iter().map(|row| Doc::read(row, tokenizer)).collect())
-                .collect();
-            read.into_iter()
-                .flatten()
-                .for_each(|(doc, terms)| self.put(doc, &terms));
-        }
-        if self.docs.len() > self.live + self.live / 4 + 64 {
-            let Self { docs, briefs, .. } = std::mem::take(self);
-            return self.extend(
-                docs.into_iter()
-                    .zip(briefs)
-                    .filter(|(_, brief)| brief.live)
-                    .map(|(doc, _)| doc.row)
-                    .collect(),
-            );
-        }
-        self.dense.settle();
-    }
-
-    fn put(&mut self, doc: Doc, terms: &[Term]) {
-        let slot = self.slots.get(&doc.row.record.id).copied();
-        match slot.filter(|&slot| same_words(&self.docs[slot as usize].row, &doc.row)) {
-            Some(slot) => {
-                self.briefs[slot as usize].plain = is_plain(&doc.row);
-                self.dense.set(slot, &doc.row.vectors);
-                self.docs[slot as usize] = doc;
-            }
-            None => {
-                self.remove(doc.row.record.id);
-                self.add(doc, terms);
+        for batch in rows.chunks(threads * ROWS_PER_THREAD) {
+            for (document, terms) in analyse_in_parallel(batch, &mut tokenizers) {
+                self.upsert(document, &terms);
             }
         }
-    }
-
-    fn add(&mut self, doc: Doc, terms: &[Term]) {
-        let (slot, row, record) = (self.docs.len() as Slot, &doc.row, &doc.row.record);
-        let size = |terms: &[Term]| terms.len().try_into().unwrap_or(u16::MAX);
-        for same in terms.chunk_by(Term::eq) {
-            self.postings.entry(same[0]).or_default().push(Posting {
-                slot,
-                count: size(same),
-                length: size(terms),
-            });
+        if self.documents.len() > self.live_rows + self.live_rows / 4 + REBUILD_SLACK {
+            self.rebuild();
+        } else {
+            self.vectors.drop_stale_layout();
         }
-        // A rule or a summary is drawn from the conversation, and is no part of its flow.
-        let in_flow = record
-            .session
-            .as_ref()
-            .filter(|_| record.kind == Kind::Episode || record.derived_from.is_empty());
-        let session = in_flow.map(|name| self.session_number(name));
-        let is_answer = record.kind == Kind::Turn && record.source == Source::Assistant;
-        let brief = Brief {
-            length: terms.len() as f32,
-            session,
-            live: true,
-            plain: is_plain(row),
-            is_answer,
-        };
-        if let Some(session) = session.map(|number| &mut self.sessions[number.get() as usize - 1]) {
-            let member = (record.created_at, record.id, slot);
-            session.members.insert(
-                session.members.partition_point(|other| *other < member),
-                member,
-            );
-            session.length += brief.length * brief.share();
-        }
-        self.speakers
-            .extend(record.speaker.as_ref().map(|name| name.to_lowercase()));
-        self.slots.insert(record.id, slot);
-        self.dense.set(slot, &row.vectors);
-        self.live += 1;
-        self.history += usize::from(record.kind.is_history());
-        self.length += f64::from(brief.length);
-        self.briefs.push(brief);
-        self.docs.push(doc);
     }
 
-    fn session_number(&mut self, name: &str) -> std::num::NonZeroU32 {
-        self.session_numbers.get(name).copied().unwrap_or_else(|| {
-            let number = std::num::NonZeroU32::MIN.saturating_add(self.sessions.len() as u32);
-            self.sessions.push(Session::default());
-            self.session_numbers.insert(name.into(), number);
-            number
-        })
-    }
-
-    /// Its postings stay until the index is next rebuilt, and are skipped.
+    /// Removes a row. Its slot and postings stay, and are skipped, until the index is next rebuilt.
     pub fn remove(&mut self, id: Id) {
         let Some(slot) = self.slots.remove(&id) else {
             return;
         };
-        let (member, brief) = (self.member(slot), &mut self.briefs[slot as usize]);
-        if let Some(session) = brief
-            .session
-            .map(|number| &mut self.sessions[number.get() as usize - 1])
-        {
+        let row = mem::take(&mut self.documents[slot as usize].row);
+        let stats = &mut self.stats[slot as usize];
+        if let Some(number) = stats.session {
+            let member = SessionMember::new(&row, slot);
+            let session = &mut self.sessions[number.position()];
             session.members.retain(|other| *other != member);
-            session.length -= brief.length * brief.share();
+            session.length -= stats.length * stats.context_weight();
         }
-        (brief.live, brief.plain) = (false, false);
-        self.live -= 1;
-        self.length -= f64::from(brief.length);
-        self.history -= usize::from(
-            std::mem::take(&mut self.docs[slot as usize].row)
-                .record
-                .kind
-                .is_history(),
-        );
-        self.dense.set(slot, &Default::default());
+        stats.is_live = false;
+        stats.is_always_current = false;
+        self.live_rows -= 1;
+        self.total_length -= f64::from(stats.length);
+        if row.record.kind.is_history() {
+            self.history_rows -= 1;
+        }
+        self.vectors.set(slot, &Vectors::default());
+    }
+
+    /// Indexes the live rows afresh, which frees the slots and postings of removed ones.
+    fn rebuild(&mut self) {
+        let Self {
+            documents, stats, ..
+        } = mem::take(self);
+        let live_rows = documents
+            .into_iter()
+            .zip(stats)
+            .filter(|(_, stats)| stats.is_live)
+            .map(|(document, _)| document.row)
+            .collect();
+        self.extend(live_rows);
+    }
+
+    fn upsert(&mut self, document: Document, terms: &[Term]) {
+        let row = &document.row;
+        if let Some(&slot) = self.slots.get(&row.record.id)
+            && is_indexed_alike(&self.document(slot).row, row)
+        {
+            self.stats[slot as usize].is_always_current = is_always_current(row);
+            self.vectors.set(slot, &row.vectors);
+            self.documents[slot as usize] = document;
+        } else {
+            self.remove(row.record.id);
+            self.append(document, terms);
+        }
+    }
+
+    fn append(&mut self, document: Document, terms: &[Term]) {
+        let slot = self.documents.len() as Slot;
+        let row = &document.row;
+        let record = &row.record;
+        self.add_postings(slot, terms);
+        let stats = RowStats {
+            length: terms.len() as f32,
+            session: conversation_of(row).map(|name| self.intern_session(name)),
+            is_live: true,
+            is_always_current: is_always_current(row),
+            is_answer: record.kind == Kind::Turn && record.source == Source::Assistant,
+        };
+        if let Some(number) = stats.session {
+            let member = SessionMember::new(row, slot);
+            let session = &mut self.sessions[number.position()];
+            session.members.insert(session.position(&member), member);
+            session.length += stats.length * stats.context_weight();
+        }
+        if let Some(speaker) = &record.speaker {
+            self.speakers.insert(speaker.to_lowercase());
+        }
+        self.slots.insert(record.id, slot);
+        self.vectors.set(slot, &row.vectors);
+        self.live_rows += 1;
+        if record.kind.is_history() {
+            self.history_rows += 1;
+        }
+        self.total_length += f64::from(stats.length);
+        self.stats.push(stats);
+        self.documents.push(document);
+    }
+
+    fn add_postings(&mut self, slot: Slot, sorted_terms: &[Term]) {
+        let count = |terms: &[Term]| terms.len().try_into().unwrap_or(u16::MAX);
+        for repeats in sorted_terms.chunk_by(Term::eq) {
+            self.postings.entry(repeats[0]).or_default().push(Posting {
+                slot,
+                frequency: count(repeats),
+                length: count(sorted_terms),
+            });
+        }
+    }
+
+    /// The number of the session with this name, which is added if it is new.
+    fn intern_session(&mut self, name: &str) -> SessionNumber {
+        if let Some(&number) = self.session_numbers.get(name) {
+            return number;
+        }
+        let number = SessionNumber(NonZeroU32::MIN.saturating_add(self.sessions.len() as u32));
+        self.sessions.push(Session::default());
+        self.session_numbers.insert(name.into(), number);
+        number
     }
 }
 
-fn is_plain(row: &Row) -> bool {
+/// Analyses `rows` on one thread for each tokenizer, and keeps their order.
+fn analyse_in_parallel(
+    rows: &[Arc<Row>],
+    tokenizers: &mut [Tokenizer],
+) -> impl Iterator<Item = (Document, Vec<Term>)> {
+    let analysed: Vec<Vec<_>> = rows
+        .par_chunks(rows.len().div_ceil(tokenizers.len()))
+        .zip(tokenizers)
+        .map(|(chunk, tokenizer)| {
+            chunk
+                .iter()
+                .map(|row| Document::analyse(row, tokenizer))
+                .collect()
+        })
+        .collect();
+    analysed.into_iter().flatten()
+}
+
+/// The session whose conversation a row is part of. A rule or a summary is derived from the
+/// conversation, and is no part of it.
+fn conversation_of(row: &Row) -> Option<&str> {
+    let record = &row.record;
+    if record.kind == Kind::Episode || record.derived_from.is_empty() {
+        record.session.as_deref()
+    } else {
+        None
+    }
+}
+
+fn is_always_current(row: &Row) -> bool {
     row.record.status == Status::Active && row.record.expires_at.is_none()
 }
 
-/// Whether two versions of a row are indexed alike.
-fn same_words(old: &Row, new: &Row) -> bool {
-    let (a, b) = (&old.record, &new.record);
-    (&a.text, &a.title, &a.tags, &a.files, &a.session, &a.speaker)
-        == (&b.text, &b.title, &b.tags, &b.files, &b.session, &b.speaker)
-        && (a.kind, a.source, a.created_at) == (b.kind, b.source, b.created_at)
-}
-
-/// How many words in the first person `text` has, up to three.
-fn first_person(text: &str) -> usize {
-    let is_personal = |word: &&[u8]| {
-        matches!(
-            word,
-            [b'I' | b'i']
-                | [b'M' | b'm', b'y' | b'e']
-                | [b'W' | b'w', b'e']
-                | [b'O' | b'o', b'u', b'r']
-        )
-    };
-    text.as_bytes()
-        .split(|byte| matches!(byte, b' ' | b'\'' | b'\n' | b',' | b'.'))
-        .filter(is_personal)
-        .map(drop)
-        .chain(text.matches('我').map(drop))
-        .take(3)
-        .count()
+/// Whether two versions of a row have the same postings and the same position in their session.
+fn is_indexed_alike(old: &Row, new: &Row) -> bool {
+    let old = &old.record;
+    let new = &new.record;
+    old.text == new.text
+        && old.title == new.title
+        && old.tags == new.tags
+        && old.files == new.files
+        && old.session == new.session
+        && old.speaker == new.speaker
+        && old.kind == new.kind
+        && old.source == new.source
+        && old.created_at == new.created_at
 }

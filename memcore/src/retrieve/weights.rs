@@ -1,39 +1,49 @@
 //! The signals of ranking and of relevance, and their weights. `benches/fit.py` writes
-//! `weights.json`.
+//! `weights.json`. The fields' names are the keys of that file and of `explain` output.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-/// A struct of named signals that can be weighed against another of its kind.
+/// Declares a struct of named signals. The same struct holds their weights.
 macro_rules! signals {
-    ($(#[$meta:meta])* $name:ident { $($(#[$each:meta])* $signal:ident,)+ }) => {
-        $(#[$meta])*
+    (
+        $(#[$struct_doc:meta])*
+        $name:ident {
+            $($(#[$signal_doc:meta])* $signal:ident,)+
+        }
+    ) => {
+        $(#[$struct_doc])*
         #[derive(Clone, Copy, Debug, Default, Deserialize)]
         #[serde(deny_unknown_fields)]
-        pub struct $name { $($(#[$each])* pub $signal: f32,)+ }
+        pub struct $name {
+            $($(#[$signal_doc])* pub $signal: f32,)+
+        }
 
         impl $name {
-            pub fn weighed(&self, weights: &Self) -> f32 {
+            pub fn weighted_sum(&self, weights: &Self) -> f32 {
                 [$(self.$signal * weights.$signal),+].iter().sum()
             }
 
-            /// What each signal adds, where that is anything.
-            pub fn explained(&self, weights: &Self, prefix: &str) -> BTreeMap<String, f32> {
-                let parts = [$((stringify!($signal), self.$signal * weights.$signal)),+].into_iter();
-                parts.filter(|(_, part)| *part != 0.0).map(|(name, part)| (format!("{prefix}{name}"), part)).collect()
+            /// What each signal adds to the sum, by its name after `prefix`. Zeros are left out.
+            pub fn contributions(&self, weights: &Self, prefix: &str) -> BTreeMap<String, f32> {
+                [$((stringify!($signal), self.$signal * weights.$signal)),+]
+                    .into_iter()
+                    .filter(|(_, contribution)| *contribution != 0.0)
+                    .map(|(name, contribution)| (format!("{prefix}{name}"), contribution))
+                    .collect()
             }
         }
     };
 }
 
 signals! {
-    /// What puts one candidate above another. Word scores are shares of the best one.
-    Rank {
-        /// BM25.
+    /// What ranks one candidate above another. BM25 scores are fractions of the best one.
+    RankSignals {
+        /// BM25 of the row itself.
         words,
-        /// The cosine about the project's mean vector, in standard deviations over 4.
+        /// The cosine centred on the project's mean vector, in units of 4 standard deviations.
         meaning,
         /// BM25 of the row with two neighbours on each side.
         words_around,
@@ -50,13 +60,15 @@ signals! {
         meaning_of_reply,
         /// The query names its speaker.
         speaker,
-        /// It is from the days that the query names; it is near them, the more so the fewer rows are.
+        /// It is from the days that the query names.
         in_period,
+        /// It is near those days. This counts for more when they have few rows.
         near_period,
-        /// The query asks when, and it tells a time.
+        /// The query asks when, and the row mentions a time.
         tells_when,
         /// It speaks in the first person.
         personal,
+        /// The logarithm of its number of terms.
         length,
         ends_in_question,
         /// It is an assistant's turn.
@@ -69,13 +81,13 @@ signals! {
 }
 
 signals! {
-    /// What shows that a row bears on a query at all, whatever else was found.
-    Bearing {
+    /// What shows that a row is relevant to a query at all, whatever else was found.
+    RelevanceSignals {
         /// The raw cosine, on the model's scale.
         closeness,
-        /// How much closer than usual it is to everything.
+        /// How much closer than usual it is to the mean vector, and so to every query.
         generality,
-        /// The rarity of the words that it shares with the query.
+        /// The inverse document frequency of the words that it shares with the query.
         rare_words,
         /// It shares an identifier with the query.
         identifier,
@@ -85,14 +97,16 @@ signals! {
         short_query,
         /// There are many rows, so some are close by chance.
         crowd,
+        /// Always 1, so its weight is the bias.
         base,
     }
 }
 
 #[derive(Deserialize)]
 pub struct Weights {
-    pub rank: Rank,
-    pub bearing: Bearing,
+    pub rank: RankSignals,
+    #[serde(rename = "bearing")]
+    pub relevance: RelevanceSignals,
 }
 
 pub static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| {
