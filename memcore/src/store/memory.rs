@@ -15,16 +15,21 @@ use crate::model::{Id, ProjectId, Row};
 #[derive(Clone, Default)]
 pub struct MemoryStore {
     contents: Arc<Mutex<Contents>>,
-    writing: Arc<AsyncMutex<()>>,
+    write_lock: Arc<AsyncMutex<()>>,
 }
 
 #[derive(Default)]
 struct Contents {
     head: Head,
-    /// Each row with the sequence number of its last change.
-    rows: BTreeMap<Id, (u64, Option<Arc<Row>>)>,
+    rows: BTreeMap<Id, LastChange>,
     state: BTreeMap<String, String>,
     jobs: HashMap<String, Arc<AsyncMutex<()>>>,
+}
+
+struct LastChange {
+    sequence: u64,
+    /// `None` if the change erased it.
+    row: Option<Arc<Row>>,
 }
 
 #[async_trait]
@@ -35,14 +40,21 @@ impl Store for MemoryStore {
 
     async fn load(&self, project: ProjectId) -> Result<Vec<Arc<Row>>> {
         let contents = self.contents.lock();
-        let rows = contents.rows.values().filter_map(|(_, row)| row.as_ref());
+        let rows = contents
+            .rows
+            .values()
+            .filter_map(|change| change.row.as_ref());
         Ok(rows.filter(|row| row.project == project).cloned().collect())
     }
 
     async fn changes(&self, sequence: u64) -> Result<Option<Changes>> {
         let contents = self.contents.lock();
-        let changed = contents.rows.iter().filter(|(_, (at, _))| *at > sequence);
-        let rows = changed.map(|(&id, (_, row))| (id, row.clone())).collect();
+        let rows = contents
+            .rows
+            .iter()
+            .filter(|(_, change)| change.sequence > sequence)
+            .map(|(&id, change)| (id, change.row.clone()))
+            .collect();
         Ok(Some(Changes {
             head: contents.head,
             rows,
@@ -55,35 +67,35 @@ impl Store for MemoryStore {
 
     async fn states(&self, prefix: &str) -> Result<Vec<(String, String)>> {
         let contents = self.contents.lock();
-        let found = contents
+        let entries = contents
             .state
             .range(prefix.to_owned()..)
             .take_while(|(key, _)| key.starts_with(prefix));
-        Ok(found
+        Ok(entries
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect())
     }
 
     async fn writer(&self) -> Result<Box<dyn Writer>> {
-        let _turn = self.writing.clone().lock_owned().await;
+        let guard = self.write_lock.clone().lock_owned().await;
         Ok(Box::new(MemoryWriter {
             contents: self.contents.clone(),
-            _turn,
+            _guard: guard,
         }))
     }
 
     async fn lease(&self, job: &str) -> Result<Option<Lease>> {
-        let job = self
+        let lock = self
             .contents
             .lock()
             .jobs
             .entry(job.into())
             .or_default()
             .clone();
-        Ok(job
-            .try_lock_owned()
-            .ok()
-            .map(|guard| Box::new(guard) as Lease))
+        match lock.try_lock_owned() {
+            Ok(guard) => Ok(Some(Box::new(guard))),
+            Err(_) => Ok(None),
+        }
     }
 
     async fn maintain(&self, _thorough: bool) -> Result<()> {
@@ -93,7 +105,7 @@ impl Store for MemoryStore {
 
 struct MemoryWriter {
     contents: Arc<Mutex<Contents>>,
-    _turn: OwnedMutexGuard<()>,
+    _guard: OwnedMutexGuard<()>,
 }
 
 #[async_trait]
@@ -101,12 +113,13 @@ impl Writer for MemoryWriter {
     async fn commit(self: Box<Self>, batch: Arc<Batch>) -> Result<Head> {
         let mut contents = self.contents.lock();
         let head = contents.head.after(&batch);
-        contents.rows.extend(
-            batch
-                .rows
-                .iter()
-                .map(|(&id, row)| (id, (head.sequence, row.clone()))),
-        );
+        for (&id, row) in &batch.rows {
+            let change = LastChange {
+                sequence: head.sequence,
+                row: row.clone(),
+            };
+            contents.rows.insert(id, change);
+        }
         for (key, value) in &batch.state {
             match value {
                 Some(value) => contents.state.insert(key.clone(), value.clone()),

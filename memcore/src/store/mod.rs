@@ -25,13 +25,24 @@ use crate::base::Result;
 use crate::model::Id;
 pub use crate::model::{GLOBAL, ProjectId, Row};
 
-/// How far a store has come.
+/// A store's position in its log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Head {
     /// Grows with every commit.
     pub sequence: u64,
     /// The highest id that any row has ever had.
     pub last_id: Id,
+}
+
+impl Head {
+    /// The head after `batch`. Each row takes a sequence number, in the order of ids.
+    pub fn after(self, batch: &Batch) -> Self {
+        let highest_id = batch.rows.keys().next_back().copied().unwrap_or_default();
+        Self {
+            sequence: self.sequence + batch.rows.len().max(1) as u64,
+            last_id: self.last_id.max(highest_id),
+        }
+    }
 }
 
 /// Changes that are committed together.
@@ -54,7 +65,7 @@ pub struct Changes {
     pub rows: BTreeMap<Id, Option<Arc<Row>>>,
 }
 
-/// Held for as long as a job is this caller's alone. It ends when dropped, or with its process.
+/// The exclusive right to run a job. It ends when dropped, or with its process.
 pub type Lease = Box<dyn std::any::Any + Send + Sync>;
 
 /// Keeps rows and a little state, for any number of handles and processes at once.
@@ -69,7 +80,7 @@ pub type Lease = Box<dyn std::any::Any + Send + Sync>;
 /// - A store that is damaged, or of a newer format, is an error. It never reads as empty.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// How far the store has come. Called before every operation, so it must be cheap.
+    /// The store's current position. It is called before every operation, so it must be cheap.
     async fn head(&self) -> Result<Head>;
 
     /// Every row of a project, in any order.
@@ -99,18 +110,4 @@ pub trait Store: Send + Sync {
 pub trait Writer: Send + Sync {
     /// Commits `batch`, and returns where the store is after it.
     async fn commit(self: Box<Self>, batch: Arc<Batch>) -> Result<Head>;
-}
-
-impl Head {
-    /// The head after `batch`. Each row takes a sequence number, in the order of ids.
-    pub fn after(self, batch: &Batch) -> Self {
-        Self {
-            sequence: self.sequence + batch.rows.len().max(1) as u64,
-            last_id: batch
-                .rows
-                .keys()
-                .next_back()
-                .map_or(self.last_id, |&id| id.max(self.last_id)),
-        }
-    }
 }

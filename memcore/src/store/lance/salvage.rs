@@ -1,16 +1,22 @@
 //! Reading what is left of a damaged store. Nothing is written to it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_dir as symlink;
 use std::path::Path;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
 
-use super::journal::Journal;
-use super::table::TableFiles;
-use super::{LanceStore, table};
+use super::journal::{ChangedRows, Journal};
+use super::marks::Checkpoint;
+use super::table::{DATA_FOLDER, DELETIONS_FOLDER, TableFiles};
+use super::{JOURNAL_FILE, LanceStore, columns};
 use crate::base::Result;
-use crate::model::{GLOBAL, Project, Record, Row, keys};
+use crate::model::{GLOBAL, Project, ProjectId, Record, Row, keys};
 
 /// What can be read of a store.
 #[derive(Debug, Default)]
@@ -21,150 +27,168 @@ pub struct Salvage {
     pub lost: Vec<String>,
 }
 
+/// What can be read of the table.
+#[derive(Default)]
+struct TableSalvage {
+    rows: Vec<Arc<Row>>,
+    lost: Vec<String>,
+}
+
 impl LanceStore {
     /// Reads every record that can still be read from the store in `folder`.
     pub async fn salvage(folder: &Path) -> Result<Salvage> {
-        let (path, table) = (
-            folder.join("journal.db"),
-            TableFiles {
-                store: dunce::canonicalize(folder)?,
-            },
-        );
-        let (mut salvage, mut rows) = (Salvage::default(), BTreeMap::new());
-        let journal = path.exists().then(|| Journal::open(&path).ok()).flatten();
-        let marks = journal.as_ref().and_then(|journal| journal.marks().ok());
-        let pending = journal
-            .as_ref()
-            .zip(marks.as_ref())
-            .and_then(|(journal, marks)| journal.changes(marks.trimmed).ok()?);
-        let recorded = marks.map(|marks| marks.checkpoint);
-        if recorded.map_or(table.folder().join("data").exists(), |recorded| {
-            recorded.rows > 0
-        }) {
-            let (found, mut lost) = best_version(&table, recorded.map(|recorded| recorded.version))
-                .await
-                .unwrap_or_else(|| {
-                    (
-                        Vec::new(),
-                        vec!["the table's list of files, and with it all older records".into()],
-                    )
-                });
-            let due = recorded.map_or(0, |recorded| recorded.rows);
-            if lost.is_empty() && (found.len() as u64) < due {
-                lost.push(format!(
-                    "{} records that the table no longer lists",
-                    due - found.len() as u64
-                ));
-            }
-            rows.extend(found.into_iter().map(|row| (row.record.id, Some(row))));
-            salvage.lost.extend(lost);
-        }
-        match pending {
-            Some(changes) => rows.extend(changes.rows),
-            None => salvage
-                .lost
-                .push("the journal, with the newest changes and the projects' names".into()),
-        }
-        let projects = journal
-            .and_then(|journal| journal.states(keys::PROJECT).ok())
-            .unwrap_or_default();
-        let projects = projects
-            .iter()
-            .filter_map(|(_, json)| serde_json::from_str::<Project>(json).ok());
-        let names: HashMap<_, _> = projects
-            .filter(|project| project.member.is_none())
-            .map(|project| (project.id, project.name))
-            .collect();
-        let name = |project| {
-            (project != GLOBAL).then(|| {
-                names
-                    .get(&project)
-                    .cloned()
-                    .unwrap_or(format!("project-{project}"))
-            })
+        let table = TableFiles {
+            store_folder: dunce::canonicalize(folder)?,
         };
-        salvage.records = rows
+        let journal = open_journal(&folder.join(JOURNAL_FILE));
+        let mut checkpoint = None;
+        let mut changes = None;
+        if let Some(journal) = &journal
+            && let Ok(marks) = journal.marks()
+        {
+            checkpoint = Some(marks.checkpoint);
+            changes = journal.changes(marks.trimmed).unwrap_or(None);
+        }
+
+        let TableSalvage { rows, mut lost } = salvage_table(&table, checkpoint).await;
+        let mut rows: ChangedRows = rows
+            .into_iter()
+            .map(|row| (row.record.id, Some(row)))
+            .collect();
+        match changes {
+            Some(changes) => rows.extend(changes.rows),
+            None => {
+                lost.push("the journal, with the newest changes and the projects' names".into());
+            }
+        }
+
+        let names = journal.as_ref().map(project_names).unwrap_or_default();
+        let records = rows
             .into_values()
             .flatten()
             .map(|row| Record {
-                project: name(row.project),
+                project: project_name(row.project, &names),
                 ..row.record.clone()
             })
             .collect();
-        Ok(salvage)
+        Ok(Salvage { records, lost })
     }
 }
 
-/// The rows that can be read, and what cannot.
-type Readable = (Vec<Arc<Row>>, Vec<String>);
+fn open_journal(path: &Path) -> Option<Journal> {
+    // Opening a missing file would create it.
+    if !path.exists() {
+        return None;
+    }
+    Journal::open(path).ok()
+}
+
+/// The project names that can be read. A team member's global records are no named project.
+fn project_names(journal: &Journal) -> HashMap<ProjectId, String> {
+    let entries = journal.states(keys::PROJECT).unwrap_or_default();
+    entries
+        .iter()
+        .filter_map(|(_, json)| serde_json::from_str::<Project>(json).ok())
+        .filter(|project| project.member.is_none())
+        .map(|project| (project.id, project.name))
+        .collect()
+}
+
+fn project_name(project: ProjectId, names: &HashMap<ProjectId, String>) -> Option<String> {
+    if project == GLOBAL {
+        return None;
+    }
+    match names.get(&project) {
+        Some(name) => Some(name.clone()),
+        None => Some(format!("project-{project}")),
+    }
+}
+
+/// `recorded` is the journal's checkpoint, if that can be read.
+async fn salvage_table(table: &TableFiles, recorded: Option<Checkpoint>) -> TableSalvage {
+    let has_rows = match recorded {
+        Some(checkpoint) => checkpoint.rows > 0,
+        None => table.folder().join(DATA_FOLDER).exists(),
+    };
+    if !has_rows {
+        return TableSalvage::default();
+    }
+    let Some(mut salvage) = read_best_version(table, recorded).await else {
+        return TableSalvage {
+            rows: Vec::new(),
+            lost: vec!["the table's list of files, and with it all older records".into()],
+        };
+    };
+    let expected_rows = recorded.map_or(0, |checkpoint| checkpoint.rows);
+    let missing = expected_rows.saturating_sub(salvage.rows.len() as u64);
+    if salvage.lost.is_empty() && missing > 0 {
+        let loss = format!("{missing} records that the table no longer lists");
+        salvage.lost.push(loss);
+    }
+    salvage
+}
 
 /// Reads the table by its recorded manifest, or else by the spare one, or else by the newest.
-async fn best_version(table: &TableFiles, recorded: Option<u64>) -> Option<Readable> {
-    for manifest in recorded
-        .map(|version| table.manifest(version))
-        .into_iter()
-        .chain([table.spare_manifest()])
-    {
+async fn read_best_version(
+    table: &TableFiles,
+    recorded: Option<Checkpoint>,
+) -> Option<TableSalvage> {
+    let manifests = [
+        recorded.map(|checkpoint| table.manifest(checkpoint.version)),
+        Some(table.spare_manifest()),
+    ];
+    for manifest in manifests.into_iter().flatten() {
+        let Some(salvage) = read_by_manifest(table, &manifest).await else {
+            continue;
+        };
         // A manifest of zeros reads as an empty table.
-        if let Some(readable) = listed_in(&manifest, table)
-            .await
-            .filter(|(rows, lost)| rows.len() + lost.len() > 0)
-        {
-            return Some(readable);
+        if !salvage.rows.is_empty() || !salvage.lost.is_empty() {
+            return Some(salvage);
         }
     }
-    newest_version(table).await
+    read_newest_version(table).await
 }
 
-/// Lance reads the newest manifest first, so this shows it a table that has no other.
-async fn listed_in(manifest: &Path, table: &TableFiles) -> Option<Readable> {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_dir as symlink;
+/// Lance always reads the newest manifest first. So this makes a temporary table that has only
+/// `manifest`, with links to the real table's files.
+async fn read_by_manifest(table: &TableFiles, manifest: &Path) -> Option<TableSalvage> {
     let scratch = tempfile::tempdir().ok()?;
     let view = TableFiles {
-        store: scratch.path().into(),
+        store_folder: scratch.path().into(),
     };
-    std::fs::create_dir_all(view.manifest(1).parent()?)
-        .and_then(|()| std::fs::copy(manifest, view.manifest(1)))
-        .ok()?;
-    for folder in ["data", "_deletions"] {
+    let manifest_copy = view.manifest(1);
+    fs::create_dir_all(manifest_copy.parent()?).ok()?;
+    fs::copy(manifest, manifest_copy).ok()?;
+    for folder in [DATA_FOLDER, DELETIONS_FOLDER] {
         symlink(table.folder().join(folder), view.folder().join(folder)).ok()?;
     }
-    newest_version(&view).await
+    read_newest_version(&view).await
 }
 
-async fn newest_version(table: &TableFiles) -> Option<Readable> {
-    let (mut rows, mut lost) = (Vec::new(), Vec::new());
-    let opened = table
-        .connect()
-        .await
-        .ok()?
-        .open_table(table::NAME)
-        .execute()
-        .await
-        .ok()?;
-    for fragment in opened.dataset()?.get().await.ok()?.get_fragments() {
+/// Reads each fragment on its own, so that a damaged one loses only its own rows.
+async fn read_newest_version(files: &TableFiles) -> Option<TableSalvage> {
+    let table = files.open_newest().await.ok()?;
+    let dataset = table.dataset()?.get().await.ok()?;
+    let mut salvage = TableSalvage::default();
+    for fragment in dataset.get_fragments() {
         let size = fragment.metadata().num_rows().unwrap_or_default();
-        // A task of its own survives a panic over a damaged file.
-        let read = tokio::spawn(async move {
-            let mut batches = fragment
-                .scan()
-                .batch_size(table::BATCH_ROWS)
-                .try_into_stream()
-                .await
-                .ok()?;
-            let mut own = Vec::new();
+        // A task of its own contains a panic over a damaged file.
+        let task = tokio::spawn(async move {
+            let mut scanner = fragment.scan();
+            scanner.batch_size(columns::BATCH_ROWS);
+            let mut batches = scanner.try_into_stream().await.ok()?;
+            let mut rows = Vec::new();
             while let Some(batch) = batches.try_next().await.ok()? {
-                table::decode(&batch, &mut own).ok()?;
+                rows.extend(columns::decode(&batch).ok()?);
             }
-            Some(own)
+            Some(rows)
         });
-        match read.await.ok().flatten() {
-            Some(own) => rows.extend(own),
-            None => lost.push(format!("a file of the table with {size} records")),
+        if let Ok(Some(rows)) = task.await {
+            salvage.rows.extend(rows);
+        } else {
+            let loss = format!("a file of the table with {size} records");
+            salvage.lost.push(loss);
         }
     }
-    Some((rows, lost))
+    Some(salvage)
 }

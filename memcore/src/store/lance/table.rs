@@ -1,34 +1,34 @@
 //! The Lance table, which holds every row up to the last checkpoint.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{UInt32Type, UInt64Type};
-use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray, UInt32Array, UInt64Array};
 use futures::TryStreamExt;
 use lancedb::expr::{col, is_in, lit};
 use lancedb::query::{ExecutableQuery, QueryBase};
-use lancedb::table::{CompactionOptions, Duration, OptimizeAction};
+use lancedb::table::{CompactionOptions, Duration, NativeTable, OptimizeAction};
 use lancedb::{Connection, Session, Table};
-use rayon::prelude::*;
+use walkdir::WalkDir;
 
-use super::journal::{Checkpoint, Rows};
-use crate::base::files::sync;
+use super::columns::{self, BATCH_ROWS};
+use super::journal::ChangedRows;
+use super::marks::Checkpoint;
 use crate::base::{Error, ErrorKind, Result, files};
 use crate::model::{Id, ProjectId, Row};
-use crate::store::encoding::{Columns, damaged};
-use crate::store::{Head, encoding};
+use crate::store::Head;
+use crate::store::encoding::damaged;
 
-pub const NAME: &str = "records";
-/// Small enough that erasing one row rewrites little.
+const TABLE_NAME: &str = "records";
+/// Lance's folders for the rows, and for the lists of deleted rows.
+pub const DATA_FOLDER: &str = "data";
+pub const DELETIONS_FOLDER: &str = "_deletions";
+/// It is small enough that erasing one row rewrites little.
 const FRAGMENT_ROWS: usize = 20_000;
-/// Rows in one Arrow batch: with texts at their limit, its 32-bit offsets still hold.
-pub const BATCH_ROWS: usize = 1024;
-/// Small fragments, or the percentage of rows that are deleted, that call for compaction.
-const UNTIDY: usize = 8;
+/// The table is compacted when it has more surplus fragments, or more deleted rows, than this.
+const MAX_SURPLUS_FRAGMENTS: usize = 8;
+const MAX_DELETED_PERCENT: usize = 8;
 const CACHE_BYTES: usize = 8 << 20;
 
 impl From<lancedb::Error> for Error {
@@ -38,156 +38,22 @@ impl From<lancedb::Error> for Error {
     }
 }
 
+/// When a write compacts the table.
+pub enum Compaction {
+    /// When it has many small fragments or many deleted rows.
+    IfWorthwhile,
+    /// Also when any row is deleted, so that no file of the new version holds one.
+    PurgeDeleted,
+}
+
 /// The table's files in a store's folder.
 pub struct TableFiles {
-    pub store: PathBuf,
+    pub store_folder: PathBuf,
 }
 
 impl TableFiles {
     pub fn folder(&self) -> PathBuf {
-        self.store.join(format!("{NAME}.lance"))
-    }
-
-    /// A new session each time: after a recovery, a version number can mean other files.
-    pub async fn connect(&self) -> Result<Connection> {
-        let session = Session::new(CACHE_BYTES, CACHE_BYTES, Arc::default());
-        let uri = self
-            .store
-            .to_str()
-            .ok_or_else(|| ErrorKind::Invalid.error("the data directory's path is not UTF-8"))?;
-        Ok(lancedb::connect(uri)
-            .session(Arc::new(session))
-            .execute()
-            .await?)
-    }
-
-    async fn open(&self, at: Checkpoint) -> Result<Table> {
-        let table = self
-            .connect()
-            .await?
-            .open_table(NAME)
-            .version(at.version)
-            .execute()
-            .await
-            .map_err(damaged)?;
-        let rows = table.count_rows(None).await.map_err(damaged)? as u64;
-        if rows != at.rows {
-            return Err(damaged(format!(
-                "the table has {rows} rows, and should have {}",
-                at.rows
-            )));
-        }
-        Ok(table)
-    }
-
-    /// A project's rows at a checkpoint.
-    pub async fn read(&self, at: Checkpoint, project: ProjectId) -> Result<Vec<Arc<Row>>> {
-        let mut rows = Vec::new();
-        if at.rows > 0 {
-            let query = self
-                .open(at)
-                .await?
-                .query()
-                .only_if_expr(col("project").eq(lit(project)));
-            let mut batches = query.execute().await.map_err(damaged)?;
-            while let Some(batch) = batches.try_next().await.map_err(damaged)? {
-                decode(&batch, &mut rows)?;
-            }
-        }
-        Ok(rows)
-    }
-
-    /// Writes `changes` on top of the checkpoint `from`, and syncs them. With `purge`, no file of
-    /// the new version holds a deleted row. Call [`recover`](Self::recover) first.
-    pub async fn write(
-        &self,
-        from: Checkpoint,
-        changes: Rows,
-        head: Head,
-        purge: bool,
-    ) -> Result<Checkpoint> {
-        let synced = self.files()?;
-        let table = if from.version == 0 {
-            self.connect()
-                .await?
-                .create_empty_table(NAME, encode(&[])?.schema())
-                .execute()
-                .await?
-        } else {
-            let table = self.open(from).await?;
-            table.checkout_latest().await?;
-            table
-        };
-        // By id alone: Lance stores the predicate, so it must hold no text.
-        let stale: Vec<Id> = changes
-            .range(..=from.head.last_id)
-            .map(|(&id, _)| id)
-            .collect();
-        for ids in stale.chunks(FRAGMENT_ROWS) {
-            let (first, last) = (ids[0], ids[ids.len() - 1]);
-            let predicate = if (last - first) as usize + 1 == ids.len() {
-                col("id").between(lit(first), lit(last))
-            } else {
-                is_in(col("id"), ids.iter().map(|&id| lit(id)).collect())
-            };
-            table.delete(&predicate).await?;
-        }
-        let rows: Vec<_> = changes.into_values().flatten().collect();
-        for fragment in rows.chunks(FRAGMENT_ROWS) {
-            let batches = fragment
-                .chunks(BATCH_ROWS)
-                .map(encode)
-                .collect::<Result<Vec<_>>>()?;
-            table.add(batches).execute().await?;
-        }
-        let rows = table.count_rows(None).await?;
-        compact(&table, rows, purge).await?;
-        // Lance never syncs what it writes.
-        for path in self.files()?.difference(&synced) {
-            sync(path)?;
-        }
-        for path in synced
-            .iter()
-            .filter(|path| path.is_dir())
-            .chain([&self.store])
-        {
-            sync(path)?;
-        }
-        Ok(Checkpoint {
-            version: table.version().await?,
-            head,
-            rows: rows as u64,
-        })
-    }
-
-    /// Deletes every version but the newest, with the files that only they use.
-    pub async fn prune(&self) -> Result<()> {
-        let table = self.connect().await?.open_table(NAME).execute().await?;
-        let (older_than, delete_unverified) = (Some(Duration::zero()), Some(true));
-        table
-            .optimize(OptimizeAction::Prune {
-                older_than,
-                delete_unverified,
-                error_if_tagged_old_versions: None,
-            })
-            .await?;
-        // Lance spares a file that seems newer than the version, as after the clock is set back.
-        let manifest = native(&table)?.manifest().await?;
-        let data = self.folder().join("data");
-        let files = manifest
-            .fragments
-            .iter()
-            .flat_map(|fragment| &fragment.files);
-        let used: HashSet<_> = files.map(|file| data.join(&file.path)).collect();
-        for path in self
-            .files()?
-            .iter()
-            .filter(|path| path.parent() == Some(&data) && !used.contains(*path))
-        {
-            files::remove(path)?;
-        }
-        // Or a power loss could bring a file with erased text back.
-        if data.exists() { sync(&data) } else { Ok(()) }
+        self.store_folder.join(format!("{TABLE_NAME}.lance"))
     }
 
     /// The file that lists a version's other files. Lance names it by how far the version is below
@@ -197,164 +63,267 @@ impl TableFiles {
             .join(format!("_versions/{:020}.manifest", u64::MAX - version))
     }
 
-    /// A copy of the recorded manifest, without which salvage could read nothing of the table.
+    /// A copy of the recorded manifest. Were both lost, salvage could read nothing of the table.
     pub fn spare_manifest(&self) -> PathBuf {
-        self.store.join("manifest.spare")
+        self.store_folder.join("manifest.spare")
     }
 
-    /// What a checkpoint that was cut short left behind, and that Lance would take for the table.
-    pub fn unrecorded(&self, at: Checkpoint) -> Result<Vec<PathBuf>> {
-        let newer = |path: &PathBuf| {
-            at.version == 0 || manifest_version(path).is_some_and(|own| own > at.version)
+    pub fn save_spare_manifest(&self, version: u64) -> Result<()> {
+        let manifest = fs::read(self.manifest(version))?;
+        files::replace(&self.spare_manifest(), &manifest)
+    }
+
+    /// It makes a new session each time: after a recovery, a version number can mean other files.
+    async fn connect(&self) -> Result<Connection> {
+        let session = Session::new(CACHE_BYTES, CACHE_BYTES, Arc::default());
+        let uri = self
+            .store_folder
+            .to_str()
+            .ok_or_else(|| ErrorKind::Invalid.error("the data directory's path is not UTF-8"))?;
+        Ok(lancedb::connect(uri)
+            .session(Arc::new(session))
+            .execute()
+            .await?)
+    }
+
+    pub async fn open_newest(&self) -> Result<Table> {
+        let connection = self.connect().await?;
+        Ok(connection.open_table(TABLE_NAME).execute().await?)
+    }
+
+    /// Opens a checkpoint's version, and checks its number of rows.
+    async fn open_checkpoint(&self, checkpoint: Checkpoint) -> Result<Table> {
+        let connection = self.connect().await?;
+        let table = connection
+            .open_table(TABLE_NAME)
+            .version(checkpoint.version)
+            .execute()
+            .await
+            .map_err(damaged)?;
+        let rows = table.count_rows(None).await.map_err(damaged)? as u64;
+        if rows != checkpoint.rows {
+            return Err(damaged(format!(
+                "the table has {rows} rows, and should have {}",
+                checkpoint.rows
+            )));
+        }
+        Ok(table)
+    }
+
+    async fn open_for_writing(&self, checkpoint: Checkpoint) -> Result<Table> {
+        if checkpoint.has_table() {
+            let table = self.open_checkpoint(checkpoint).await?;
+            table.checkout_latest().await?;
+            return Ok(table);
+        }
+        let connection = self.connect().await?;
+        let schema = columns::encode(&[])?.schema();
+        Ok(connection
+            .create_empty_table(TABLE_NAME, schema)
+            .execute()
+            .await?)
+    }
+
+    /// A project's rows at a checkpoint.
+    pub async fn read(&self, checkpoint: Checkpoint, project: ProjectId) -> Result<Vec<Arc<Row>>> {
+        if checkpoint.rows == 0 {
+            return Ok(Vec::new());
+        }
+        let table = self.open_checkpoint(checkpoint).await?;
+        let query = table.query().only_if_expr(col("project").eq(lit(project)));
+        let mut batches = query.execute().await.map_err(damaged)?;
+        let mut rows = Vec::new();
+        while let Some(batch) = batches.try_next().await.map_err(damaged)? {
+            rows.extend(columns::decode(&batch)?);
+        }
+        Ok(rows)
+    }
+
+    /// Writes `changes` on top of the checkpoint `previous`, and syncs them. Any unrecorded version
+    /// must have been [rolled back](Self::roll_back) first.
+    pub async fn write(
+        &self,
+        previous: Checkpoint,
+        changes: ChangedRows,
+        head: Head,
+        compaction: Compaction,
+    ) -> Result<Checkpoint> {
+        let old_paths = self.paths()?;
+        let table = self.open_for_writing(previous).await?;
+        let stale_ids: Vec<Id> = changes
+            .range(..=previous.head.last_id)
+            .map(|(&id, _)| id)
+            .collect();
+        delete_rows(&table, &stale_ids).await?;
+        let new_rows: Vec<_> = changes.into_values().flatten().collect();
+        append_rows(&table, &new_rows).await?;
+        let rows = table.count_rows(None).await?;
+        compact(&table, rows, compaction).await?;
+        self.sync_new_files(&old_paths)?;
+        Ok(Checkpoint {
+            version: table.version().await?,
+            head,
+            rows: rows as u64,
+        })
+    }
+
+    /// Syncs whatever is not among `old_paths`, and then every folder. Lance never syncs what it
+    /// writes.
+    fn sync_new_files(&self, old_paths: &HashSet<PathBuf>) -> Result<()> {
+        for path in self.paths()?.difference(old_paths) {
+            files::sync(path)?;
+        }
+        for folder in old_paths.iter().filter(|path| path.is_dir()) {
+            files::sync(folder)?;
+        }
+        files::sync(&self.store_folder)
+    }
+
+    /// Deletes every version but the newest, with the files that only they use.
+    pub async fn prune(&self) -> Result<()> {
+        let table = self.open_newest().await?;
+        table
+            .optimize(OptimizeAction::Prune {
+                older_than: Some(Duration::zero()),
+                delete_unverified: Some(true),
+                error_if_tagged_old_versions: None,
+            })
+            .await?;
+        // Lance spares a file that seems newer than the version, as after the clock is set back.
+        let manifest = as_native(&table)?.manifest().await?;
+        let data_folder = self.folder().join(DATA_FOLDER);
+        let used: HashSet<_> = manifest
+            .fragments
+            .iter()
+            .flat_map(|fragment| &fragment.files)
+            .map(|file| data_folder.join(&file.path))
+            .collect();
+        for path in self.paths()? {
+            if path.parent() == Some(&data_folder) && !used.contains(&path) {
+                files::remove(&path)?;
+            }
+        }
+        // Without this sync, a power loss could bring back a file with erased text.
+        if data_folder.exists() {
+            files::sync(&data_folder)?;
+        }
+        Ok(())
+    }
+
+    /// The files that an interrupted checkpoint left behind and that Lance would take for the
+    /// table: newer manifests, or every file if no table was ever recorded.
+    pub fn unrecorded_files(&self, recorded: Checkpoint) -> Result<Vec<PathBuf>> {
+        let is_unrecorded = |path: &Path| {
+            !recorded.has_table()
+                || manifest_version(path).is_some_and(|version| version > recorded.version)
         };
         Ok(self
-            .files()?
+            .paths()?
             .into_iter()
-            .filter(|path| path.is_file() && newer(path))
+            .filter(|path| path.is_file() && is_unrecorded(path))
             .collect())
     }
 
-    /// Makes `at` the newest version again. The journal still holds whatever came after it.
-    pub fn recover(&self, at: Checkpoint) -> Result<()> {
-        if at.version == 0 {
-            return fs::remove_dir_all(self.folder()).map_err(Error::io(&self.store));
+    /// Makes `recorded` the newest version again. The journal still holds whatever came after it.
+    pub fn roll_back(&self, recorded: Checkpoint) -> Result<()> {
+        if !recorded.has_table() {
+            return fs::remove_dir_all(self.folder()).map_err(Error::io(&self.store_folder));
         }
-        if !self.manifest(at.version).exists() {
+        let version = recorded.version;
+        if !self.manifest(version).exists() {
             return Err(damaged(format!(
-                "version {} of the table is missing",
-                at.version
+                "version {version} of the table is missing"
             )));
         }
-        self.unrecorded(at)?
-            .iter()
-            .try_for_each(|path| files::remove(path))
+        for path in self.unrecorded_files(recorded)? {
+            files::remove(&path)?;
+        }
+        Ok(())
     }
 
-    fn files(&self) -> Result<HashSet<PathBuf>> {
-        let entries = self
-            .folder()
-            .exists()
-            .then(|| walkdir::WalkDir::new(self.folder()))
-            .into_iter()
-            .flatten();
-        entries
-            .map(|entry| Ok(entry.map_err(std::io::Error::from)?.into_path()))
-            .collect()
+    /// The table's folder, and every file and folder in it.
+    fn paths(&self) -> Result<HashSet<PathBuf>> {
+        let folder = self.folder();
+        let mut paths = HashSet::new();
+        if folder.exists() {
+            for entry in WalkDir::new(folder) {
+                paths.insert(entry.map_err(io::Error::from)?.into_path());
+            }
+        }
+        Ok(paths)
     }
 }
 
+/// The inverse of [`TableFiles::manifest`].
 fn manifest_version(path: &Path) -> Option<u64> {
-    let inverted: u64 = path
-        .file_name()?
-        .to_str()?
-        .strip_suffix(".manifest")?
-        .parse()
-        .ok()?;
+    let name = path.file_name()?.to_str()?;
+    let inverted: u64 = name.strip_suffix(".manifest")?.parse().ok()?;
     Some(u64::MAX - inverted)
 }
 
-fn native(table: &Table) -> Result<&lancedb::table::NativeTable> {
+fn as_native(table: &Table) -> Result<&NativeTable> {
     table
         .as_native()
         .ok_or_else(|| ErrorKind::Storage.error("the table is not local"))
 }
 
-async fn compact(table: &Table, rows: usize, purge: bool) -> Result<()> {
-    let native = native(table)?;
-    let small = native
-        .count_fragments()
-        .await?
-        .saturating_sub(rows / FRAGMENT_ROWS * 2);
-    let deleted = native.count_deleted_rows().await?;
-    if small > UNTIDY || deleted > if purge { 0 } else { rows * UNTIDY / 100 } {
-        let options = CompactionOptions {
-            target_rows_per_fragment: FRAGMENT_ROWS,
-            materialize_deletions_threshold: if purge { 0.0 } else { UNTIDY as f32 / 200.0 },
-            num_threads: Some(1),
-            batch_size: Some(BATCH_ROWS),
-            ..CompactionOptions::default()
+/// Deletes by id alone. Lance stores the predicate, so it must hold no text.
+async fn delete_rows(table: &Table, sorted_ids: &[Id]) -> Result<()> {
+    for ids in sorted_ids.chunks(FRAGMENT_ROWS) {
+        let first = ids[0];
+        let last = ids[ids.len() - 1];
+        let is_contiguous = (last - first) as usize + 1 == ids.len();
+        let predicate = if is_contiguous {
+            col("id").between(lit(first), lit(last))
+        } else {
+            is_in(col("id"), ids.iter().map(|&id| lit(id)).collect())
         };
-        table
-            .optimize(OptimizeAction::Compact {
-                options,
-                remap_options: None,
-            })
-            .await?;
+        table.delete(&predicate).await?;
     }
     Ok(())
 }
 
-fn encode(rows: &[Arc<Row>]) -> Result<RecordBatch> {
-    let json = |of: fn(&Row) -> Result<String>| -> Result<ArrayRef> {
-        let values = rows.iter().map(|row| of(row)).collect::<Result<Vec<_>>>()?;
-        Ok(Arc::new(StringArray::from(values)))
-    };
-    let columns: [(&str, ArrayRef); 6] = [
-        (
-            "id",
-            Arc::new(UInt64Array::from_iter_values(
-                rows.iter().map(|row| row.record.id),
-            )),
-        ),
-        (
-            "project",
-            Arc::new(UInt32Array::from_iter_values(
-                rows.iter().map(|row| row.project),
-            )),
-        ),
-        (
-            "text",
-            Arc::new(StringArray::from_iter_values(
-                rows.iter().map(|row| &row.record.text),
-            )),
-        ),
-        ("fields", json(|row| encoding::fields(&row.record))?),
-        ("trace", json(encoding::trace)?),
-        (
-            "vectors",
-            Arc::new(BinaryArray::from_iter_values(
-                rows.iter().map(|row| row.vectors.as_bytes()),
-            )),
-        ),
-    ];
-    RecordBatch::try_from_iter(columns).map_err(|error| ErrorKind::Storage.error(error))
+async fn append_rows(table: &Table, rows: &[Arc<Row>]) -> Result<()> {
+    for fragment in rows.chunks(FRAGMENT_ROWS) {
+        let batches = fragment
+            .chunks(BATCH_ROWS)
+            .map(columns::encode)
+            .collect::<Result<Vec<_>>>()?;
+        table.add(batches).execute().await?;
+    }
+    Ok(())
 }
 
-pub fn decode(batch: &RecordBatch, rows: &mut Vec<Arc<Row>>) -> Result<()> {
-    let columns = || {
-        let text = |name| batch.column_by_name(name)?.as_string_opt::<i32>();
-        Some((
-            batch
-                .column_by_name("id")?
-                .as_primitive_opt::<UInt64Type>()?,
-            batch
-                .column_by_name("project")?
-                .as_primitive_opt::<UInt32Type>()?,
-            [text("text")?, text("fields")?, text("trace")?],
-            batch.column_by_name("vectors")?.as_binary_opt::<i32>()?,
-        ))
+async fn compact(table: &Table, rows: usize, compaction: Compaction) -> Result<()> {
+    let native = as_native(table)?;
+    // Fragments may be half full on average.
+    let expected_fragments = rows / FRAGMENT_ROWS * 2;
+    let surplus_fragments = native
+        .count_fragments()
+        .await?
+        .saturating_sub(expected_fragments);
+    let deleted_rows = native.count_deleted_rows().await?;
+    let max_deleted_percent = match compaction {
+        Compaction::IfWorthwhile => MAX_DELETED_PERCENT,
+        Compaction::PurgeDeleted => 0,
     };
-    let (ids, projects, texts, vectors) =
-        columns().ok_or_else(|| damaged("the table has other columns"))?;
-    let row = |at| {
-        let [text, fields, trace] = texts.map(|column| column.value(at));
-        let (id, project, vectors) = (ids.value(at), projects.value(at), vectors.value(at));
-        Columns {
-            id,
-            project,
-            text,
-            fields,
-            trace,
-            vectors,
-        }
-        .decode()
+    let max_deleted_rows = rows * max_deleted_percent / 100;
+    if surplus_fragments <= MAX_SURPLUS_FRAGMENTS && deleted_rows <= max_deleted_rows {
+        return Ok(());
+    }
+    let options = CompactionOptions {
+        target_rows_per_fragment: FRAGMENT_ROWS,
+        // A fragment is rewritten from half the table's limit on.
+        materialize_deletions_threshold: max_deleted_percent as f32 / 100.0 / 2.0,
+        num_threads: Some(1),
+        batch_size: Some(BATCH_ROWS),
+        ..CompactionOptions::default()
     };
-    rows.extend(
-        (0..batch.num_rows())
-            .into_par_iter()
-            .with_min_len(256)
-            .map(row)
-            .collect::<Result<Vec<_>>>()?,
-    );
+    table
+        .optimize(OptimizeAction::Compact {
+            options,
+            remap_options: None,
+        })
+        .await?;
     Ok(())
 }
