@@ -9,16 +9,20 @@ use async_trait::async_trait;
 pub use self::onnx::OnnxEmbedder;
 use crate::base::{Result, text};
 pub use crate::model::{DEFAULT_MODEL, Floats, ModelState, Vectors};
+use crate::model::{Kind, Record, Source};
 
 /// The variable that keeps the official builds of ONNX Runtime from reporting to Microsoft. They
 /// do that as they load, before any call can turn it off.
 pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
-use crate::model::{Kind, Record, Source};
 
 /// Bytes in one embedded piece of a record: about 120 tokens, in English or Chinese.
 pub(crate) const CHUNK_BYTES: usize = 512;
+/// How many pieces of a record get a vector.
+const MAX_PIECES: usize = 8;
+/// An assistant's answers are long and give the gist first, so they get fewer.
+const MAX_ANSWER_PIECES: usize = 2;
 
-/// Where the ONNX Runtime is, from the folder of the programs in the Python package.
+/// The ONNX Runtime's folder, relative to the folder of the programs in the Python package.
 #[doc(hidden)]
 pub const RUNTIME_IN_PYTHON: &str = "../../onnxruntime/capi";
 
@@ -91,17 +95,17 @@ impl Scale {
 }
 
 /// The pieces of a record that get a vector: all of a short one, and an even spread of a long one.
-/// An assistant's answers are long and say the gist first, so they get fewer.
 pub(crate) fn pieces(record: &Record) -> Vec<String> {
-    let most = if record.kind == Kind::Turn && record.source == Source::Assistant {
-        2
+    let is_answer = record.kind == Kind::Turn && record.source == Source::Assistant;
+    let max_pieces = if is_answer {
+        MAX_ANSWER_PIECES
     } else {
-        8
+        MAX_PIECES
     };
     let content = record.content();
-    let all: Vec<_> = text::chunks(&content, CHUNK_BYTES).collect();
-    let count = all.len().min(most);
+    let chunks: Vec<_> = text::chunks(&content, CHUNK_BYTES).collect();
+    let count = chunks.len().min(max_pieces);
     (0..count)
-        .map(|at| all[at * all.len() / count].to_owned())
+        .map(|piece| chunks[piece * chunks.len() / count].to_owned())
         .collect()
 }

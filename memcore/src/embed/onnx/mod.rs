@@ -2,18 +2,22 @@
 
 mod download;
 mod files;
+mod install;
 mod model;
 mod prepared;
 mod runtime;
-mod table;
+mod session;
+mod token_table;
 
+use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use tokio::sync::Mutex as AsyncMutex;
 use tokio::task::spawn_blocking;
 
 use self::model::Model;
@@ -22,25 +26,32 @@ use crate::base::resident::release_memory;
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::{DEFAULT_MODEL, ModelState};
 
-/// How long a failure to load stands before the next try.
+/// How long to wait after a failed load before trying again.
 const RETRY_AFTER: Duration = Duration::from_secs(300);
-/// How long the sessions that embed a backlog outlive it.
-const SPARES_LINGER: Duration = Duration::from_secs(15);
+/// How long the extra sessions that embed a backlog are kept after its last batch.
+const WORKER_IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// An [`Embedder`] that runs a model on this machine. Nothing is fetched or loaded until it is
 /// needed.
 #[derive(Clone)]
-pub struct OnnxEmbedder(Arc<Shared>);
+pub struct OnnxEmbedder {
+    shared: Arc<Shared>,
+}
 
 struct Shared {
     name: String,
     cache: PathBuf,
-    runtime: Option<PathBuf>,
+    runtime_folder: Option<PathBuf>,
     state: Mutex<ModelState>,
-    model: std::sync::OnceLock<Arc<Model>>,
-    /// Held while loading; the last failure.
-    loading: tokio::sync::Mutex<Option<(Instant, Error)>>,
-    batches: AtomicUsize,
+    model: OnceLock<Arc<Model>>,
+    /// It is locked while the model loads.
+    last_failure: AsyncMutex<Option<LoadFailure>>,
+    batches_started: AtomicUsize,
+}
+
+struct LoadFailure {
+    time: Instant,
+    error: Error,
 }
 
 impl OnnxEmbedder {
@@ -51,33 +62,37 @@ impl OnnxEmbedder {
         cache: impl Into<PathBuf>,
         runtime: Option<PathBuf>,
     ) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             name: model.into(),
             cache: cache.into(),
-            runtime,
+            runtime_folder: runtime,
             state: Mutex::default(),
-            model: std::sync::OnceLock::new(),
-            loading: tokio::sync::Mutex::default(),
-            batches: AtomicUsize::default(),
-        }))
+            model: OnceLock::new(),
+            last_failure: AsyncMutex::default(),
+            batches_started: AtomicUsize::default(),
+        });
+        Self { shared }
     }
 
     async fn model(&self) -> Result<Arc<Model>> {
-        match self.0.model.get() {
+        match self.shared.model.get() {
             Some(model) => Ok(model.clone()),
-            // A task of its own goes on loading when an impatient caller leaves.
-            None => tokio::spawn(self.0.clone().load_once()).await?,
+            // A task of its own goes on loading if the caller gives up.
+            None => tokio::spawn(self.shared.clone().load_once()).await?,
         }
     }
 }
 
 impl Shared {
     async fn load_once(self: Arc<Self>) -> Result<Arc<Model>> {
-        let mut failure = self.loading.lock().await;
-        match (self.model.get(), &*failure) {
-            (Some(model), _) => return Ok(model.clone()),
-            (None, Some((at, error))) if at.elapsed() < RETRY_AFTER => return Err(error.clone()),
-            _ => {}
+        let mut last_failure = self.last_failure.lock().await;
+        if let Some(model) = self.model.get() {
+            return Ok(model.clone());
+        }
+        if let Some(failure) = &*last_failure
+            && failure.time.elapsed() < RETRY_AFTER
+        {
+            return Err(failure.error.clone());
         }
         match self.load().await {
             Ok(model) => {
@@ -94,7 +109,10 @@ impl Shared {
                 *self.state.lock() = ModelState::Unavailable {
                     reason: error.explained(),
                 };
-                *failure = Some((Instant::now(), error.clone()));
+                *last_failure = Some(LoadFailure {
+                    time: Instant::now(),
+                    error: error.clone(),
+                });
                 Err(error)
             }
         }
@@ -103,8 +121,9 @@ impl Shared {
     async fn load(&self) -> Result<Model> {
         let report = |state| *self.state.lock() = state;
         report(ModelState::Loading);
-        let files = files::find(&self.name, &self.cache, &report).await?;
-        let library = runtime::find(self.runtime.as_deref(), &self.cache, &report).await?;
+        let files = files::find_or_fetch(&self.name, &self.cache, &report).await?;
+        let library =
+            install::find_or_fetch(self.runtime_folder.as_deref(), &self.cache, &report).await?;
         report(ModelState::Loading);
         let scale = (self.name == DEFAULT_MODEL).then_some(files::GRANITE_SCALE);
         let cache = self.cache.clone();
@@ -114,31 +133,37 @@ impl Shared {
     }
 }
 
+/// Frees the extra sessions after a while, unless another batch has started by then.
+async fn drop_idle_workers(shared: Weak<Shared>, batches_started: usize) {
+    tokio::time::sleep(WORKER_IDLE_TIMEOUT).await;
+    let Some(shared) = shared.upgrade() else {
+        return;
+    };
+    let is_idle = shared.batches_started.load(Ordering::Relaxed) == batches_started;
+    if is_idle && let Some(model) = shared.model.get() {
+        model.drop_worker_sessions();
+    }
+}
+
+fn model_error(cause: impl Display) -> Error {
+    ErrorKind::Model.error(cause)
+}
+
 #[async_trait]
 impl Embedder for OnnxEmbedder {
     fn name(&self) -> &str {
-        &self.0.name
+        &self.shared.name
     }
 
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
         let model = self.model().await?;
-        self.0.batches.fetch_add(1, Ordering::Relaxed);
+        self.shared.batches_started.fetch_add(1, Ordering::Relaxed);
         let vectors = spawn_blocking(move || model.embed_records(&texts)).await?;
-        let (shared, batch) = (
-            Arc::downgrade(&self.0),
-            self.0.batches.load(Ordering::Relaxed),
-        );
-        tokio::spawn(async move {
-            tokio::time::sleep(SPARES_LINGER).await;
-            let idle = shared
-                .upgrade()
-                .filter(|shared| shared.batches.load(Ordering::Relaxed) == batch);
-            if idle
-                .is_some_and(|shared| shared.model.get().is_some_and(|model| model.drop_spares()))
-            {
-                release_memory();
-            }
-        });
+        let batches_started = self.shared.batches_started.load(Ordering::Relaxed);
+        tokio::spawn(drop_idle_workers(
+            Arc::downgrade(&self.shared),
+            batches_started,
+        ));
         vectors
     }
 
@@ -148,19 +173,23 @@ impl Embedder for OnnxEmbedder {
     }
 
     async fn load(&self) -> Result<()> {
-        self.model().await.map(drop)
+        self.model().await?;
+        Ok(())
     }
 
     fn state(&self) -> ModelState {
-        self.0.state.lock().clone()
+        self.shared.state.lock().clone()
     }
 
     fn knows(&self, text: &str) -> bool {
-        self.0.model.get().is_none_or(|model| model.knows(text))
+        self.shared
+            .model
+            .get()
+            .is_none_or(|model| model.knows(text))
     }
 
     fn scale(&self) -> Scale {
-        self.0
+        self.shared
             .model
             .get()
             .map_or_else(Scale::default, |model| model.scale)

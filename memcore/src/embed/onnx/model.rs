@@ -1,30 +1,33 @@
-//! Running a loaded model.
+//! A loaded model: its tokenizer, its sessions, and the threads that embed a backlog.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{mem, thread};
 
 use ort::environment::Environment;
 use ort::session::Session;
-use ort::session::builder::{AutoDevicePolicy, SessionBuilder};
-use ort::value::Tensor;
 use parking_lot::{FairMutex, Mutex};
 use tokenizers::{EncodeOptions, Encoding, Tokenizer, TruncationParams};
 
 use super::files::ModelFiles;
 use super::prepared::{Prepared, prepare};
-use super::{runtime, table};
+use super::{model_error, runtime, session};
 use crate::base::resident::release_memory;
-use crate::base::{Error, ErrorKind, Result};
+use crate::base::{Result, text};
 use crate::embed::Scale;
 
-const MOST_TOKENS: usize = 256;
+const MAX_TOKENS: usize = 256;
 /// Up to this many texts are not worth starting another session for.
-const FEW: usize = 24;
-/// Sessions that embed a backlog side by side.
-const MOST_WORKERS: usize = 4;
+const MAX_SERIAL_TEXTS: usize = 24;
+/// Threads that embed a backlog, each with a session of its own.
+const MAX_WORKERS: usize = 4;
+/// A longer text is never taken for gibberish.
+const MAX_GIBBERISH_BYTES: usize = 200;
+/// Known words have at least this many bytes for every ten tokens.
+const MIN_BYTES_PER_TEN_TOKENS: usize = 32;
 
 /// Questions with their answers, on which an unknown model's scale is measured.
-const PROBES: [(&str, &str); 4] = [
+const SAMPLE_PAIRS: [(&str, &str); 4] = [
     (
         "How do I run the tests?",
         "The test suite is started with make check.",
@@ -46,42 +49,35 @@ const PROBES: [(&str, &str); 4] = [
 pub struct Model {
     environment: Environment,
     files: ModelFiles,
+    /// Keeps the prepared files from being deleted.
     _prepared: Option<Prepared>,
     tokenizer: Tokenizer,
-    options: EncodeOptions,
-    /// Serves queries. A session runs one call at a time, so a backlog gets spare ones.
-    session: FairMutex<Session>,
-    spares: Mutex<Vec<Session>>,
-    /// A hash of the last query, and its vector. It is locked while the next is computed.
-    last_query: Mutex<(String, Vec<f32>)>,
+    encode_options: EncodeOptions,
+    /// Serves queries and small batches. A session runs one call at a time.
+    main_session: FairMutex<Session>,
+    /// The sessions that have embedded a backlog, while no worker is using them.
+    worker_sessions: Mutex<Vec<Session>>,
+    /// It is locked while the next query is embedded.
+    last_query: Mutex<CachedQuery>,
     pub scale: Scale,
 }
 
-pub fn failed(error: impl std::fmt::Display) -> Error {
-    ErrorKind::Model.error(error)
+#[derive(Default)]
+struct CachedQuery {
+    /// A hash of its text.
+    digest: String,
+    vector: Vec<f32>,
 }
 
-/// One thread, on the processor: left alone, `ort` would hand the graph to Core ML on a Mac.
-pub fn builder(environment: &Environment) -> Result<SessionBuilder> {
-    let builder = Session::builder(environment).map_err(failed)?;
-    builder
-        .with_auto_device(AutoDevicePolicy::PreferCPU)
-        .map_err(failed)?
-        .with_intra_threads(1)
-        .map_err(failed)
-}
-
-fn session(environment: &Environment, files: &ModelFiles) -> Result<Session> {
-    let _in_use = runtime::IN_USE.read();
-    let mut builder = builder(environment)?
-        .with_memory_pattern(false)
-        .map_err(failed)?;
-    builder
-        .commit_from_file(&files.graph)
-        .map_err(|error| failed(error).at(files.graph.display()))
+/// Texts that several workers embed, each taking the next one in turn.
+struct Backlog<'a> {
+    texts: &'a [String],
+    next: AtomicUsize,
+    vectors: Mutex<Vec<Vec<f32>>>,
 }
 
 impl Model {
+    /// Without a `scale`, the model's own is measured.
     pub fn load(
         library: &Path,
         mut files: ModelFiles,
@@ -89,193 +85,186 @@ impl Model {
         scale: Option<Scale>,
     ) -> Result<Self> {
         let environment = runtime::start(library)?;
-        let prepared = prepare(&environment, &files, library, cache);
         // A cache that cannot be written only makes loading slower.
-        let _prepared = prepared
+        let prepared = prepare(&environment, &files, library, cache)
             .inspect_err(|error| tracing::info!("the model is loaded unprepared: {error}"))
             .ok();
-        let tokenizer = match &_prepared {
-            Some(Prepared {
-                graph, tokenizer, ..
-            }) => {
-                files.graph.clone_from(graph);
-                release_memory();
-                tokenizers::from_json_file(tokenizer)
-            }
-            None => tokenizers::from_file(&files.tokenizer),
-        };
-        let tokenizer = tokenizer.map_err(|error| failed(error).at(files.tokenizer.display()))?;
+        if let Some(prepared) = &prepared {
+            files.graph.clone_from(&prepared.graph);
+            release_memory();
+        }
+        let tokenizer = load_tokenizer(&files, prepared.as_ref())?;
         release_memory();
-        let truncation = TruncationParams::new(MOST_TOKENS);
-        // A special token that a user typed is text.
-        let options = EncodeOptions::default()
+        // A special token that a user typed is encoded as ordinary text.
+        let encode_options = EncodeOptions::default()
             .without_padding()
-            .with_truncation(truncation)
+            .with_truncation(TruncationParams::new(MAX_TOKENS))
             .with_encode_special_tokens(true);
-        let session = FairMutex::new(session(&environment, &files)?);
+        let main_session = FairMutex::new(session::open(&environment, &files)?);
         let mut model = Self {
             environment,
             files,
-            _prepared,
+            _prepared: prepared,
             tokenizer,
-            options,
-            session,
-            spares: Mutex::default(),
+            encode_options,
+            main_session,
+            worker_sessions: Mutex::default(),
             last_query: Mutex::default(),
             scale: Scale::default(),
         };
-        model.scale = scale.map_or_else(|| model.measure_scale(), Ok)?;
+        model.scale = match scale {
+            Some(scale) => scale,
+            None => model.measure_scale()?,
+        };
         // The first run is the slowest, and adds the last of the runtime's exit handlers.
-        model.embed_query(PROBES[0].0)?;
-        runtime::guard_exit();
+        let (warm_up_query, _) = SAMPLE_PAIRS[0];
+        model.embed_query(warm_up_query)?;
+        runtime::register_exit_handler();
         Ok(model)
     }
 
+    /// The mean cosines of the sample questions with their own answers, and with the others.
     fn measure_scale(&self) -> Result<Scale> {
-        let answers = self.embed_records(&PROBES.map(|(_, answer)| answer.to_owned()))?;
-        let (mut related, mut all) = (0.0, 0.0);
-        for (own, (question, _)) in PROBES.iter().enumerate() {
+        let answers = self.embed_records(&SAMPLE_PAIRS.map(|(_, answer)| answer.to_owned()))?;
+        let mut related_sum = 0.0;
+        let mut total_sum = 0.0;
+        for ((question, _), own_answer) in SAMPLE_PAIRS.iter().zip(&answers) {
             let question = self.embed_query(question)?;
-            let cosine =
-                |answer: &Vec<f32>| question.iter().zip(answer).map(|(a, b)| a * b).sum::<f32>();
-            related += cosine(&answers[own]);
-            all += answers.iter().map(cosine).sum::<f32>();
+            related_sum += dot(&question, own_answer);
+            total_sum += answers
+                .iter()
+                .map(|answer| dot(&question, answer))
+                .sum::<f32>();
         }
-        let count = PROBES.len() as f32;
+        let pairs = SAMPLE_PAIRS.len() as f32;
         Ok(Scale {
-            unrelated: (all - related) / (count * (count - 1.0)),
-            related: related / count,
+            unrelated: (total_sum - related_sum) / (pairs * (pairs - 1.0)),
+            related: related_sum / pairs,
         })
     }
 
-    /// A tokenizer spells out what it has not seen, in pieces of two or three letters.
+    /// Whether `text` is made of known words. A tokenizer splits any others into pieces of two or
+    /// three letters.
     pub fn knows(&self, text: &str) -> bool {
-        let tokens = || {
-            self.tokenizer
-                .encode(text, &EncodeOptions::no_specials().without_padding())
-                .wait()
-                .map_or(0, |encodings| encodings.iter().map(Encoding::len).sum())
-        };
-        !text.is_ascii() || text.len() > 200 || text.len() * 10 >= tokens() * 32
+        if !text.is_ascii() || text.len() > MAX_GIBBERISH_BYTES {
+            return true;
+        }
+        let tokens: usize = self
+            .tokenizer
+            .encode(text, &EncodeOptions::no_specials().without_padding())
+            .wait()
+            .map_or(0, |encodings| encodings.iter().map(Encoding::len).sum());
+        text.len() * 10 >= tokens * MIN_BYTES_PER_TEN_TOKENS
     }
 
     pub fn embed_query(&self, text: &str) -> Result<Vec<f32>> {
-        let (name, mut last) = (crate::base::text::digest(&[text]), self.last_query.lock());
-        if last.0 != name {
-            *last = (
-                name,
-                self.run(&mut self.session.lock(), &self.files.query_prefix, text)?,
-            );
+        let digest = text::digest(&[text]);
+        let mut cached = self.last_query.lock();
+        if cached.digest != digest {
+            let prefix = &self.files.query_prefix;
+            let vector = self.embed(&mut self.main_session.lock(), prefix, text)?;
+            *cached = CachedQuery { digest, vector };
         }
-        Ok(last.1.clone())
+        Ok(cached.vector.clone())
     }
 
     pub fn embed_records(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let prefix = &self.files.record_prefix;
-        if texts.len() <= FEW {
-            return texts
-                .iter()
-                .map(|text| self.run(&mut self.session.lock(), prefix, text))
-                .collect();
+        if texts.len() > MAX_SERIAL_TEXTS {
+            return self.embed_in_parallel(texts);
         }
-        let (next, vectors) = (
-            AtomicUsize::new(0),
-            Mutex::new(vec![Vec::new(); texts.len()]),
-        );
-        let work = || {
-            yield_to_others();
-            let spare = self.spares.lock().pop();
-            let mut session = spare.map_or_else(|| session(&self.environment, &self.files), Ok)?;
-            let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for at in places.take_while(|&at| at < texts.len()) {
-                let vector = self.run(&mut session, prefix, &texts[at])?;
-                vectors.lock()[at] = vector;
-            }
-            self.spares.lock().push(session);
-            Ok(())
+        // The lock is fair and is taken for each text, so a query waits for one text at most.
+        let prefix = &self.files.record_prefix;
+        texts
+            .iter()
+            .map(|text| self.embed(&mut self.main_session.lock(), prefix, text))
+            .collect()
+    }
+
+    fn embed_in_parallel(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let backlog = Backlog {
+            texts,
+            next: AtomicUsize::new(0),
+            vectors: Mutex::new(vec![Vec::new(); texts.len()]),
         };
-        let workers =
-            std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().try_for_each(|worker| {
-                worker
+        let threads =
+            thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS));
+        thread::scope(|scope| -> Result<()> {
+            let mut workers = Vec::new();
+            for _ in 0..threads {
+                workers.push(scope.spawn(|| self.run_worker(&backlog)));
+            }
+            for worker in workers {
+                let result = worker
                     .join()
-                    .unwrap_or_else(|_| Err(failed("the model panicked")))
-            })
+                    .map_err(|_| model_error("the model panicked"))?;
+                result?;
+            }
+            Ok(())
         })?;
-        Ok(vectors.into_inner())
+        Ok(backlog.vectors.into_inner())
     }
 
-    /// Frees the sessions that embedded a backlog. False if there were none.
-    pub fn drop_spares(&self) -> bool {
-        !std::mem::take(&mut *self.spares.lock()).is_empty()
+    fn run_worker(&self, backlog: &Backlog) -> Result<()> {
+        lower_thread_priority();
+        let idle_session = self.worker_sessions.lock().pop();
+        let mut session = match idle_session {
+            Some(session) => session,
+            None => session::open(&self.environment, &self.files)?,
+        };
+        loop {
+            let index = backlog.next.fetch_add(1, Ordering::Relaxed);
+            let Some(text) = backlog.texts.get(index) else {
+                break;
+            };
+            let vector = self.embed(&mut session, &self.files.record_prefix, text)?;
+            backlog.vectors.lock()[index] = vector;
+        }
+        self.worker_sessions.lock().push(session);
+        Ok(())
     }
 
-    /// One text at a time: padding would cost more than a batch saves, and needs a mask.
-    fn run(&self, session: &mut Session, prefix: &str, text: &str) -> Result<Vec<f32>> {
+    /// Frees the sessions that embedded a backlog, and returns their memory to the system.
+    pub fn drop_worker_sessions(&self) {
+        let sessions = mem::take(&mut *self.worker_sessions.lock());
+        if !sessions.is_empty() {
+            drop(sessions);
+            release_memory();
+        }
+    }
+
+    fn embed(&self, session: &mut Session, prefix: &str, text: &str) -> Result<Vec<f32>> {
         let encodings = self
             .tokenizer
-            .encode(format!("{prefix}{text}"), &self.options)
+            .encode(format!("{prefix}{text}"), &self.encode_options)
             .wait()
-            .map_err(failed)?;
-        let ids: Vec<i64> = encodings
+            .map_err(model_error)?;
+        let tokens: Vec<i64> = encodings
             .iter()
             .flat_map(|encoding| encoding.ids())
             .map(|&id| id.into())
             .collect();
-        let _in_use = runtime::IN_USE.read();
-        let inputs = session.inputs().iter().map(|input| {
-            if let Some(weights) = &self.files.table {
-                let rows =
-                    Tensor::from_array(([1, ids.len(), table::WIDTH], table::rows(weights, &ids)?));
-                return Ok((input.name().to_owned(), rows.map_err(failed)?.into_dyn()));
-            }
-            let values = match input.name() {
-                "attention_mask" => vec![1; ids.len()],
-                "token_type_ids" => vec![0; ids.len()],
-                "position_ids" => (0..ids.len() as i64).collect(),
-                _ => ids.clone(),
-            };
-            Ok((
-                input.name().to_owned(),
-                Tensor::from_array(([1, ids.len()], values))
-                    .map_err(failed)?
-                    .into_dyn(),
-            ))
-        });
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let outputs = session.run(inputs).map_err(failed)?;
-        let output = outputs.get("sentence_embedding").unwrap_or(&outputs[0]);
-        let (shape, states) = output.try_extract_tensor::<f32>().map_err(failed)?;
-        let width = shape.last().map_or(1, |&width| width.max(1) as usize);
-        let mut vector = vec![0.0; width];
-        for state in states.chunks(width).take(if self.files.first_token {
-            1
-        } else {
-            usize::MAX
-        }) {
-            vector
-                .iter_mut()
-                .zip(state)
-                .for_each(|(sum, value)| *sum += value);
-        }
-        let length = vector
-            .iter()
-            .map(|value| value * value)
-            .sum::<f32>()
-            .sqrt()
-            .max(f32::MIN_POSITIVE);
-        Ok(vector.into_iter().map(|value| value / length).collect())
+        session::embed(session, &self.files, &tokens)
     }
 }
 
+fn load_tokenizer(files: &ModelFiles, prepared: Option<&Prepared>) -> Result<Tokenizer> {
+    let tokenizer = match prepared {
+        Some(prepared) => tokenizers::from_json_file(&prepared.tokenizer),
+        None => tokenizers::from_file(&files.tokenizer),
+    };
+    tokenizer.map_err(|error| model_error(error).at(files.tokenizer.display()))
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
 /// Lowers this thread's priority, so that a backlog leaves the machine usable.
-fn yield_to_others() {
+fn lower_thread_priority() {
     // SAFETY: both calls affect the calling thread alone, and a `sched_param` of zeros is valid.
     #[cfg(target_os = "linux")]
     unsafe {
-        libc::sched_setscheduler(0, libc::SCHED_IDLE, &std::mem::zeroed());
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &mem::zeroed());
     }
     #[cfg(target_os = "macos")]
     unsafe {

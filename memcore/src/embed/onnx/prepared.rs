@@ -2,7 +2,7 @@
 //!
 //! Optimising the graph and converting the tokenizer take most of a load's time, and of its memory.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -10,22 +10,24 @@ use ort::environment::Environment;
 use ort::session::builder::GraphOptimizationLevel;
 
 use super::files::ModelFiles;
-use super::model::{builder, failed};
+use super::{model_error, runtime, session};
+use crate::base::files::{private_file, sync};
+use crate::base::resident::release_memory;
 use crate::base::{Result, text};
 
 const GRAPH: &str = "graph.onnx";
 const TOKENIZER: &str = "tokenizer.json";
-/// Each process that runs a prepared model holds a shared lock on this file, and renews its time.
-const IN_USE: &str = "in-use.lock";
+/// Each process that runs a prepared model holds a shared lock on this file, and touches it.
+const MARKER: &str = "in-use.lock";
 /// What was prepared for another model or runtime is deleted once nobody has loaded it for this
 /// long.
-const KEPT: Duration = Duration::from_secs(7 * 86_400);
+const MAX_UNUSED_AGE: Duration = Duration::from_secs(7 * 86_400);
 
-/// Prepared files, which stay while this is held.
+/// Prepared files. They are not deleted while this value lives.
 pub struct Prepared {
     pub graph: PathBuf,
     pub tokenizer: PathBuf,
-    _in_use: Option<File>,
+    _locked_marker: Option<File>,
 }
 
 /// The prepared files for this model and this runtime `library`.
@@ -35,89 +37,98 @@ pub fn prepare(
     library: &Path,
     cache: &Path,
 ) -> Result<Prepared> {
-    let stamp = |path: &Path| {
-        path.metadata()
-            .map(|file| format!("{:?} {}", path.file_name(), file.len()))
-    };
-    let changed = format!(
-        "{:?} {:?}",
-        files.graph.canonicalize()?,
-        files.graph.metadata()?.modified().ok()
-    );
-    let (all, runtime) = (
-        cache.join("prepared"),
-        library.metadata()?.len().to_string(),
-    );
-    let folder = all.join(text::digest(&[
-        &changed,
-        &stamp(&files.graph)?,
-        &stamp(&files.tokenizer)?,
-        &runtime,
-    ]));
+    let root = cache.join("prepared");
+    let folder = root.join(cache_key(files, library)?);
     if !folder.exists() {
-        std::fs::create_dir_all(&all)?;
-        let draft = tempfile::tempdir_in(&all)?;
-        write(environment, files, draft.path())?;
-        // If this fails, another process has been quicker.
-        std::fs::rename(draft.path(), &folder)
-            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        fs::create_dir_all(&root)?;
+        let temporary = tempfile::tempdir_in(&root)?;
+        write(environment, files, temporary.path())?;
+        // The rename fails harmlessly if another process has been quicker.
+        if let Err(error) = fs::rename(temporary.path(), &folder)
+            && !folder.exists()
+        {
+            return Err(error.into());
+        }
     }
-    let _in_use = marker(&folder).filter(|file| {
-        file.try_lock_shared().is_ok() && file.set_modified(SystemTime::now()).is_ok()
-    });
-    for other in all
-        .read_dir()?
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|other| is_abandoned(other))
-    {
-        let _ = std::fs::remove_dir_all(other);
+    let locked_marker = mark_in_use(&folder);
+    for entry in root.read_dir()?.flatten() {
+        let path = entry.path();
+        if is_abandoned(&path) {
+            let _ = fs::remove_dir_all(path);
+        }
     }
     Ok(Prepared {
         graph: folder.join(GRAPH),
         tokenizer: folder.join(TOKENIZER),
-        _in_use,
+        _locked_marker: locked_marker,
     })
 }
 
-fn marker(folder: &Path) -> Option<File> {
-    crate::base::files::private_file()
-        .write(true)
-        .open(folder.join(IN_USE))
-        .ok()
+/// A name that changes when the model's files or the runtime do.
+fn cache_key(files: &ModelFiles, library: &Path) -> Result<String> {
+    let graph_path = files.graph.canonicalize()?;
+    let graph_modified = files.graph.metadata()?.modified().ok();
+    let library_size = library.metadata()?.len();
+    Ok(text::digest(&[
+        &format!("{graph_path:?} {graph_modified:?}"),
+        &name_and_size(&files.graph)?,
+        &name_and_size(&files.tokenizer)?,
+        &library_size.to_string(),
+    ]))
+}
+
+fn name_and_size(path: &Path) -> Result<String> {
+    Ok(format!("{:?} {}", path.file_name(), path.metadata()?.len()))
+}
+
+/// Opens a folder's [`MARKER`], and creates it if it is missing.
+fn open_marker(folder: &Path) -> Option<File> {
+    private_file().write(true).open(folder.join(MARKER)).ok()
+}
+
+fn mark_in_use(folder: &Path) -> Option<File> {
+    let marker = open_marker(folder)?;
+    marker.try_lock_shared().ok()?;
+    marker.set_modified(SystemTime::now()).ok()?;
+    Some(marker)
 }
 
 fn is_abandoned(folder: &Path) -> bool {
-    let age = |file: &File| file.metadata().ok()?.modified().ok()?.elapsed().ok();
-    marker(folder).is_some_and(|file| age(&file) > Some(KEPT) && file.try_lock().is_ok())
+    let Some(marker) = open_marker(folder) else {
+        return false;
+    };
+    let is_old = age(&marker).is_some_and(|age| age > MAX_UNUSED_AGE);
+    is_old && marker.try_lock().is_ok()
 }
 
+fn age(file: &File) -> Option<Duration> {
+    file.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+/// Writes the converted tokenizer and the optimised graph into `folder`, and syncs them.
 fn write(environment: &Environment, files: &ModelFiles, folder: &Path) -> Result<()> {
-    std::fs::write(
-        folder.join(TOKENIZER),
-        tokenizers::canonicalize_file(&files.tokenizer).map_err(failed)?,
-    )?;
-    crate::base::resident::release_memory();
-    let _in_use = super::runtime::IN_USE.read();
-    // No further than this level, so that the graph suits any processor.
-    let builder = builder(environment)?
+    let tokenizer = tokenizers::canonicalize_file(&files.tokenizer).map_err(model_error)?;
+    fs::write(folder.join(TOKENIZER), tokenizer)?;
+    release_memory();
+    let _in_use = runtime::enter();
+    session::builder(environment)?
+        // A higher level would tie the graph to this processor.
         .with_optimization_level(GraphOptimizationLevel::Level2)
-        .map_err(failed)?;
-    let builder = builder
+        .map_err(model_error)?
         .with_optimized_model_path(folder.join(GRAPH))
-        .map_err(failed)?;
-    // Weights in a file of their own are mapped, and not read.
-    let builder = builder.with_config_entry(
-        "session.optimized_model_external_initializers_file_name",
-        "weights",
-    );
-    builder
-        .map_err(failed)?
+        .map_err(model_error)?
+        // Weights in a file of their own are mapped into memory rather than read.
+        .with_config_entry(
+            "session.optimized_model_external_initializers_file_name",
+            "weights",
+        )
+        .map_err(model_error)?
         .commit_from_file(&files.graph)
-        .map_err(failed)?;
-    folder
-        .read_dir()?
-        .try_for_each(|file| crate::base::files::sync(&file?.path()))
+        .map_err(model_error)?;
+    for entry in folder.read_dir()? {
+        sync(&entry?.path())?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -128,8 +139,9 @@ mod tests {
     fn only_what_is_old_and_not_in_use_is_abandoned() {
         let folder = tempfile::tempdir().unwrap();
         assert!(!is_abandoned(folder.path()));
-        let file = marker(folder.path()).unwrap();
-        file.set_modified(SystemTime::now() - KEPT * 2).unwrap();
+        let file = open_marker(folder.path()).unwrap();
+        file.set_modified(SystemTime::now() - MAX_UNUSED_AGE * 2)
+            .unwrap();
         file.lock_shared().unwrap();
         assert!(!is_abandoned(folder.path()));
         file.unlock().unwrap();
