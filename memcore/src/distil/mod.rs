@@ -59,7 +59,7 @@ pub struct Failure {
     /// refused; with [`Denied`](crate::base::ErrorKind::Denied), the login; anything else may
     /// pass by itself.
     pub error: Error,
-    /// How long the provider asked to be left alone.
+    /// How long the provider asked to wait before the next call.
     pub retry_after: Option<Duration>,
 }
 
@@ -77,6 +77,6 @@ impl From<Error> for Failure {
 pub struct Distilling {
     /// The model.
     pub model: Arc<dyn Distiller>,
-    /// Its cap, language and prompt.
+    /// Its daily cap, language and prompt.
     pub settings: config::Distiller,
 }
