@@ -1,30 +1,47 @@
-"""Fits the ranking and relevance weights, and reports each set's figures, plain and with each history left out.
+"""Fits the ranking and relevance weights, and reports each set's figures, plain and with each
+history left out.
 
     fit.py DATA --home DIR [--cases FILE...] [--write]
 
-DATA has the retrieval sets. A file of cases has memories, and prompts with what each should bring back.
-The signals come from `memcore recall --explain`, so they are those that the product computes.
+DATA has the retrieval sets. A file of cases has memories, and prompts with what each should bring
+back. The signals come from `memcore recall --explain`, so they are those that the product computes.
 """
 
 import argparse
 import json
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import harness
 import numpy as np
+from evaluation import data_sets, measures, read_lines, share_found, unit_of
 from harness import Json
-from numpy.typing import NDArray
-from scipy.optimize import minimize
+from softmax import Array, Example, Problem
 
-WEIGHTS = harness.ROOT / "memcore/src/retrieve/weights.json"
-CANDIDATES = 120
-# The data has no rules or pins, no history that should fade, and no store of another size, so these are set by hand.
-FIXED = {"saved", "fresh", "crowd"}
-DECAY = 2e-3
-Array = NDArray[np.float64]
+Weights = dict[str, float]
+
+WEIGHTS_FILE = harness.ROOT / "memcore/src/retrieve/weights.json"
+# The data has no rules or pins, no history that should fade, and no store of another size, so
+# these weights are not fitted.
+FIXED_WEIGHTS = {"saved", "fresh", "crowd"}
+# A weight of exactly zero would hide its signal from the next fit, so it is written as this.
+ZERO_SUBSTITUTE = 0.01
+
+CANDIDATES_PER_QUESTION = 120
+CANDIDATES_PER_CASE = 24
+CASE_CUTOFF = 3
+# Up to this many pieces of evidence, each should beat the wrong candidates by itself.
+MAX_SEPARATE_EVIDENCE = 3
+
+# What `--explain` puts before the names of the signals of relevance.
+RELEVANCE_PREFIX = "bearing."
+# Relevance scores are multiplied by this before the softmax.
+RELEVANCE_SHARPNESS = 5
+# The share of the prompts that need no memory which should get none.
+SILENCE_RATE = 0.94
+# Stands for the best relevance score of a prompt that has no candidates.
+MIN_RELEVANCE = -9
 
 
 @dataclass
@@ -32,151 +49,143 @@ class Question:
     data_set: str
     history: str
     hits: list[Json]
-    names: list[str]
+    # For each hit, the key or session by which evidence would name it.
+    labels: list[str]
     evidence: list[str]
-    count: int
+    # How many distinct labels count, from the top of a ranking.
+    cutoff: int
 
-    def signals(self, weights: dict[str, float], prefix: str = "") -> Array:
-        rows = [
-            [hit["signals"].get(prefix + name, 0) / weight for name, weight in weights.items()]
-            for hit in self.hits
-        ]
-        return np.array(rows).reshape(len(rows), len(weights))
+    def signals(self, weights: Weights, prefix: str = "") -> Array:
+        """One row for each hit. `--explain` gives weighted signals, so the weights are undone."""
+        signals = np.zeros((len(self.hits), len(weights)))
+        for row, hit in enumerate(self.hits):
+            for column, (name, weight) in enumerate(weights.items()):
+                signals[row, column] = hit["signals"].get(prefix + name, 0) / weight
+        return signals
+
+    def right(self) -> list[bool]:
+        return [label in self.evidence for label in self.labels]
+
+    def positions_of(self, labels: list[str]) -> list[int]:
+        return [position for position, label in enumerate(self.labels) if label in labels]
+
+    def score(self, signals: Array, weights: Array) -> float:
+        """The share of the evidence that is found when these weights rank the hits."""
+        order = np.argsort(-(signals @ weights), kind="stable")
+        ranking = [self.labels[position] for position in order]
+        return share_found(ranking, self.evidence, self.cutoff)
 
 
-def questions(data: Path, home: Path) -> Iterator[Question]:
-    for name, path in harness.data_sets(data).items():
+def data_set_questions(data: Path, home: Path) -> Iterator[Question]:
+    for name, path in data_sets(data).items():
         with harness.memcore(home / name) as memcore:
-            for history in harness.read(path):
-                memcore.load(history["name"], history["memories"])
-                field, count = harness.unit(history)
-                for question in history["questions"]:
-                    hits = memcore.recall(
-                        history["name"], question, "--explain", "--limit", CANDIDATES
-                    )[:CANDIDATES]
-                    yield Question(
-                        name,
-                        history["name"],
-                        hits,
-                        [hit[field] for hit in hits],
-                        question["evidence"],
-                        count,
-                    )
+            for history in read_lines(path):
+                yield from history_questions(memcore, name, history)
 
 
-def cases(files: list[Path], home: Path) -> Iterator[Question]:
+def history_questions(memcore: harness.Command, data_set: str, history: Json) -> Iterator[Question]:
+    memcore.load(history["name"], history["memories"])
+    unit = unit_of(history)
+    options = ["--explain", "--limit", CANDIDATES_PER_QUESTION]
+    for question in history["questions"]:
+        hits = memcore.recall(history["name"], question, *options)[:CANDIDATES_PER_QUESTION]
+        yield Question(
+            data_set=data_set,
+            history=history["name"],
+            hits=hits,
+            labels=[hit[unit.field] for hit in hits],
+            evidence=question["evidence"],
+            cutoff=unit.cutoff,
+        )
+
+
+def case_questions(files: list[Path], home: Path) -> Iterator[Question]:
+    options = ["--explain", "--limit", CANDIDATES_PER_CASE]
     with harness.memcore(home / "cases") as memcore:
         for path in files:
-            lines = list(harness.read(path))
-            memcore.load(
-                path.stem,
-                [{"key": line["id"], "text": line["memory"]} for line in lines if "memory" in line],
-            )
-            for line in (line for line in lines if "prompt" in line):
-                hits = memcore.recall(
-                    path.stem, {"text": line["prompt"]}, "--explain", "--limit", 24
-                )
+            lines = list(read_lines(path))
+            memories = [line for line in lines if "memory" in line]
+            prompts = [line for line in lines if "prompt" in line]
+            records = [{"key": line["id"], "text": line["memory"]} for line in memories]
+            memcore.load(path.stem, records)
+            for line in prompts:
+                hits = memcore.recall(path.stem, {"text": line["prompt"]}, *options)
                 yield Question(
-                    "cases", path.stem, hits, [hit["key"] for hit in hits], line["expect"], 3
+                    data_set="cases",
+                    history=path.stem,
+                    hits=hits,
+                    labels=[hit["key"] for hit in hits],
+                    evidence=line["expect"],
+                    cutoff=CASE_CUTOFF,
                 )
 
 
-class Problem:
-    """Softmax over each question's candidates. A data set counts by the square root of its size."""
-
-    def __init__(
-        self, given: list[Question], weights: dict[str, float], prefix: str, sharpness: float
-    ) -> None:
-        self.given, self.start = given, np.array([*weights.values()])
-        self.free = np.array([name not in FIXED for name in weights])
-        width = max(len(question.hits) for question in given) + 1
-        self.signals = np.zeros((len(given), width, len(weights)), np.float32)
-        self.present, self.right = np.zeros((2, len(given), width), bool)
-        # Relevance has one more candidate, with no signals: saying nothing.
-        self.present[:, -1] = bool(prefix)
-        for at, question in enumerate(given):
-            size = len(question.hits)
-            self.signals[at, :size], self.present[at, :size] = (
-                question.signals(weights, prefix) * sharpness,
-                True,
-            )
-            self.right[at, :size] = [name in question.evidence for name in question.names]
-            self.right[at, -1] = bool(prefix) and not question.evidence
-        sizes = Counter(question.data_set for question in given)
-        self.shares = np.array(
-            [(sizes[question.data_set] * 400) ** -0.5 for question in given]
-        ) * self.right.any(axis=1)
-        # Each piece of evidence should beat the wrong candidates by itself, when there are few pieces.
-        self.targets = [
-            (at, self.right[at] & (np.array([*q.names, *[""] * (width - len(q.names))]) == name))
-            for at, q in enumerate(given)
-            if len(q.evidence) <= 3 and not prefix
-            for name in set(q.evidence) & set(q.names)
-        ]
-        self.targets += [
-            (at, self.right[at])
-            for at, q in enumerate(given)
-            if (prefix or len(q.evidence) > 3) and self.right[at].any()
-        ]
-
-    def fit(self, used: NDArray[np.bool_], start: Array) -> Array:
-        rows, wanted = (np.array(part) for part in zip(*self.targets, strict=True))
-        rivals = wanted | (self.present & ~self.right)[rows]
-        shares = (self.shares * used)[rows] / np.bincount(rows)[rows]
-
-        def loss(weights: Array) -> tuple[float, Array]:
-            scores = (self.signals @ weights.astype(np.float32)).astype(np.float64)
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))[rows]
-            every, right = odds * rivals, odds * wanted
-            slope = np.zeros(scores.shape, np.float32)
-            np.add.at(
-                slope,
-                rows,
-                (every / every.sum(1, keepdims=True) - right / right.sum(1, keepdims=True))
-                * shares[:, None],
-            )
-            value = shares @ np.log(every.sum(1) / right.sum(1)) + DECAY * weights @ weights
-            return float(value), (
-                np.tensordot(slope, self.signals, 2) + 2 * DECAY * weights
-            ) * self.free
-
-        return np.asarray(
-            minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
-        )
-
-    def found(self, at: int, weights: Array) -> float:
-        question = self.given[at]
-        order = np.argsort(-(self.signals[at, : len(question.names)] @ weights), kind="stable")
-        return harness.share_found(
-            [question.names[place] for place in order], question.evidence, question.count
-        )
+def ranking_example(question: Question, weights: Weights) -> Example:
+    if len(question.evidence) <= MAX_SEPARATE_EVIDENCE:
+        groups = [question.positions_of([piece]) for piece in set(question.evidence)]
+    else:
+        groups = [question.positions_of(question.evidence)]
+    targets = [group for group in groups if group]
+    return Example(question.data_set, question.signals(weights), question.right(), targets)
 
 
-def rank(given: list[Question], weights: dict[str, float]) -> Array:
-    problem = Problem([question for question in given if question.evidence], weights, "", 1)
-    histories = np.array([f"{question.data_set}/{question.history}" for question in problem.given])
-    fitted = problem.fit(histories != "", problem.start)
-    without = {history: problem.fit(histories != history, fitted) for history in set(histories)}
-    for name in dict.fromkeys(question.data_set for question in problem.given):
-        own = [at for at, question in enumerate(problem.given) if question.data_set == name]
-        plain = [problem.found(at, fitted) for at in own]
-        left_out = [problem.found(at, without[histories[at]]) for at in own]
-        print(
-            f"{name:14} plain {harness.measures(plain)}  history left out {harness.measures(left_out)}"
-        )
+def relevance_example(question: Question, weights: Weights) -> Example:
+    """Relevance has one more candidate, with no signals: saying nothing."""
+    signals = question.signals(weights, RELEVANCE_PREFIX) * RELEVANCE_SHARPNESS
+    signals = np.vstack([signals, np.zeros(len(weights))])
+    right = [*question.right(), not question.evidence]
+    positions = [position for position, is_right in enumerate(right) if is_right]
+    targets = [positions] if positions else []
+    return Example(question.data_set, signals, right, targets)
+
+
+def make_problem(examples: list[Example], weights: Weights) -> Problem:
+    return Problem(examples, is_free=[name not in FIXED_WEIGHTS for name in weights])
+
+
+def fit_ranking(questions: list[Question], weights: Weights) -> Array:
+    """Also prints each data set's figures."""
+    questions = [question for question in questions if question.evidence]
+    examples = [ranking_example(question, weights) for question in questions]
+    problem = make_problem(examples, weights)
+    fitted = problem.fit(np.array(list(weights.values())))
+
+    histories = np.array([f"{question.data_set}/{question.history}" for question in questions])
+    fitted_without = {
+        history: problem.fit(fitted, included=histories != history) for history in set(histories)
+    }
+    for name in dict.fromkeys(question.data_set for question in questions):
+        plain = []
+        left_out = []
+        for question, example, history in zip(questions, examples, histories, strict=True):
+            if question.data_set == name:
+                plain.append(question.score(example.signals, fitted))
+                left_out.append(question.score(example.signals, fitted_without[history]))
+        print(f"{name:14} plain {measures(plain)}  history left out {measures(left_out)}")
     return fitted
 
 
-def bearing(given: list[Question], weights: dict[str, float]) -> Array:
-    """The base is then moved, so that a memory is shown from where 94% of the prompts that need none get none."""
-    problem = Problem(given, weights, "bearing.", 5)
-    fitted = problem.fit(np.ones(len(given), bool), problem.start)
-    best = np.where(problem.present[:, :-1], problem.signals[:, :-1] @ fitted / 5, -9).max(axis=1)
-    fitted[list(weights).index("base")] -= np.quantile(best[problem.right[:, -1]], 0.94)
+def fit_relevance(questions: list[Question], weights: Weights) -> Array:
+    """After the fit, the base weight is moved to give the `SILENCE_RATE`."""
+    examples = [relevance_example(question, weights) for question in questions]
+    fitted = make_problem(examples, weights).fit(np.array(list(weights.values())))
+
+    best_needless_scores = []
+    for question in questions:
+        if not question.evidence:
+            scores = question.signals(weights, RELEVANCE_PREFIX) @ fitted
+            best_needless_scores.append(scores.max(initial=MIN_RELEVANCE))
+    fitted[list(weights).index("base")] -= np.quantile(best_needless_scores, SILENCE_RATE)
     return fitted
 
 
-def main() -> None:
+def rounded(old: Weights, fitted: Array) -> Weights:
+    """The fitted values under the names of the `old` weights."""
+    pairs = zip(old, fitted.tolist(), strict=True)
+    return {name: round(value, 2) or ZERO_SUBSTITUTE for name, value in pairs}
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -193,24 +202,21 @@ def main() -> None:
     parser.add_argument(
         "--write", action="store_true", help="update the weights in the source; then build again"
     )
-    arguments = parser.parse_args()
-    weights = json.loads(WEIGHTS.read_text())
-    prompts = list(cases(arguments.cases, arguments.home))
-    fitted = {
-        "rank": rank([*questions(arguments.data, arguments.home), *prompts], weights["rank"]),
-        "bearing": bearing(prompts, weights["bearing"]),
-    }
-    # A weight of exactly zero would hide its signal from the next fit.
-    weights = {
-        part: {
-            name: round(value, 2) or 0.01
-            for name, value in zip(weights[part], fitted[part].tolist(), strict=True)
-        }
-        for part in fitted
-    }
-    print(json.dumps(weights))
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    old = json.loads(WEIGHTS_FILE.read_text())
+    cases = list(case_questions(arguments.cases, arguments.home))
+    questions = list(data_set_questions(arguments.data, arguments.home))
+
+    ranking = fit_ranking(questions + cases, old["rank"])
+    relevance = fit_relevance(cases, old["bearing"])
+    new = {"rank": rounded(old["rank"], ranking), "bearing": rounded(old["bearing"], relevance)}
+    print(json.dumps(new))
     if arguments.write:
-        WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")
+        WEIGHTS_FILE.write_text(json.dumps(new, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -47,18 +47,16 @@ fn fit(examples: &[Example]) -> BTreeMap<&String, f32> {
     let mut weights = BTreeMap::new();
     for pass in 0..PASSES {
         let rate = LEARNING_RATE * (1.0 - pass as f32 / PASSES as f32);
-        for Example {
-            features,
-            is_standing,
-        } in examples
-        {
+        for example in examples {
+            let features = &example.features;
             let scale = (features.len() as f32).sqrt().recip();
             let sum: f32 = features
                 .iter()
                 .filter_map(|feature| weights.get(feature))
                 .sum();
             let predicted = 1.0 / (1.0 + (-sum * scale).exp());
-            let error = f32::from(*is_standing) - predicted;
+            let target = if example.is_standing { 1.0 } else { 0.0 };
+            let error = target - predicted;
             for feature in features {
                 let weight = weights.entry(feature).or_insert(0.0);
                 *weight += rate * (error * scale - WEIGHT_DECAY * *weight);

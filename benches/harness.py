@@ -1,22 +1,28 @@
-"""What the benchmarks share: the data files, their measures, and the `memcore` command in a home of its own."""
+"""Runs the `memcore` command for a benchmark, in a home of its own.
+
+Importing this module turns the peers' telemetry off, so it must be imported before they are.
+"""
 
 import json
-import lzma
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
 import psutil
+from inputs import json_lines
 
-ROOT = Path(__file__).resolve().parent.parent
-SERVER = str(ROOT / "bin" / "memcore-mcp")
 Json = dict[str, Any]
 
+ROOT = Path(__file__).resolve().parent.parent
+MEMCORE = str(ROOT / "bin" / "memcore")
+SERVER = str(ROOT / "bin" / "memcore-mcp")
+
+# The command inherits only the environment variables whose names start with one of these.
+INHERITED_PREFIXES = ("PATH", "HF_", "SSL_", "PIP_", "ORT_", "MEMCORE_CACHE")
 TELEMETRY_OFF = {
     "ANONYMIZED_TELEMETRY": "False",
     "MEM0_TELEMETRY": "False",
@@ -27,110 +33,62 @@ os.environ.update(TELEMETRY_OFF)
 os.environ.setdefault("MEMCORE_CACHE", str(Path.home() / ".cache" / "memcore"))
 
 
-def read(path: Path) -> Iterator[Json]:
-    with (
-        lzma.open(path, "rt", encoding="utf-8")
-        if path.suffix == ".xz"
-        else path.open(encoding="utf-8") as file
-    ):
-        yield from map(json.loads, file)
-
-
-def data_sets(folder: Path) -> dict[str, Path]:
-    return {path.name.split(".")[0]: path for path in sorted(folder.glob("*.jsonl*"))}
-
-
-def unit(history: Json) -> tuple[str, int]:
-    """The field that evidence names, and how many of them count."""
-    return ("key", 10) if history["unit"] == "memory" else ("session", 5)
-
-
-def share_found(ranked: Sequence[str], evidence: Sequence[str], count: int) -> float:
-    return len(set(list(dict.fromkeys(ranked))[:count]) & set(evidence)) / len(evidence)
-
-
-def measures(shares: Sequence[float]) -> dict[str, float]:
-    found = {
-        "any": mean(share > 0 for share in shares),
-        "recall": mean(shares),
-        "all": mean(share == 1 for share in shares),
-    }
-    return {name: round(value, 3) for name, value in found.items()}
-
-
 class Command:
     """`bin/memcore`, away from any real settings."""
 
     def __init__(self, home: Path) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        passed = {
-            name: value
-            for name, value in os.environ.items()
-            if name.startswith(("PATH", "HF_", "SSL_", "PIP_", "ORT_", "MEMCORE_CACHE"))
+        self.home = home
+        self.data = home / "data"
+        inherited = {
+            name: value for name, value in os.environ.items() if name.startswith(INHERITED_PREFIXES)
         }
-        self.home, self.program = home, str(ROOT / "bin" / "memcore")
         self.environment = {
-            **passed,
+            **inherited,
             "HOME": str(home),
-            "MEMCORE_HOME": str(home / "data"),
+            "MEMCORE_HOME": str(self.data),
             "TZ": "UTC",
         }
 
-    def run(self, *arguments: object, given: str = "") -> str:
-        command = [self.program, *map(str, arguments)]
-        return subprocess.run(
-            command,
-            input=given,
+    def run(self, *arguments: object, stdin: str = "") -> str:
+        result = subprocess.run(
+            [MEMCORE, *map(str, arguments)],
+            input=stdin,
             cwd=self.home,
             env=self.environment,
             stdout=subprocess.PIPE,
             encoding="utf-8",
             check=True,
-        ).stdout
+        )
+        return result.stdout
 
     def service(self) -> psutil.Process:
-        servers = (
-            one
-            for one in psutil.process_iter(["cmdline", "cwd"])
-            if one.info["cmdline"] == [SERVER, "serve"]
-        )
-        return next(one for one in servers if one.info["cwd"] == str(self.home / "data"))
+        """The running service of this home."""
+        for process in psutil.process_iter(["cmdline", "cwd"]):
+            is_service = process.info["cmdline"] == [SERVER, "serve"]
+            if is_service and process.info["cwd"] == str(self.data):
+                return process
+        raise LookupError(f"no service is running in {self.data}")
 
-    def load(self, project: str, records: Sequence[Json]) -> None:
-        self.run(
-            "import",
-            "--project",
-            project,
-            "-",
-            given="".join(json.dumps(record) + "\n" for record in records),
-        )
+    def import_records(self, project: str, records: Iterable[Json]) -> None:
+        self.run("import", "--project", project, "-", stdin=json_lines(records))
+
+    def load(self, project: str, records: Iterable[Json]) -> None:
+        """Imports the records, and waits until they have their vectors."""
+        self.import_records(project, records)
         self.run("flush")
 
     def recall(self, project: str, question: Json, *options: object) -> list[Json]:
-        moment = ("--now", question["asked_at"]) if "asked_at" in question else ()
-        return list(
-            json.loads(
-                self.run(
-                    "recall",
-                    "--json",
-                    "--project",
-                    project,
-                    *moment,
-                    *options,
-                    "--",
-                    question["text"],
-                )
-            )
-        )
-
-
-def peak(process: psutil.Process) -> int:
-    """The most MiB that a process has had resident."""
-    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+        arguments = ["recall", "--json", "--project", project]
+        if "asked_at" in question:
+            arguments += ["--now", question["asked_at"]]
+        hits: list[Json] = json.loads(self.run(*arguments, *options, "--", question["text"]))
+        return hits
 
 
 @contextmanager
 def memcore(home: Path) -> Iterator[Command]:
+    """The command, with its service stopped at the end."""
     command = Command(home.resolve())
     try:
         yield command
@@ -138,6 +96,20 @@ def memcore(home: Path) -> Iterator[Command]:
         command.run("stop")
 
 
-def away_from_home(folder: Path) -> AbstractContextManager[object]:
+def override_home(folder: Path) -> AbstractContextManager[object]:
     """Gives the peers, which write to the home folder, another one."""
     return patch.dict(os.environ, HOME=str(folder))
+
+
+def peak_mib(process: psutil.Process) -> int:
+    """The most memory that a process has had resident."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    kib = int(status.split("VmHWM:")[1].split()[0])
+    return kib // 1024
+
+
+def describe_memory(process: psutil.Process) -> str:
+    usage = process.memory_info()
+    resident_mib = usage.rss // 2**20
+    private_mib = (usage.rss - usage.shared) // 2**20
+    return f"{resident_mib} MiB, {private_mib} of them its own"

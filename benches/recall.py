@@ -8,86 +8,118 @@ Each .jsonl or .jsonl.xz file in FOLDER is a data set; docs/benchmarks.md gives 
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import harness
+from evaluation import data_sets, measures, read_lines, share_found, unit_of
 from harness import Json
+from markdown_table import print_header, print_row
 
-Found = Iterator[list[Json]]
-"""For each question of a history, the records that a system ranks first."""
+PEER_BATCH_SIZE = 1000
+
+# For each question of a history, the records that a system ranks first.
+Rankings = Iterator[list[Json]]
+# Takes a history, and a folder in which it may keep its store.
+System = Callable[[Json, Path], Rankings]
 
 
-def depth(history: Json) -> int:
-    return 10 if history["unit"] == "memory" else 100
-
-
-def with_memcore(history: Json, home: Path) -> Found:
+def rank_with_memcore(history: Json, home: Path) -> Rankings:
     with harness.memcore(home) as memcore:
         memcore.load(history["name"], history["memories"])
         for question in history["questions"]:
-            yield memcore.recall(history["name"], question, "--limit", depth(history))
+            yield memcore.recall(history["name"], question, "--limit", unit_of(history).depth)
 
 
 @cache
-def embedder() -> Any:
-    import peers
+def peer_model() -> Any:
+    # The peers are imported where they are used, so that memcore can be measured without them.
+    from peer_embedder import CachingEmbedder
 
-    return peers.Unpadded()
-
-
-def batches(history: Json) -> Iterator[tuple[list[str], list[str], Any]]:
-    """Ids, texts and vectors. The peers have no field for a speaker, so it leads the text."""
-    texts = [
-        ": ".join(filter(None, [record.get("speaker"), record["text"]]))
-        for record in history["memories"]
-    ]
-    for start in range(0, len(texts), 1000):
-        part = texts[start : start + 1000]
-        yield [str(start + at) for at in range(len(part))], part, embedder()(part)
+    return CachingEmbedder()
 
 
-def with_chromadb(history: Json, _: Path) -> Found:
+@dataclass
+class PeerBatch:
+    # The records' positions in their history.
+    ids: list[str]
+    texts: list[str]
+    vectors: Any
+
+
+def peer_text(record: Json) -> str:
+    """The peers have no field for a speaker, so it leads the text."""
+    parts = [record.get("speaker"), record["text"]]
+    return ": ".join(part for part in parts if part)
+
+
+def peer_batches(history: Json) -> Iterator[PeerBatch]:
+    records = history["memories"]
+    for start in range(0, len(records), PEER_BATCH_SIZE):
+        texts = [peer_text(record) for record in records[start : start + PEER_BATCH_SIZE]]
+        ids = [str(position) for position in range(start, start + len(texts))]
+        yield PeerBatch(ids, texts, peer_model()(texts))
+
+
+def rank_with_chromadb(history: Json, _home: Path) -> Rankings:
     import chromadb
 
     client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
     collection = client.create_collection("history", metadata={"hnsw:space": "cosine"})
-    for ids, _texts, vectors in batches(history):
-        collection.add(ids=ids, embeddings=vectors)
+    for batch in peer_batches(history):
+        collection.add(ids=batch.ids, embeddings=batch.vectors)
     for question in history["questions"]:
-        found = collection.query(
-            query_embeddings=embedder()([question["text"]]), n_results=depth(history)
-        )
-        yield [history["memories"][int(at)] for at in found["ids"][0]]
+        vectors = peer_model()([question["text"]])
+        result = collection.query(query_embeddings=vectors, n_results=unit_of(history).depth)
+        yield [history["memories"][int(position)] for position in result["ids"][0]]
     client.delete_collection("history")
 
 
-def with_mempalace(history: Json, _: Path) -> Found:
+def rank_with_mempalace(history: Json, _home: Path) -> Rankings:
     from mempalace.palace import get_collection
     from mempalace.searcher import search_memories
 
     with tempfile.TemporaryDirectory() as palace:
-        embedder()
-        drawers = get_collection(palace)
-        for ids, texts, vectors in batches(history):
-            places = [
-                {"wing": "history", "room": "general", "source_file": at, "chunk_index": 0}
-                for at in ids
+        # This points Chroma's embedding function, which MemPalace uses, at the local files.
+        peer_model()
+        collection = get_collection(palace)
+        for batch in peer_batches(history):
+            metadatas = [
+                {"wing": "history", "room": "general", "source_file": position, "chunk_index": 0}
+                for position in batch.ids
             ]
-            drawers.add(ids=ids, documents=texts, metadatas=places, embeddings=vectors.tolist())
-        for question in history["questions"]:
-            found = search_memories(
-                question["text"], palace, n_results=depth(history), candidate_strategy="union"
+            collection.add(
+                ids=batch.ids,
+                documents=batch.texts,
+                metadatas=metadatas,
+                embeddings=batch.vectors.tolist(),
             )
-            yield [history["memories"][int(hit["source_file"])] for hit in found["results"]]
+        depth = unit_of(history).depth
+        for question in history["questions"]:
+            result = search_memories(
+                question["text"], palace, n_results=depth, candidate_strategy="union"
+            )
+            yield [history["memories"][int(hit["source_file"])] for hit in result["results"]]
 
 
-SYSTEMS: dict[str, Callable[[Json, Path], Found]] = {
-    "memcore": with_memcore,
-    "chromadb": with_chromadb,
-    "mempalace": with_mempalace,
+SYSTEMS: dict[str, System] = {
+    "memcore": rank_with_memcore,
+    "chromadb": rank_with_chromadb,
+    "mempalace": rank_with_mempalace,
 }
+
+
+def evaluate(system: System, data_set: Path, home: Path) -> list[float]:
+    """The share of its evidence that the system finds, for each question of the data set."""
+    shares = []
+    for history in read_lines(data_set):
+        unit = unit_of(history)
+        for question, records in zip(history["questions"], system(history, home), strict=True):
+            ranking = [record[unit.field] for record in records]
+            shares.append(share_found(ranking, question["evidence"], unit.cutoff))
+    return shares
 
 
 def main() -> None:
@@ -100,22 +132,15 @@ def main() -> None:
         "--home", type=Path, help="keeps memcore's stores, so that a second run embeds nothing"
     )
     arguments = parser.parse_args()
-    print("| set | system | questions | any | recall | all |\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch, harness.away_from_home(Path(scratch)):
-        for name, path in harness.data_sets(arguments.folder).items():
+
+    print_header("set", "system", "questions", "any", "recall", "all")
+    with tempfile.TemporaryDirectory() as scratch, harness.override_home(Path(scratch)):
+        home = arguments.home or Path(scratch)
+        for name, path in data_sets(arguments.folder).items():
             for system in arguments.systems.split(","):
-                shares = []
-                for history in harness.read(path):
-                    field, count = harness.unit(history)
-                    found = SYSTEMS[system](history, (arguments.home or Path(scratch)) / name)
-                    for question, records in zip(history["questions"], found, strict=True):
-                        shares.append(
-                            harness.share_found(
-                                [record[field] for record in records], question["evidence"], count
-                            )
-                        )
-                figures = " | ".join(f"{value:.3f}" for value in harness.measures(shares).values())
-                print(f"| {name} | {system} | {len(shares)} | {figures} |", flush=True)
+                shares = evaluate(SYSTEMS[system], path, home / name)
+                figures = [f"{value:.3f}" for value in measures(shares).values()]
+                print_row(name, system, len(shares), *figures)
 
 
 if __name__ == "__main__":

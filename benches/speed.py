@@ -1,4 +1,5 @@
-"""Times memcore through every interface, and its peers beside it. Prints milliseconds: median / p99.
+"""Times memcore through every interface, and its peers beside it.
+Prints milliseconds: median / p99.
 
 speed.py --rust PROGRAM [--sizes 1000,100000] [--only python,hooks,chromadb]
 """
@@ -9,22 +10,76 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import doors
 import harness
 import numpy as np
-import rivals
-from hooks import hooks
-from workload import Times, Workload
+import peers
+from interfaces.cli import time_cli
+from interfaces.hooks import time_hooks
+from interfaces.libraries import time_node, time_program, time_python
+from interfaces.mcp_server import time_mcp
+from interfaces.team_server import time_http
+from markdown_table import print_header, print_row
+from timings import Timings
+from workload import Workload
 
 # Past these sizes a peer takes hours to load on a small machine.
-LARGEST = {"mem0": 10_000, "chromadb": 100_000}
+MAX_SIZES = {"mem0": 10_000, "chromadb": 100_000}
+MIN_SAMPLES_FOR_P99 = 20
 
 
-def cell(times: list[float] | None) -> str:
-    if not times:
+def columns(
+    workload: Workload, command: harness.Command, rust_program: str
+) -> dict[str, Callable[[], Timings]]:
+    """What measures each column, in the order in which they run."""
+    home = command.home
+    return {
+        "python": partial(time_python, workload, command),
+        "rust": partial(time_program, workload, command, rust_program),
+        "node": partial(time_node, workload, command),
+        "cli": partial(time_cli, workload, command),
+        "mcp": partial(time_mcp, workload, command),
+        "hooks": partial(time_hooks, workload, command),
+        "http": partial(time_http, workload, command),
+        "chromadb": partial(peers.time_chromadb, workload, home / "chromadb"),
+        "lancedb": partial(peers.time_lancedb, workload, home / "lancedb"),
+        "lancedb_hybrid": partial(peers.time_lancedb_hybrid, workload, home / "lancedb_hybrid"),
+        "mem0": partial(peers.time_mem0, workload, home / "mem0"),
+    }
+
+
+def measure(size: int, rust_program: str, only: str | None) -> dict[str, Timings]:
+    workload = Workload(size)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        harness.override_home(Path(scratch)),
+        harness.memcore(Path(scratch)) as command,
+    ):
+        available = columns(workload, command, rust_program)
+        if only:
+            names = only.split(",")
+        else:
+            names = [name for name in available if size <= MAX_SIZES.get(name, size)]
+        return {name: available[name]() for name in names}
+
+
+def format_milliseconds(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def format_cell(samples: list[float] | None) -> str:
+    if not samples:
         return ""
-    figures = np.percentile(times, [50, 99] if len(times) >= 20 else [50])
-    return " / ".join(f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}" for figure in figures)
+    percentiles = [50, 99] if len(samples) >= MIN_SAMPLES_FOR_P99 else [50]
+    return " / ".join(format_milliseconds(value) for value in np.percentile(samples, percentiles))
+
+
+def print_table(size: int, results: dict[str, Timings]) -> None:
+    print()
+    print_header(f"{size:,} records", *results)
+    operations = dict.fromkeys(operation for timings in results.values() for operation in timings)
+    for operation in operations:
+        cells = [format_cell(timings.get(operation)) for timings in results.values()]
+        print_row(operation, *cells)
 
 
 def main() -> None:
@@ -36,44 +91,7 @@ def main() -> None:
     parser.add_argument("--only", help="the columns to measure")
     arguments = parser.parse_args()
     for size in map(int, arguments.sizes.split(",")):
-        work = Workload(size)
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            harness.away_from_home(Path(scratch)),
-            harness.memcore(Path(scratch)) as command,
-        ):
-            columns: dict[str, Callable[[], Times]] = {
-                "python": partial(doors.python, work, command),
-                "rust": partial(doors.planned, work, command, arguments.rust),
-                **{
-                    door.__name__: partial(door, work, command)
-                    for door in [doors.node, doors.cli, doors.mcp, hooks]
-                },
-                "http": partial(doors.over_http, work, command),
-                **{
-                    peer.__name__: partial(peer, work, Path(scratch, peer.__name__))
-                    for peer in [
-                        rivals.chromadb,
-                        rivals.lancedb,
-                        rivals.lancedb_hybrid,
-                        rivals.mem0,
-                    ]
-                },
-            }
-            wanted = (
-                arguments.only.split(",")
-                if arguments.only
-                else [name for name in columns if size <= LARGEST.get(name, size)]
-            )
-            results = {name: columns[name]() for name in wanted}
-        print(f"\n| {size:,} records | {' | '.join(results)} |\n|---{'|---' * len(results)}|")
-        for operation in dict.fromkeys(
-            operation for times in results.values() for operation in times
-        ):
-            print(
-                f"| {operation} | {' | '.join(cell(times.get(operation)) for times in results.values())} |",
-                flush=True,
-            )
+        print_table(size, measure(size, arguments.rust, arguments.only))
 
 
 if __name__ == "__main__":
