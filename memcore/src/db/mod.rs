@@ -17,7 +17,7 @@ pub use self::catalog::{Catalog, time_key};
 pub use self::projects::View;
 pub use self::transaction::Transaction;
 use crate::base::Result;
-use crate::model::Scope;
+use crate::model::{Registry, Scope};
 use crate::retrieve::Retriever;
 use crate::store::Store;
 
@@ -31,11 +31,13 @@ pub struct Db {
     /// Held while the catalog and the retriever are changed.
     following: AsyncMutex<()>,
     changed: Arc<Notify>,
+    /// The last failure of background work.
     fault: Mutex<Option<String>>,
 }
 
 impl Drop for Db {
     fn drop(&mut self) {
+        // This wakes the background task, so that it ends.
         self.changed.notify_one();
     }
 }
@@ -70,32 +72,38 @@ impl Db {
         self.catalog.read()
     }
 
-    /// What is notified after each commit, and when this is dropped.
+    /// The projects, as of the last catch-up.
+    pub fn registry(&self) -> Arc<Registry> {
+        self.catalog().projects.clone()
+    }
+
+    /// A signal that fires after each commit, and when this is dropped.
     pub fn changed(&self) -> Arc<Notify> {
         self.changed.clone()
     }
 
     /// One value of the engine's state.
     pub async fn state<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self
-            .store
-            .state(key)
-            .await?
-            .map(|value| serde_json::from_str(&value))
-            .transpose()?)
+        match self.store.state(key).await? {
+            Some(json) => Ok(Some(serde_json::from_str(&json)?)),
+            None => Ok(None),
+        }
     }
 
     /// The values under `prefix`, each with the rest of its key.
     pub async fn states<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>> {
-        let states = self.store.states(prefix).await?.into_iter();
-        states
-            .map(|(key, value)| {
-                Ok((
-                    key[prefix.len()..].to_owned(),
-                    serde_json::from_str(&value)?,
-                ))
-            })
-            .collect()
+        let mut states = Vec::new();
+        for (key, json) in self.store.states(prefix).await? {
+            let name = key[prefix.len()..].to_owned();
+            states.push((name, serde_json::from_str(&json)?));
+        }
+        Ok(states)
+    }
+
+    /// The values under `prefix`, in the order of their keys.
+    pub async fn state_values<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
+        let states = self.states(prefix).await?;
+        Ok(states.into_iter().map(|(_, value)| value).collect())
     }
 
     /// Runs `work` in a transaction for `scope`, and commits it if it succeeds.
@@ -104,24 +112,25 @@ impl Db {
         scope: &Scope,
         work: impl AsyncFnOnce(&mut Transaction) -> Result<T>,
     ) -> Result<T> {
-        let mut write = Transaction::begin(self, scope).await?;
-        let reply = work(&mut write).await?;
-        write.commit().await.map(|()| reply)
+        let mut tx = Transaction::begin(self, scope).await?;
+        let reply = work(&mut tx).await?;
+        tx.commit().await?;
+        Ok(reply)
     }
 
-    /// Notes how work that has no caller went, for `status`.
+    /// Notes how background work went, for `status`. A failure is logged unless it repeats the
+    /// last one.
     pub fn report(&self, result: Result<()>) {
         let fault = result.err().map(|error| error.explained());
-        if let Some(fault) = fault
-            .as_ref()
-            .filter(|&fault| self.fault.lock().as_ref() != Some(fault))
+        if let Some(message) = &fault
+            && fault != self.fault()
         {
-            tracing::warn!("background work failed: {fault}");
+            tracing::warn!("background work failed: {message}");
         }
         *self.fault.lock() = fault;
     }
 
-    /// The last failure of work that has no caller, until that work succeeds.
+    /// The last failure of background work, until that work succeeds.
     pub fn fault(&self) -> Option<String> {
         self.fault.lock().clone()
     }

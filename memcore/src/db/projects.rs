@@ -1,11 +1,12 @@
 //! Finding the projects of a scope, and making new ones.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Db;
 use super::catalog::Tally;
 use super::transaction::Transaction;
-use crate::base::{ErrorKind, Result};
+use crate::base::{ErrorKind, Result, text};
 use crate::git::Folder;
 use crate::model::{Id, Project, ProjectId, ProjectInfo, ProjectRef, Registry, Row, Scope, keys};
 
@@ -15,8 +16,9 @@ pub struct View {
     /// The scope's own project, if it exists.
     pub own: Option<ProjectId>,
     pub projects: Vec<ProjectId>,
+    /// The time zone that dates in queries are read in, if the scope names one.
     pub zone: Option<String>,
-    agent: bool,
+    is_agent: bool,
 }
 
 impl View {
@@ -29,42 +31,63 @@ impl View {
         }
     }
 
-    /// `row`, if the scope may see it. What is out of scope reads just like what does not exist.
-    pub fn find(&self, id: Id, row: Option<Arc<Row>>) -> Result<Arc<Row>> {
-        row.filter(|row| self.sees(row)).ok_or_else(|| {
-            let error =
-                ErrorKind::NotFound.error(format!("there is no record #{id} in this project"));
-            error.hint("it may have been forgotten, or be in another project (see --all)")
-        })
+    /// Returns `row`, which was looked up by `id`, if the scope may see it. A row that is out of
+    /// scope gives the same error as one that does not exist.
+    pub fn require(&self, id: Id, row: Option<Arc<Row>>) -> Result<Arc<Row>> {
+        match row {
+            Some(row) if self.sees(&row) => Ok(row),
+            _ => Err(ErrorKind::NotFound
+                .error(format!("there is no record #{id} in this project"))
+                .hint("it may have been forgotten, or be in another project (see --all)")),
+        }
     }
 
+    /// Whether `row` is in scope. An agent does not see what waits to be erased.
     pub fn sees(&self, row: &Row) -> bool {
-        self.projects.contains(&row.project) && !(self.agent && row.record.erase_at.is_some())
+        let is_hidden = self.is_agent && row.record.erase_at.is_some();
+        self.projects.contains(&row.project) && !is_hidden
     }
 }
 
-fn allowed(scope: &Scope, name: &str) -> bool {
-    scope
-        .member
-        .as_ref()
-        .is_none_or(|member| member.projects.iter().any(|own| own == name))
+/// Whether `scope` may use the project of this name. A team member may use only the token's.
+fn is_allowed(scope: &Scope, name: &str) -> bool {
+    match &scope.member {
+        Some(member) => member.projects.iter().any(|allowed| allowed == name),
+        None => true,
+    }
+}
+
+/// Every project that `scope` may name.
+fn allowed_projects<'a>(
+    registry: &'a Registry,
+    scope: &'a Scope,
+) -> impl Iterator<Item = &'a Project> {
+    registry
+        .all()
+        .filter(|project| is_allowed(scope, &project.name))
+}
+
+/// Whether `scope` may see the counts of a project, or of a holder of global records.
+fn may_see_tally(registry: &Registry, scope: &Scope, id: ProjectId) -> bool {
+    if scope.member.is_none() || registry.globals(scope.owner()) == Some(id) {
+        return true;
+    }
+    registry
+        .get(id)
+        .is_some_and(|project| is_allowed(scope, &project.name))
 }
 
 /// The existing project that `wanted` means to `scope`.
-async fn find(
+async fn find_project(
     registry: &Registry,
     scope: &Scope,
     wanted: &ProjectRef,
 ) -> Result<Option<ProjectId>> {
     let project = match wanted {
-        ProjectRef::Name(name) if allowed(scope, name) => registry.named(name),
-        ProjectRef::Folder(folder) if scope.member.is_none() => match registry.known(folder) {
-            Some(project) => Some(project),
-            None if registry.all().any(|project| project.root_commit.is_some()) => {
-                registry.likely(folder, folder.root_commit().await.as_deref())
-            }
-            None => registry.likely(folder, None),
-        },
+        ProjectRef::Name(name) if is_allowed(scope, name) => registry.named(name),
+        ProjectRef::Folder(folder) if scope.member.is_none() => {
+            find_by_folder(registry, folder).await
+        }
         _ => {
             return Err(ErrorKind::Denied
                 .error("this token is not for that project")
@@ -74,175 +97,185 @@ async fn find(
     Ok(project.map(|project| project.id))
 }
 
-/// Every project that `scope` may name.
-fn reachable<'a>(registry: &'a Registry, scope: &'a Scope) -> impl Iterator<Item = &'a Project> {
-    registry
-        .all()
-        .filter(|project| allowed(scope, &project.name))
+async fn find_by_folder<'a>(registry: &'a Registry, folder: &Folder) -> Option<&'a Project> {
+    if let Some(project) = registry.known(folder) {
+        return Some(project);
+    }
+    // The folder's first commit is looked up only if there is one to compare it with.
+    let root_commit = if registry.all().any(|project| project.root_commit.is_some()) {
+        folder.root_commit().await
+    } else {
+        None
+    };
+    registry.likely(folder, root_commit.as_deref())
+}
+
+fn describe(project: &Project, tally: &Tally) -> ProjectInfo {
+    let last_change = format!("{} {} {}", project.id, tally.changed, tally.changed_at);
+    ProjectInfo {
+        name: project.name.clone(),
+        records: tally.records as usize,
+        revision: text::digest(&[&last_change]),
+        folders: project
+            .anchors
+            .keys()
+            .map(|anchor| folder_of(anchor))
+            .collect(),
+        remotes: project.remotes.iter().cloned().collect(),
+    }
+}
+
+/// The folder that a user knows an anchor by: the one that holds it, if the anchor is a `.git`.
+fn folder_of(anchor: &Path) -> PathBuf {
+    match anchor.parent() {
+        Some(parent) if anchor.ends_with(".git") => parent.to_owned(),
+        _ => anchor.to_owned(),
+    }
 }
 
 impl Db {
-    /// The scope's own project, as the store is now. It is not loaded.
+    /// Catches up with the store, and finds the scope's own project without loading it.
     pub async fn own_project(&self, scope: &Scope) -> Result<Option<ProjectId>> {
         self.catch_up().await?;
-        let registry = self.catalog.read().projects.clone();
-        find(&registry, scope, &scope.project)
-            .await
-            .or_else(|denied| if scope.all { Ok(None) } else { Err(denied) })
+        match find_project(&self.registry(), scope, &scope.project).await {
+            // A member who asks about all projects need not name one of the token's.
+            Err(_) if scope.all => Ok(None),
+            result => result,
+        }
     }
 
     /// Catches up with the store, and loads the projects of `scope`.
     pub async fn view(&self, scope: &Scope) -> Result<View> {
         let own = self.own_project(scope).await?;
-        let registry = self.catalog.read().projects.clone();
-        let mut projects: Vec<_> = if scope.all {
-            reachable(&registry, scope)
-                .map(|project| project.id)
-                .collect()
+        let registry = self.registry();
+        let mut projects = Vec::new();
+        if scope.all {
+            projects.extend(allowed_projects(&registry, scope).map(|project| project.id));
         } else {
-            own.into_iter().collect()
-        };
-        projects.extend(
-            registry
-                .globals(scope.owner())
-                .filter(|_| scope.all || scope.global),
-        );
+            projects.extend(own);
+        }
+        if scope.all || scope.global {
+            projects.extend(registry.globals(scope.owner()));
+        }
         // A team server's operator exports the members' global records with the rest.
-        projects.extend(
-            registry
-                .holders()
-                .filter(|_| scope.all && scope.member.is_none()),
-        );
+        if scope.all && scope.member.is_none() {
+            projects.extend(registry.holders());
+        }
         self.load(&projects).await?;
         Ok(View {
             own,
             projects,
             zone: scope.zone.clone(),
-            agent: scope.agent,
+            is_agent: scope.agent,
         })
     }
 
-    /// The projects of `scope` with their counts, by name.
+    /// The projects of `scope` with their counts, sorted by name.
     pub async fn projects(&self, scope: &Scope) -> Result<Vec<ProjectInfo>> {
         let own = self.own_project(scope).await?;
-        let (registry, mut projects) = (self.catalog.read().projects.clone(), Vec::new());
-        for project in
-            reachable(&registry, scope).filter(|project| scope.all || Some(project.id) == own)
-        {
-            let tally: Tally = self
-                .state(&keys::of(keys::TALLY, project.id))
-                .await?
-                .unwrap_or_default();
-            let folder = |anchor: &std::path::PathBuf| {
-                anchor
-                    .parent()
-                    .filter(|_| anchor.ends_with(".git"))
-                    .unwrap_or(anchor)
-                    .to_owned()
-            };
-            projects.push(ProjectInfo {
-                name: project.name.clone(),
-                records: tally.records as usize,
-                revision: crate::base::text::digest(&[&format!(
-                    "{} {} {}",
-                    project.id, tally.changed, tally.changed_at
-                )]),
-                folders: project.anchors.keys().map(folder).collect(),
-                remotes: project.remotes.iter().cloned().collect(),
-            });
+        let registry = self.registry();
+        let mut projects = Vec::new();
+        for project in allowed_projects(&registry, scope) {
+            if scope.all || Some(project.id) == own {
+                let key = keys::of(keys::TALLY, project.id);
+                let tally: Tally = self.state(&key).await?.unwrap_or_default();
+                projects.push(describe(project, &tally));
+            }
         }
         projects.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(projects)
     }
 
-    /// Every project that has records, loaded.
+    /// Loads every project that has records, and returns them.
     pub async fn load_everything(&self) -> Result<Vec<ProjectId>> {
         self.catch_up().await?;
-        let projects: Vec<_> = self
-            .tallies(&Scope::default())
-            .await?
-            .into_iter()
-            .map(|(project, _)| project)
-            .collect();
-        self.load(&projects).await.map(|()| projects)
+        let tallies = self.tallies(&Scope::default()).await?;
+        let projects: Vec<_> = tallies.into_iter().map(|(project, _)| project).collect();
+        self.load(&projects).await?;
+        Ok(projects)
     }
 
     /// The stored counts of every project, or of those that a team member may see.
     pub async fn tallies(&self, scope: &Scope) -> Result<Vec<(ProjectId, Tally)>> {
-        let registry = self.catalog.read().projects.clone();
-        let visible = |project: &ProjectId| {
-            scope.member.is_none()
-                || registry.globals(scope.owner()) == Some(*project)
-                || registry
-                    .get(*project)
-                    .is_some_and(|project| allowed(scope, &project.name))
-        };
-        let tallies = self.states::<Tally>(keys::TALLY).await?.into_iter();
-        Ok(tallies
-            .filter_map(|(project, tally)| Some((project.parse().ok().filter(visible)?, tally)))
-            .collect())
+        let registry = self.registry();
+        let mut tallies = Vec::new();
+        for (number, tally) in self.states::<Tally>(keys::TALLY).await? {
+            if let Ok(project) = number.parse()
+                && may_see_tally(&registry, scope, project)
+            {
+                tallies.push((project, tally));
+            }
+        }
+        Ok(tallies)
     }
 }
 
 impl Transaction<'_> {
-    /// The projects of this write's scope.
+    /// The projects of this transaction's scope.
     pub async fn view(&self) -> Result<View> {
-        self.db.view(self.scope).await
+        self.db().view(self.scope()).await
     }
 
-    /// The existing project that `wanted` means to this write's scope.
+    /// The row with this id, which must exist within this transaction's scope.
+    pub async fn require(&self, id: Id) -> Result<Arc<Row>> {
+        self.view().await?.require(id, self.get(id))
+    }
+
+    /// The existing project that `wanted` means to this transaction's scope.
     pub async fn find_project(&self, wanted: &ProjectRef) -> Result<Option<ProjectId>> {
-        find(&self.projects, self.scope, wanted).await
+        find_project(self.projects(), self.scope(), wanted).await
+    }
+
+    /// Whether the rows of `project` are global. Their holders are not among the named projects.
+    pub fn is_global(&self, project: ProjectId) -> bool {
+        self.projects().get(project).is_none()
     }
 
     /// The loaded holder of the caller's global records.
     pub async fn globals(&mut self) -> Result<ProjectId> {
-        self.globals_of(self.scope.owner()).await
+        self.globals_of(self.scope().owner()).await
     }
 
     /// The loaded holder of a team member's global records, or of the local user's.
     pub async fn globals_of(&mut self, member: Option<&str>) -> Result<ProjectId> {
-        let id = match self.projects.globals(member) {
+        let id = match self.projects().globals(member) {
             Some(id) => id,
             None => {
-                self.create(Project {
-                    member: member.map(Into::into),
+                let holder = Project {
+                    member: member.map(String::from),
                     ..Project::default()
-                })
-                .await?
+                };
+                self.create_project(holder).await?
             }
         };
-        self.db.load(&[id]).await?;
+        self.db().load(&[id]).await?;
         Ok(id)
     }
 
     /// Adds a project under the next number.
-    pub async fn create(&mut self, project: Project) -> Result<ProjectId> {
-        let id = self
-            .state::<ProjectId>(keys::LAST_PROJECT)
-            .await?
-            .unwrap_or_default()
-            + 1;
+    pub async fn create_project(&mut self, project: Project) -> Result<ProjectId> {
+        let last_id: ProjectId = self.state(keys::LAST_PROJECT).await?.unwrap_or_default();
+        let id = last_id + 1;
         self.set(keys::LAST_PROJECT.into(), &id)?;
         self.put_project(Project { id, ..project })?;
         Ok(id)
     }
 
-    /// Records the marks of `folder` for the project `id`. The first commit is looked up when
-    /// something else is new, or on `recheck`, since a new repository has none at first.
+    /// Records the anchor and the remote of `folder` for the project `id`. The first commit is
+    /// looked up when something else is new, or on `recheck`, since a new repository has none at
+    /// first.
     pub async fn learn(&mut self, id: ProjectId, folder: &Folder, recheck: bool) -> Result<()> {
-        let Some(mut project) = self.projects.get(id).cloned() else {
+        let Some(mut project) = self.projects().get(id).cloned() else {
             return Ok(());
         };
-        let mut learned = project.learn(folder);
-        if project.root_commit.is_none() && (learned || recheck) {
+        let mut has_changed = project.learn(folder);
+        if project.root_commit.is_none() && (has_changed || recheck) {
             project.root_commit = folder.root_commit().await;
-            learned |= project.root_commit.is_some();
+            has_changed |= project.root_commit.is_some();
         }
-        if learned {
-            self.put_project(project)
-        } else {
-            Ok(())
+        if has_changed {
+            self.put_project(project)?;
         }
+        Ok(())
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! | Of | Stops |
 //! |---|---|
-//! | A wording | An import. It also tells a team's members that the record was erased, and not lost. |
+//! | A wording | An import |
 //! | A record or a project | A restore |
 //! | An event | Capture |
+//!
+//! A wording's tombstone also tells a team's members that the record was erased, and not lost.
 
 use jiff::Timestamp;
 
@@ -15,19 +17,20 @@ use crate::model::{Project, ProjectId, Record, Row, keys};
 
 /// A wording is recognised by its text with its record's time, or if that has none, its project.
 pub fn of_wording(project: ProjectId, text: &str, created_at: Option<Timestamp>) -> String {
-    text::digest(&[
-        text,
-        &created_at.map_or(project.to_string(), |at| at.to_string()),
-    ])
+    let origin = match created_at {
+        Some(created_at) => created_at.to_string(),
+        None => project.to_string(),
+    };
+    text::digest(&[text, &origin])
 }
 
 /// A record is recognised by what stays the same when it changes. Its id alone could be another
 /// store's.
 pub fn of_record(record: &Record) -> String {
-    let origin = record
-        .key
-        .clone()
-        .unwrap_or_else(|| record.created_at.to_string());
+    let origin = match &record.key {
+        Some(key) => key.clone(),
+        None => record.created_at.to_string(),
+    };
     text::digest(&["record", &record.id.to_string(), &origin])
 }
 
@@ -35,12 +38,18 @@ pub fn of_project(project: &Project) -> String {
     text::digest(&["project", &project.id.to_string(), &project.name])
 }
 
-/// The event that `row` was captured from, if any.
+/// The event that `row` was captured from, if any. An event is recognised by the row's key.
 pub fn of_event(row: &Row) -> Option<&str> {
-    row.record.key.as_deref().filter(|_| row.trace.is_some())
+    let is_captured = row.trace.is_some();
+    if is_captured {
+        row.record.key.as_deref()
+    } else {
+        None
+    }
 }
 
-/// Those of `row` that tell a restore of its erasure: its own, and its dated wordings'.
+/// The tombstones that tell a restore that `row` was erased: those of its dated wordings, and that
+/// of its record.
 pub fn of_row(row: &Row) -> Vec<String> {
     let record = &row.record;
     let wordings = record
@@ -49,54 +58,20 @@ pub fn of_row(row: &Row) -> Vec<String> {
     wordings.chain([of_record(record)]).collect()
 }
 
+/// The key of the engine's state under which a tombstone is stored.
+pub fn key(name: &str) -> String {
+    keys::of(keys::TOMBSTONE, name)
+}
+
 impl Db {
     pub async fn has_tombstone(&self, name: &str) -> Result<bool> {
-        Ok(self
-            .store
-            .state(&keys::of(keys::TOMBSTONE, name))
-            .await?
-            .is_some())
+        Ok(self.store.state(&key(name)).await?.is_some())
     }
 }
 
 impl Transaction<'_> {
-    pub fn add_tombstone(&mut self, name: &str) -> Result<()> {
-        self.set(keys::of(keys::TOMBSTONE, name), &())
-    }
-
-    pub fn remove_tombstone(&mut self, name: &str) {
-        self.unset(keys::of(keys::TOMBSTONE, name));
-    }
-
-    /// Marks `row` as erased, or as reworded to what is `left` of it.
-    pub fn add_tombstones(&mut self, row: &Row, left: Option<&Record>) -> Result<()> {
-        let stays = |text: &str| left.is_some_and(|left| left.wordings().any(|own| own == text));
-        for text in row.record.wordings().filter(|text| !stays(text)) {
-            self.add_tombstone(&of_wording(row.project, text, Some(row.record.created_at)))?;
-            self.add_tombstone(&of_wording(row.project, text, None))?;
-        }
-        self.add_tombstone(&of_record(&row.record))?;
-        self.set(keys::TOMBSTONE.into(), &true)
-    }
-
-    /// Stops the event that `row` was captured from, if any, from making it again.
-    pub fn add_event_tombstone(&mut self, row: &Row) -> Result<()> {
-        of_event(row).map_or(Ok(()), |event| self.add_tombstone(event))
-    }
-
-    /// Takes back every tombstone of `row`.
-    pub fn remove_tombstones(&mut self, row: &Row) {
-        let undated = row
-            .record
-            .wordings()
-            .map(|text| of_wording(row.project, text, None));
-        for name in of_row(row)
-            .into_iter()
-            .chain(undated)
-            .chain(of_event(row).map(String::from))
-        {
-            self.remove_tombstone(&name);
-        }
+    pub async fn has_tombstone(&self, name: &str) -> Result<bool> {
+        Ok(self.state::<()>(&key(name)).await?.is_some())
     }
 
     /// Whether any wording has a tombstone. If none has, an import need not look each up.
@@ -104,10 +79,47 @@ impl Transaction<'_> {
         Ok(self.state(keys::TOMBSTONE).await?.unwrap_or_default())
     }
 
-    pub async fn has_tombstone(&self, name: &str) -> Result<bool> {
-        Ok(self
-            .state::<()>(&keys::of(keys::TOMBSTONE, name))
-            .await?
-            .is_some())
+    pub fn add_tombstone(&mut self, name: &str) -> Result<()> {
+        self.set(key(name), &())
+    }
+
+    /// Marks `row` as erased. If an erasure only reworded it, the wordings that the `remaining`
+    /// record still has get no tombstones.
+    pub fn add_tombstones(&mut self, row: &Row, remaining: Option<&Record>) -> Result<()> {
+        for text in row.record.wordings() {
+            if remaining.is_some_and(|record| record.wordings().any(|kept| kept == text)) {
+                continue;
+            }
+            self.add_tombstone(&of_wording(row.project, text, Some(row.record.created_at)))?;
+            self.add_tombstone(&of_wording(row.project, text, None))?;
+        }
+        self.add_tombstone(&of_record(&row.record))?;
+        // The bare prefix is the flag that `has_tombstones` reads.
+        self.set(keys::TOMBSTONE.into(), &true)
+    }
+
+    /// Stops the event that `row` was captured from, if any, from making it again.
+    pub fn add_event_tombstone(&mut self, row: &Row) -> Result<()> {
+        if let Some(event) = of_event(row) {
+            self.add_tombstone(event)?;
+        }
+        Ok(())
+    }
+
+    pub fn remove_tombstone(&mut self, name: &str) {
+        self.unset(key(name));
+    }
+
+    /// Takes back every tombstone of `row`.
+    pub fn remove_tombstones(&mut self, row: &Row) {
+        for name in of_row(row) {
+            self.remove_tombstone(&name);
+        }
+        for text in row.record.wordings() {
+            self.remove_tombstone(&of_wording(row.project, text, None));
+        }
+        if let Some(event) = of_event(row) {
+            self.remove_tombstone(event);
+        }
     }
 }

@@ -1,27 +1,46 @@
 //! Putting an engine together.
 
+#[cfg(all(feature = "lance", feature = "onnx"))]
+use std::path::Path;
+#[cfg(feature = "onnx")]
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread::available_parallelism;
+
+use tokio::runtime::Runtime;
 
 use super::{Engine, Parts, background};
 use crate::base::Result;
+#[cfg(feature = "onnx")]
+use crate::config;
 use crate::db::Db;
 use crate::embed::Embedder;
+#[cfg(feature = "onnx")]
+use crate::embed::OnnxEmbedder;
 use crate::model::Scope;
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
 use crate::ops::sweep;
 use crate::retrieve::{HybridRetriever, Retriever};
+#[cfg(all(feature = "lance", feature = "onnx"))]
+use crate::store::LanceStore;
 use crate::store::Store;
 use crate::sync::Links;
 
-/// A Tokio runtime that suits an engine, for programs that have none. Lance's calls go deep.
-pub fn runtime() -> Result<tokio::runtime::Runtime> {
-    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
-    Ok(tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .thread_stack_size(8 << 20)
+const MIN_WORKERS: usize = 2;
+const MAX_WORKERS: usize = 8;
+/// Lance's calls go deep, so a worker needs a large stack.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A Tokio runtime that suits an engine, for programs that have none.
+pub fn runtime() -> Result<Runtime> {
+    let cores = available_parallelism().map_or(MIN_WORKERS, |cores| cores.get());
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(cores.clamp(MIN_WORKERS, MAX_WORKERS))
+        .thread_stack_size(STACK_BYTES)
         .enable_all()
-        .build()?)
+        .build()?;
+    Ok(runtime)
 }
 
 /// The parts of an [`Engine`]. Each can be replaced.
@@ -34,7 +53,7 @@ pub struct Builder {
 }
 
 impl Engine {
-    /// Starts on an engine over `store`, with the default retriever and no embedder.
+    /// Starts building an engine over `store`, with the default retriever and no embedder.
     pub fn builder(store: impl Store + 'static) -> Builder {
         Builder {
             store: Arc::new(store),
@@ -47,13 +66,11 @@ impl Engine {
     /// Opens the memory in a data directory, making it if need be, with the model that its
     /// `config.toml` names. The handle is bound to the project `default`.
     #[cfg(all(feature = "lance", feature = "onnx"))]
-    pub async fn open(folder: impl AsRef<std::path::Path>) -> Result<Self> {
-        let home = crate::config::Home::at(folder.as_ref())?;
-        let store = crate::store::LanceStore::open(home.prepare()?.store()).await?;
-        Self::builder(store)
-            .model(&home.config()?.model.name, None)
-            .open()
-            .await
+    pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let home = config::Home::at(folder.as_ref())?;
+        let store = LanceStore::open(home.prepare()?.store()).await?;
+        let model = home.config()?.model.name;
+        Self::builder(store).model(&model, None).open().await
     }
 }
 
@@ -69,18 +86,14 @@ impl Builder {
     /// Uses the ONNX model of this hub name or folder; `none` is no model. `runtime` is a folder
     /// that may hold the ONNX Runtime library.
     #[cfg(feature = "onnx")]
-    pub fn model(self, name: &str, runtime: Option<std::path::PathBuf>) -> Self {
+    pub fn model(self, name: &str, runtime: Option<PathBuf>) -> Self {
         if name.eq_ignore_ascii_case("none") {
             return Self {
                 embedder: None,
                 ..self
             };
         }
-        self.embedder(crate::embed::OnnxEmbedder::new(
-            name,
-            crate::config::cache(),
-            runtime,
-        ))
+        self.embedder(OnnxEmbedder::new(name, config::cache(), runtime))
     }
 
     /// Uses this retriever.
@@ -105,13 +118,10 @@ impl Builder {
             retriever,
             reindex,
         } = self;
-        let db = Db::new(
-            store,
-            retriever,
-            embedder.as_ref().map(|embedder| embedder.name().into()),
-        );
+        let embedder_name = embedder.as_ref().map(|embedder| embedder.name().into());
+        let db = Db::new(store, retriever, embedder_name);
         db.adopt_store(reindex).await?;
-        // A store on a full disk can still be read.
+        // A failure is only reported, so that a store on a full disk can still be read.
         db.report(sweep::start_clock(&db).await);
         let parts = Arc::new(Parts {
             db,

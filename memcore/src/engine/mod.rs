@@ -23,8 +23,8 @@ use crate::model::{
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
 use crate::ops::{
-    activity, capture, context, distil, forget, import, projects, read, review, search, status,
-    topics, write,
+    activity, capture, context, distil, forget, import, pack, projects, read, review, search,
+    status, topics, write,
 };
 use crate::sync::Links;
 
@@ -64,6 +64,11 @@ impl Engine {
         &self.parts.distillation
     }
 
+    fn links(&self) -> &Links {
+        &self.parts.links
+    }
+
+    /// Runs `work` in a transaction for this handle's scope, and commits it if it succeeds.
     async fn write<T>(&self, work: impl AsyncFnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         self.db().write(&self.scope, work).await
     }
@@ -80,11 +85,12 @@ impl Memory for Engine {
     }
 
     async fn remember(&self, draft: Draft) -> Result<Written> {
-        Ok(self.remember_many(vec![draft]).await?.remove(0))
+        let mut written = self.remember_many(vec![draft]).await?;
+        Ok(written.remove(0))
     }
 
     async fn remember_many(&self, drafts: Vec<Draft>) -> Result<Vec<Written>> {
-        self.write(async |write| write::remember_many(write, drafts).await)
+        self.write(async |tx| write::remember_many(tx, drafts).await)
             .await
     }
 
@@ -105,17 +111,16 @@ impl Memory for Engine {
     }
 
     async fn update(&self, update: Update) -> Result<Written> {
-        self.write(async |write| write::update(write, update).await)
-            .await
+        self.write(async |tx| write::update(tx, update).await).await
     }
 
     async fn supersede(&self, supersede: Supersede) -> Result<Record> {
-        self.write(async |write| write::supersede(write, supersede).await)
+        self.write(async |tx| write::supersede(tx, supersede).await)
             .await
     }
 
     async fn forget(&self, request: Forget) -> Result<Forgotten> {
-        forget::run(self.db(), &self.scope, request).await
+        forget::forget(self.db(), &self.scope, request).await
     }
 
     async fn was_forgotten(&self, wordings: Vec<Wording>) -> Result<Vec<bool>> {
@@ -123,7 +128,7 @@ impl Memory for Engine {
     }
 
     async fn import(&self, import: Import) -> Result<Imported> {
-        self.write(async |write| import::import(write, import).await)
+        self.write(async |tx| import::import(tx, import).await)
             .await
     }
 
@@ -136,8 +141,8 @@ impl Memory for Engine {
     }
 
     async fn observe(&self, events: Vec<Event>) -> Result<Vec<Observed>> {
-        let distils = self.distillation().model().is_some();
-        self.write(async |write| capture::observe(write, events, distils).await)
+        let has_distiller = self.distillation().model().is_some();
+        self.write(async |tx| capture::observe(tx, events, has_distiller).await)
             .await
     }
 
@@ -146,18 +151,12 @@ impl Memory for Engine {
     }
 
     async fn pack(&self, pack: Pack) -> Result<Block> {
-        topics::pack(self.db(), self.embedding(), &self.scope, pack).await
+        pack::pack(self.db(), self.embedding(), &self.scope, pack).await
     }
 
     async fn ask(&self, question: Pack) -> Result<Answer> {
-        distil::ask(
-            self.db(),
-            self.embedding(),
-            self.distillation().model(),
-            &self.scope,
-            question,
-        )
-        .await
+        let model = self.distillation().model();
+        distil::ask(self.db(), self.embedding(), model, &self.scope, question).await
     }
 
     async fn topics(&self) -> Result<Vec<Topic>> {
@@ -165,7 +164,7 @@ impl Memory for Engine {
     }
 
     async fn change_topic(&self, change: TopicChange) -> Result<()> {
-        self.write(async |write| topics::change_topic(write, change).await)
+        self.write(async |tx| topics::change_topic(tx, change).await)
             .await
     }
 
@@ -174,7 +173,7 @@ impl Memory for Engine {
     }
 
     async fn distil(&self, request: Distil) -> Result<Estimate> {
-        self.write(async |write| distil::request(write, self.distillation().model(), request).await)
+        self.write(async |tx| distil::request(tx, self.distillation().model(), request).await)
             .await
     }
 
@@ -183,13 +182,8 @@ impl Memory for Engine {
     }
 
     async fn status(&self) -> Result<Health> {
-        status::status(
-            self.db(),
-            self.embedding(),
-            self.distillation(),
-            &self.scope,
-        )
-        .await
+        let distillation = self.distillation();
+        status::status(self.db(), self.embedding(), distillation, &self.scope).await
     }
 
     async fn projects(&self) -> Result<Vec<ProjectInfo>> {
@@ -197,7 +191,7 @@ impl Memory for Engine {
     }
 
     async fn change_project(&self, change: ProjectChange) -> Result<()> {
-        self.write(async |write| projects::change_project(write, change).await)
+        self.write(async |tx| projects::change_project(tx, change).await)
             .await
     }
 }

@@ -5,6 +5,8 @@ use crate::base::Result;
 use crate::config::Home;
 use crate::model::{Member, Remote, RemoteInfo, Token};
 use crate::ops::tokens;
+#[cfg(feature = "http")]
+use crate::sync::over_http;
 use crate::sync::{Connect, Links};
 
 impl Engine {
@@ -15,7 +17,7 @@ impl Engine {
 
     /// Every token.
     pub async fn tokens(&self) -> Result<Vec<Token>> {
-        tokens::tokens(self.db()).await
+        tokens::list_tokens(self.db()).await
     }
 
     /// Revokes the token with this id, or every token of the member of this name. Returns how many.
@@ -32,7 +34,7 @@ impl Engine {
     /// The token is kept in a private file in `home`.
     #[cfg(feature = "http")]
     pub async fn add_remote(&self, remote: Remote, token: &str, home: &Home) -> Result<()> {
-        self.add_remote_through(remote, token, home, &crate::sync::over_http)
+        self.add_remote_through(remote, token, home, &over_http)
             .await
     }
 
@@ -45,20 +47,19 @@ impl Engine {
         home: &Home,
         connect: &Connect<'_>,
     ) -> Result<()> {
-        self.parts
-            .links
+        self.links()
             .add(self.db(), &self.scope, remote, token, home, connect)
             .await
     }
 
     /// Unlinks the scope's project. Its copies of the team's records stay.
     pub async fn remove_remote(&self, home: &Home) -> Result<()> {
-        self.parts.links.remove(self.db(), &self.scope, home).await
+        self.links().remove(self.db(), &self.scope, home).await
     }
 
     /// Whether any project is linked.
     pub async fn has_remotes(&self) -> bool {
-        Links::any(self.db()).await
+        Links::exist(self.db()).await
     }
 
     /// Every link.
@@ -70,12 +71,12 @@ impl Engine {
     /// here.
     #[cfg(feature = "http")]
     pub async fn sync(&self, home: &Home) -> Result<()> {
-        self.sync_through(home, &crate::sync::over_http).await
+        self.sync_through(home, &over_http).await
     }
 
     /// The same, for servers that `connect` opens.
     #[doc(hidden)]
     pub async fn sync_through(&self, home: &Home, connect: &Connect<'_>) -> Result<()> {
-        self.parts.links.sync(self.db(), home, connect).await
+        self.links().sync(self.db(), home, connect).await
     }
 }

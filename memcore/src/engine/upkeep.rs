@@ -7,7 +7,7 @@ use super::Engine;
 use crate::base::Result;
 use crate::distil::Distilling;
 use crate::model::{Record, Recover, Retention};
-use crate::ops::{backup, clones, restore, retention, search, sweep};
+use crate::ops::{backup, clones, retention, search, sweep};
 
 impl Engine {
     /// Loads the model and indexes the scope's projects, so that the first search need not.
@@ -15,8 +15,8 @@ impl Engine {
         search::warm(self.db(), self.embedding(), &self.scope).await
     }
 
-    /// Starts on the vector of a query that is about to come. The built-in embedder keeps its last
-    /// one.
+    /// Starts to embed a query that is about to come. The built-in embedder keeps the vector of its
+    /// last query.
     pub fn prefetch_query(&self, query: &str) {
         search::prefetch_query(self.embedding(), query);
     }
@@ -62,13 +62,13 @@ impl Engine {
     /// Makes the store what it was when the backup was taken, ids included, except that the records
     /// and projects which were forgotten since stay forgotten. Returns the number of records.
     pub async fn restore(&self, path: &Path) -> Result<usize> {
-        restore::restore(self.db(), path).await
+        backup::restore(self.db(), path).await
     }
 
     /// Takes back from a backup records that were forgotten since, and the text that their erasure
     /// cut from others. Nothing else changes. Returns the records.
     pub async fn recover(&self, request: Recover) -> Result<Vec<Record>> {
-        restore::recover(self.db(), request).await
+        backup::recover(self.db(), request).await
     }
 
     /// Starts or stops queueing what is captured for a model, and answering questions with it.

@@ -10,7 +10,31 @@ use crate::policy::quote::Quoted;
 use crate::policy::{quote, supersession};
 
 /// How many of the latest turns a quote is looked for in.
-const RECENT_TURNS: usize = 400;
+const MAX_RECENT_TURNS: usize = 400;
+/// How old a prompt may be and still be quoted.
+const MAX_PROMPT_DAYS: i64 = 7;
+
+/// A quote that was found in what the user typed.
+struct Evidence {
+    prompt: Arc<Row>,
+    quoted: Quoted,
+}
+
+impl Evidence {
+    /// Whether the user states what is quoted, rather than asks it or has a script order it for one
+    /// run.
+    fn is_statement(&self) -> bool {
+        if self.quoted.is_question {
+            return false;
+        }
+        let is_scripted = self
+            .prompt
+            .trace
+            .as_ref()
+            .is_some_and(|trace| trace.scripted);
+        !is_scripted || is_explicit(&self.quoted.statement.to_lowercase())
+    }
+}
 
 fn denied(why: &str) -> Error {
     ErrorKind::Denied.error(why).hint(
@@ -18,54 +42,52 @@ fn denied(why: &str) -> Error {
     )
 }
 
-/// Whether the user states what is quoted, rather than asks it or has a script order it for one
-/// run.
-fn is_stated(prompt: &Row, quoted: &Quoted) -> bool {
-    let is_scripted = prompt.trace.as_ref().is_some_and(|trace| trace.scripted);
-    !quoted.is_question && (!is_scripted || is_explicit(&quoted.statement.to_lowercase()))
+fn letters_and_digits(text: &str) -> String {
+    text::folded(text).replace(|c: char| !c.is_alphanumeric(), "")
 }
 
-/// The latest captured prompt of the last week in which the user typed `quote`, and the statement
-/// there.
-async fn find_quote(write: &Transaction<'_>, quote: &str) -> Result<(Arc<Row>, Quoted)> {
-    let own = Vec::from_iter(write.view().await?.own);
-    let letters = |text: &str| text::folded(text).replace(|c: char| !c.is_alphanumeric(), "");
-    let wanted = letters(quote);
-    let catalog = write.db().catalog();
-    let found = catalog
-        .newest(&own, &[Kind::Turn], (write.now() - time::days(7), 0)..)
-        .take(RECENT_TURNS)
-        .filter(|row| row.record.source == Source::User && row.trace.is_some())
-        .filter(|row| letters(&row.record.text).contains(&wanted))
-        .find_map(|row| Some((row.clone(), quote::find(&row.record.text, quote)?)));
-    match found {
-        None => Err(denied(
-            "the user typed the quote in none of their recent prompts",
-        )),
-        Some((_, quoted)) if quoted.drops_negation => {
-            Err(denied("the quote leaves out the user's negation"))
+/// Finds `quote` in the latest recent prompt that has it. Refuses a quote that is in none, or that
+/// leaves out a negation.
+async fn find_quote(tx: &Transaction<'_>, quote: &str) -> Result<Evidence> {
+    let own_project = tx.view().await?.own;
+    let wanted = letters_and_digits(quote);
+    let since = tx.now() - time::days(MAX_PROMPT_DAYS);
+    let catalog = tx.db().catalog();
+    let turns = catalog.newest(own_project.as_slice(), &[Kind::Turn], (since, 0)..);
+    for turn in turns.take(MAX_RECENT_TURNS) {
+        let is_captured_prompt = turn.record.source == Source::User && turn.trace.is_some();
+        if !is_captured_prompt || !letters_and_digits(&turn.record.text).contains(&wanted) {
+            continue;
         }
-        Some(found) => Ok(found),
+        let Some(quoted) = quote::find(&turn.record.text, quote) else {
+            continue;
+        };
+        if quoted.drops_negation {
+            return Err(denied("the quote leaves out the user's negation"));
+        }
+        let prompt = turn.clone();
+        return Ok(Evidence { prompt, quoted });
     }
+    Err(denied(
+        "the user typed the quote in none of their recent prompts",
+    ))
 }
 
 /// Makes an agent's draft the assistant's word, unless it is in the words of the user that it
 /// quotes. Then the user's whole statement is what is kept.
-pub async fn attribute(write: &Transaction<'_>, draft: &mut Draft) -> Result<()> {
-    if !write.scope().agent {
+pub async fn attribute(tx: &Transaction<'_>, draft: &mut Draft) -> Result<()> {
+    if !tx.scope().agent {
         return Ok(());
     }
     draft.speaker = None;
     draft.source = Some(Source::Assistant);
-    if let Some(quote) = draft
-        .quote
-        .as_deref()
-        .filter(|quote| !quote.trim().is_empty())
+    if let Some(quote) = &draft.quote
+        && !quote.trim().is_empty()
     {
-        let (prompt, quoted) = find_quote(write, quote).await?;
-        draft.derived_from.push(prompt.record.id);
-        if is_stated(&prompt, &quoted) && (draft.global || quoted.says(&draft.text)) {
-            draft.text = quoted.statement;
+        let evidence = find_quote(tx, quote).await?;
+        draft.derived_from.push(evidence.prompt.record.id);
+        if evidence.is_statement() && (draft.global || evidence.quoted.says(&draft.text)) {
+            draft.text = evidence.quoted.statement;
             draft.source = Some(Source::User);
             draft.title = None;
         }
@@ -76,32 +98,34 @@ pub async fn attribute(write: &Transaction<'_>, draft: &mut Draft) -> Result<()>
     Ok(())
 }
 
-/// The text that an agent's rewording gives `record`, which becomes the assistant's unless that is
-/// the user's words.
+/// Returns the text that `record` gets when the caller rewords it to `text`. An agent's rewording
+/// makes the record the assistant's, unless it is in the words of the user that it quotes.
 pub async fn attribute_wording(
-    write: &Transaction<'_>,
+    tx: &Transaction<'_>,
     record: &mut Record,
     text: String,
     quote: Option<&str>,
 ) -> Result<String> {
-    if !write.scope().agent || text == record.text {
+    if !tx.scope().agent || text == record.text {
         return Ok(text);
     }
-    if let Some(quote) = quote.filter(|_| record.is_users()) {
-        let (prompt, quoted) = find_quote(write, quote).await?;
-        if is_stated(&prompt, &quoted) && quoted.says(&text) {
-            return Ok(quoted.statement);
+    if let Some(quote) = quote
+        && record.is_users()
+    {
+        let evidence = find_quote(tx, quote).await?;
+        if evidence.is_statement() && evidence.quoted.says(&text) {
+            return Ok(evidence.quoted.statement);
         }
     }
-    disown(write, record)?;
+    attribute_to_assistant(tx, record)?;
     Ok(text)
 }
 
 /// Makes `record` the assistant's word, since an agent has put words of its own in it.
-pub fn disown(write: &Transaction<'_>, record: &mut Record) -> Result<()> {
-    let is_global = write
+pub fn attribute_to_assistant(tx: &Transaction<'_>, record: &mut Record) -> Result<()> {
+    let is_global = tx
         .get(record.id)
-        .is_some_and(|row| write.projects().get(row.project).is_none());
+        .is_some_and(|row| tx.is_global(row.project));
     if is_global && record.is_users() {
         return Err(denied("a global record holds the user's own words"));
     }
@@ -113,22 +137,26 @@ pub fn disown(write: &Transaction<'_>, record: &mut Record) -> Result<()> {
 }
 
 /// Refuses an agent's change to the user's record, unless the user's quoted prompt is about it.
-pub async fn may_change(write: &Transaction<'_>, row: &Row, quote: Option<&str>) -> Result<()> {
+pub async fn check_may_change(tx: &Transaction<'_>, row: &Row, quote: Option<&str>) -> Result<()> {
     let record = &row.record;
-    if !write.scope().agent || !record.is_users() {
+    if !tx.scope().agent || !record.is_users() {
         return Ok(());
     }
     let why = format!("#{} is the user's record", record.id);
-    let (prompt, quoted) = find_quote(write, quote.ok_or_else(|| denied(&why))?).await?;
-    let is_about_it =
-        quote::asks_to_change(&prompt.record.text, &quoted, record.id, &record.content());
+    let Some(quote) = quote else {
+        return Err(denied(&why));
+    };
+    let Evidence { prompt, quoted } = find_quote(tx, quote).await?;
+    let prompt = &prompt.record;
+    let is_about_record =
+        quote::asks_to_change(&prompt.text, &quoted, record.id, &record.content());
     // Neither the prompt that made a record nor an earlier one is a request to change it.
-    let made_it = record.derived_from.contains(&prompt.record.id) || prompt.record.id == record.id;
-    if is_about_it && !made_it && supersession::came_before(record, &prompt.record, write.now()) {
-        Ok(())
-    } else {
-        Err(denied(&format!(
-            "{why}, and the quoted prompt does not ask to change it"
-        )))
+    let made_record = prompt.id == record.id || record.derived_from.contains(&prompt.id);
+    let is_later = supersession::came_before(record, prompt, tx.now());
+    if is_about_record && is_later && !made_record {
+        return Ok(());
     }
+    Err(denied(&format!(
+        "{why}, and the quoted prompt does not ask to change it"
+    )))
 }

@@ -4,30 +4,114 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::base::text;
+use crate::base::text::{self, Term};
 use crate::db::Transaction;
 use crate::model::{Kind, MARKDOWN_KEY, ProjectId, Record, Row, Status};
 use crate::policy::capture::replacement::gist;
 
-type Index = HashMap<text::Term, Vec<Arc<Row>>>;
+/// Rows by a hash of each wording that they have or have had.
+type Index = HashMap<Term, Vec<Arc<Row>>>;
 
 /// Indexes of the rows from before an import, each built when it is first needed.
 #[derive(Default)]
 pub struct Duplicates {
-    by_wording: HashMap<(ProjectId, Timestamp), Index>,
+    /// For the rows of a project that were created at one time, an index by exact text.
+    by_text: HashMap<(ProjectId, Timestamp), Index>,
+    /// For the rows of a project that are of like kinds, an index by gist.
     by_gist: HashMap<(ProjectId, &'static [Kind]), Index>,
 }
 
-fn index(rows: Vec<Arc<Row>>, hash: impl Fn(&str) -> text::Term) -> Index {
-    let entries = rows.iter().flat_map(|row| {
-        row.record
-            .wordings()
-            .map(|wording| (hash(wording), row.clone()))
-    });
-    entries.into_group_map()
+impl Duplicates {
+    /// The stored row that `record` is a copy of. `is_dated` says whether its time was given.
+    pub fn find(
+        &mut self,
+        tx: &Transaction,
+        project: ProjectId,
+        record: &Record,
+        is_dated: bool,
+    ) -> Option<Arc<Row>> {
+        if record.key.is_some() && !is_from_markdown(record) {
+            return None;
+        }
+        if is_dated && let Some(original) = self.find_original(tx, project, record) {
+            return Some(original);
+        }
+        let is_open_todo = record.kind == Kind::Todo && record.status == Status::Active;
+        if record.kind.is_standing() || is_open_todo || is_from_markdown(record) {
+            return self.find_same_statement(tx, project, record);
+        }
+        None
+    }
+
+    /// The row that `record` was exported from: one of the same time and origin that has, or once
+    /// had, its text.
+    fn find_original(
+        &mut self,
+        tx: &Transaction,
+        project: ProjectId,
+        record: &Record,
+    ) -> Option<Arc<Row>> {
+        let index = match self.by_text.entry((project, record.created_at)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let rows = tx.stored_rows_created_at(project, record.created_at);
+                if rows.is_empty() {
+                    return None;
+                }
+                entry.insert(build_index(&rows, text::term))
+            }
+        };
+        let candidates = index.get(&text::term(&record.text))?;
+        candidates
+            .iter()
+            .find(|row| is_original_of(&row.record, record))
+            .cloned()
+    }
+
+    /// The row that says what `record` does, and makes it redundant.
+    fn find_same_statement(
+        &mut self,
+        tx: &Transaction,
+        project: ProjectId,
+        record: &Record,
+    ) -> Option<Arc<Row>> {
+        let kinds = like_kinds(record.kind);
+        let index = self
+            .by_gist
+            .entry((project, kinds))
+            .or_insert_with(|| build_index(&tx.stored_rows_of_kinds(project, kinds), gist_hash));
+        if index.is_empty() {
+            return None;
+        }
+        let candidates = index.get(&gist_hash(&record.text))?;
+        candidates
+            .iter()
+            .find(|row| covers(&row.record, record))
+            .cloned()
+    }
+}
+
+fn build_index(rows: &[Arc<Row>], hash: impl Fn(&str) -> Term) -> Index {
+    let mut index = Index::new();
+    for row in rows {
+        for wording in row.record.wordings() {
+            index.entry(hash(wording)).or_default().push(row.clone());
+        }
+    }
+    index
+}
+
+fn gist_hash(text: &str) -> Term {
+    text::term(&gist(text))
+}
+
+fn is_from_markdown(record: &Record) -> bool {
+    record
+        .key
+        .as_ref()
+        .is_some_and(|key| key.starts_with(MARKDOWN_KEY))
 }
 
 /// The kinds that count as one when a statement is repeated. A published file lists decisions as
@@ -40,90 +124,27 @@ fn like_kinds(kind: Kind) -> &'static [Kind] {
     }
 }
 
-impl Duplicates {
-    /// The stored row that `record` is a copy of. `dated` says whether its time was given.
-    pub fn find(
-        &mut self,
-        write: &Transaction,
-        project: ProjectId,
-        record: &Record,
-        dated: bool,
-    ) -> Option<Arc<Row>> {
-        let from_markdown = record
-            .key
-            .as_ref()
-            .is_some_and(|key| key.starts_with(MARKDOWN_KEY));
-        if record.key.is_some() && !from_markdown {
-            return None;
-        }
-        if dated && let Some(original) = self.exported_from(write, project, record) {
-            return Some(original);
-        }
-        let is_statement = record.kind.is_standing()
-            || record.kind == Kind::Todo && record.status == Status::Active;
-        (is_statement || from_markdown)
-            .then(|| self.saying_the_same(write, project, record, from_markdown))?
-    }
+/// Whether `imported` is an export of `stored`, given that they share a time and a wording.
+fn is_original_of(stored: &Record, imported: &Record) -> bool {
+    let has_same_origin = stored.speaker == imported.speaker && stored.session == imported.session;
+    let has_same_fields = stored.kind == imported.kind && stored.metadata == imported.metadata;
+    let is_changed_since = stored.updated_at > imported.updated_at;
+    has_same_origin && (has_same_fields || is_changed_since)
+}
 
-    /// The row of the same time and origin that has, or once had, this text.
-    fn exported_from(
-        &mut self,
-        write: &Transaction,
-        project: ProjectId,
-        record: &Record,
-    ) -> Option<Arc<Row>> {
-        let by_wording = match self.by_wording.entry((project, record.created_at)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => {
-                let rows = Some(write.created_at(project, record.created_at))
-                    .filter(|rows| !rows.is_empty())?;
-                unknown.insert(index(rows, text::term))
-            }
-        };
-        let is_same = |row: &&Arc<Row>| {
-            let own = &row.record;
-            let was_changed = own.updated_at > record.updated_at;
-            let has_same_fields = own.kind == record.kind && own.metadata == record.metadata;
-            own.speaker == record.speaker
-                && own.session == record.session
-                && (was_changed || has_same_fields)
-        };
-        by_wording
-            .get(&text::term(&record.text))?
-            .iter()
-            .find(is_same)
-            .cloned()
+/// Whether `stored` makes `imported` redundant, given that one of its wordings has the same gist.
+fn covers(stored: &Record, imported: &Record) -> bool {
+    let still_says_it =
+        stored.status == imported.status && gist_hash(&stored.text) == gist_hash(&imported.text);
+    // A Markdown file can be older than the store, so what it says may have been replaced or
+    // reworded since.
+    if !still_says_it && !is_from_markdown(imported) {
+        return false;
     }
-
-    /// The row that says the same. A file can be older than the store, so what it says may have
-    /// been replaced or reworded since.
-    fn saying_the_same(
-        &mut self,
-        write: &Transaction,
-        project: ProjectId,
-        record: &Record,
-        from_markdown: bool,
-    ) -> Option<Arc<Row>> {
-        let kinds = like_kinds(record.kind);
-        let hash = |text: &str| text::term(&gist(text));
-        let by_gist = self.by_gist.entry((project, kinds));
-        let by_gist = by_gist.or_insert_with(|| index(write.of_kinds(project, kinds), hash));
-        if by_gist.is_empty() {
-            return None;
-        }
-        let covers_it = |row: &&Arc<Row>| {
-            let own = &row.record;
-            let holds_alike = own.status == record.status && hash(&own.text) == hash(&record.text);
-            let is_as_strong = !own.candidate && own.is_users()
-                || own.source == record.source && own.candidate == record.candidate;
-            let has_other_heading =
-                own.title.is_some() && record.title.is_some() && own.title != record.title;
-            (from_markdown || holds_alike) && is_as_strong && !has_other_heading
-        };
-        by_gist
-            .get(&hash(&record.text))?
-            .iter()
-            .find(covers_it)
-            .cloned()
-    }
+    let has_full_authority = stored.is_users() && !stored.candidate;
+    let has_same_authority =
+        stored.source == imported.source && stored.candidate == imported.candidate;
+    let has_other_heading =
+        stored.title.is_some() && imported.title.is_some() && stored.title != imported.title;
+    (has_full_authority || has_same_authority) && !has_other_heading
 }

@@ -5,93 +5,94 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::base::{Result, time};
-use crate::db::{Db, time_key};
-use crate::model::{Export, Id, Listing, Record, Row, Scope, Timeline};
+use crate::db::{Catalog, Db, time_key};
+use crate::model::{Export, Filter, Id, Listing, ProjectId, Record, Row, Scope, Timeline};
 
-/// How far a timeline looks for more of a session.
-const TIMELINE_REACH: usize = 5000;
+/// How many records a timeline shows on each side, unless it is told.
+const DEFAULT_NEIGHBOURS: usize = 5;
+/// How many records a timeline looks through on each side for more of a session.
+const MAX_TIMELINE_SCAN: usize = 5000;
 
 pub async fn get(db: &Db, scope: &Scope, ids: &[Id]) -> Result<Vec<Record>> {
     let view = db.view(scope).await?;
     let catalog = db.catalog();
-    ids.iter()
-        .map(|&id| {
-            view.find(id, catalog.rows.get(&id).cloned())
-                .map(|row| catalog.record(&row))
-        })
-        .collect()
+    let mut records = Vec::new();
+    for &id in ids {
+        let row = view.require(id, catalog.rows.get(&id).cloned())?;
+        records.push(catalog.record(&row));
+    }
+    Ok(records)
 }
 
-pub async fn list(
-    db: &Db,
-    scope: &Scope,
-    Listing {
-        filter,
-        limit,
-        offset,
-    }: Listing,
-) -> Result<Vec<Record>> {
-    let (view, now) = (db.view(scope).await?, time::now());
+pub async fn list(db: &Db, scope: &Scope, listing: Listing) -> Result<Vec<Record>> {
+    let view = db.view(scope).await?;
+    let now = time::now();
     let catalog = db.catalog();
-    let rows: Box<dyn Iterator<Item = &Arc<Row>>> = match &filter.key {
-        Some(key) => Box::new(
-            catalog
-                .loaded_projects(&view.projects)
-                .filter_map(|loaded| catalog.rows.get(loaded.keys.get(key)?)),
-        ),
-        None => Box::new(catalog.newest(
-            &view.projects,
-            &filter.kinds,
-            ..(filter.until.unwrap_or(Timestamp::MAX), 0),
-        )),
-    };
-    let rows = rows.filter(|row| filter.matches(&row.record, now) && view.sees(row));
-    Ok(rows
-        .skip(offset)
-        .take(limit.unwrap_or(usize::MAX))
+    let records = candidates(&catalog, &view.projects, &listing.filter)
+        .filter(|row| listing.filter.matches(&row.record, now) && view.sees(row))
+        .skip(listing.offset)
+        .take(listing.limit.unwrap_or(usize::MAX))
         .map(|row| catalog.record(row))
-        .collect())
+        .collect();
+    Ok(records)
 }
 
-pub async fn timeline(
-    db: &Db,
-    scope: &Scope,
-    Timeline { id, before, after }: Timeline,
-) -> Result<Vec<Record>> {
+/// The rows that may match `filter`: those with its key if it names one, or else those of its
+/// kinds, newest first.
+fn candidates<'a>(
+    catalog: &'a Catalog,
+    projects: &'a [ProjectId],
+    filter: &'a Filter,
+) -> Box<dyn Iterator<Item = &'a Arc<Row>> + 'a> {
+    if let Some(key) = &filter.key {
+        let ids = catalog
+            .loaded_projects(projects)
+            .filter_map(move |loaded| loaded.keys.get(key));
+        return Box::new(ids.filter_map(|id| catalog.rows.get(id)));
+    }
+    let until = filter.until.unwrap_or(Timestamp::MAX);
+    Box::new(catalog.newest(projects, &filter.kinds, ..(until, 0)))
+}
+
+/// A record with its neighbours in time, oldest first. If it is from a session, so are they.
+pub async fn timeline(db: &Db, scope: &Scope, request: Timeline) -> Result<Vec<Record>> {
     let view = db.view(scope).await?;
     let catalog = db.catalog();
-    let middle = view.find(id, catalog.rows.get(&id).cloned())?;
-    let (project, session) = ([middle.project], &middle.record.session);
+    let middle = view.require(request.id, catalog.rows.get(&request.id).cloned())?;
+    let projects = [middle.project];
+    let session = &middle.record.session;
     let belongs =
         |row: &&Arc<Row>| view.sees(row) && (session.is_none() || row.record.session == *session);
+    let before = request.before.unwrap_or(DEFAULT_NEIGHBOURS);
+    let after = request.after.unwrap_or(DEFAULT_NEIGHBOURS);
+
     let earlier = catalog
-        .newest(&project, &[], ..time_key(&middle))
-        .take(TIMELINE_REACH)
-        .filter(belongs);
-    let later = catalog
-        .oldest(&project, time_key(&middle))
-        .take(TIMELINE_REACH)
-        .filter(belongs);
-    let mut rows: Vec<_> = earlier.take(before.unwrap_or(5)).collect();
+        .newest(&projects, &[], ..time_key(&middle))
+        .take(MAX_TIMELINE_SCAN)
+        .filter(belongs)
+        .take(before);
+    let middle_and_later = catalog
+        .oldest(&projects, time_key(&middle))
+        .take(MAX_TIMELINE_SCAN)
+        .filter(belongs)
+        .take(after.saturating_add(1));
+    let mut rows: Vec<_> = earlier.collect();
     rows.reverse();
-    rows.extend(later.take(after.unwrap_or(5).saturating_add(1)));
+    rows.extend(middle_and_later);
     Ok(rows.into_iter().map(|row| catalog.record(row)).collect())
 }
 
-pub async fn export(
-    db: &Db,
-    scope: &Scope,
-    Export { after, limit }: Export,
-) -> Result<Vec<Record>> {
+/// One page of the scope's records, in the order of their ids.
+pub async fn export(db: &Db, scope: &Scope, request: Export) -> Result<Vec<Record>> {
     let view = db.view(scope).await?;
     let catalog = db.catalog();
-    let rows = catalog
+    let records = catalog
         .rows
-        .range(after.saturating_add(1)..)
+        .range(request.after.saturating_add(1)..)
         .map(|(_, row)| row)
-        .filter(|row| view.sees(row));
-    Ok(rows
-        .take(limit.unwrap_or(usize::MAX))
+        .filter(|row| view.sees(row))
+        .take(request.limit.unwrap_or(usize::MAX))
         .map(|row| catalog.record(row))
-        .collect())
+        .collect();
+    Ok(records)
 }

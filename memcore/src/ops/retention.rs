@@ -1,4 +1,4 @@
-//! Letting old history go.
+//! Erasing history that is past the limits of retention.
 
 use crate::base::Result;
 use crate::db::{Db, Transaction};
@@ -16,14 +16,20 @@ pub async fn retain(db: &Db, limits: &Retention) -> Result<usize> {
         all: true,
         ..Scope::default()
     };
-    let mut write = Transaction::begin(db, &everything).await?;
-    let now = write.trusted_time().await?;
-    let rows = write.stored(&write.view().await?.projects);
-    let plan = erasure::plan(&rows, erasure::expired(&rows, limits, now));
-    // Nobody asked to be rid of these, so a backup or an export may bring them back.
+    let mut tx = Transaction::begin(db, &everything).await?;
+    let now = tx.trusted_time().await?;
+    let view = tx.view().await?;
+    let rows = tx.stored_rows(&view.projects);
+
+    let expired = erasure::expired(&rows, limits, now);
+    let plan = erasure::plan(&rows, expired);
+
+    // Nobody asked to be rid of these, so only their events get tombstones. A backup or an export
+    // may bring them back.
     for (&id, row) in &plan.erase {
-        write.add_event_tombstone(row)?;
-        write.erase(id);
+        tx.add_event_tombstone(row)?;
+        tx.erase(id);
     }
-    write.commit().await.map(|()| plan.erase.len())
+    tx.commit().await?;
+    Ok(plan.erase.len())
 }

@@ -1,16 +1,21 @@
-//! What needs a person's eye.
+//! Finding the records that a person should look at.
 
 use std::sync::Arc;
+
+use tokio::task::spawn_blocking;
 
 use super::embedding::Embedding;
 use crate::base::{Result, time};
 use crate::db::Db;
-use crate::model::{Concern, Kind, Row, Scope};
+use crate::embed::Scale;
+use crate::git::Folder;
+use crate::model::{Concern, Kind, ProjectId, Row, Scope};
 use crate::policy::review::Review;
 use crate::retrieve::Unit;
 
-/// How many of the newest rules, decisions and notes are looked at.
-const REACH: usize = 1500;
+const REVIEWED_KINDS: [Kind; 3] = [Kind::Rule, Kind::Decision, Kind::Note];
+/// How many of the newest records of those kinds are looked at.
+const MAX_REVIEWED: usize = 1500;
 
 pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec<Concern>> {
     let view = db.view(scope).await?;
@@ -18,47 +23,66 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
     let dimensions = db.dimensions().await?;
     let rows: Vec<_> = db
         .catalog()
-        .newest(
-            &view.projects,
-            &[Kind::Rule, Kind::Decision, Kind::Note],
-            ..,
-        )
+        .newest(&view.projects, &REVIEWED_KINDS, ..)
         .filter(|row| row.record.is_current(now) && view.sees(row))
-        .take(REACH)
+        .take(MAX_REVIEWED)
         .cloned()
         .collect();
     let folder = scope.folder().cloned();
-    let scale = embedding
-        .embedder()
-        .map(|embedder| embedder.scale())
-        .unwrap_or_default();
-    let find = move || {
-        let direction = |row: &Arc<Row>| row.vectors.values().get(..dimensions?).map(Unit::new);
-        let directions: Vec<_> = rows.iter().map(direction).collect();
-        let closeness = |a: usize, b: usize| match (&directions[a], &directions[b]) {
-            (Some(a), Some(b)) => scale.closeness(a.with(b)),
-            _ => 0.0,
-        };
-        let names_missing_file = |row: &Row| {
-            let folder = folder.as_ref().filter(|_| Some(row.project) == view.own);
-            folder.is_some_and(|folder| row.record.files.iter().any(|file| folder.lacks(file)))
-        };
-        Review {
+    let scale = embedding.scale();
+
+    let task = spawn_blocking(move || {
+        let meanings = Meanings::new(&rows, dimensions, scale);
+        let review = Review {
             rows: &rows,
-            closeness: &closeness,
-            names_missing_file: &names_missing_file,
+            closeness: &|a, b| meanings.closeness(a, b),
+            names_missing_file: &|row| names_missing_file(row, view.own, folder.as_ref()),
             now,
-        }
-        .concerns()
-    };
-    let found = tokio::task::spawn_blocking(find).await?;
+        };
+        review.concerns()
+    });
+    let concerns = task.await?;
+
     let catalog = db.catalog();
-    let mut concerns = Vec::new();
-    for (reason, rows) in found {
-        concerns.push(Concern {
-            reason,
-            records: rows.iter().map(|row| catalog.record(row)).collect(),
-        });
+    let concerns = concerns.into_iter().map(|(reason, rows)| Concern {
+        reason,
+        records: rows.iter().map(|row| catalog.record(row)).collect(),
+    });
+    Ok(concerns.collect())
+}
+
+/// The first vector of each row that has one, for comparing rows by meaning.
+struct Meanings {
+    directions: Vec<Option<Unit>>,
+    scale: Scale,
+}
+
+impl Meanings {
+    fn new(rows: &[Arc<Row>], dimensions: Option<usize>, scale: Scale) -> Self {
+        let direction = |row: &Arc<Row>| {
+            let first_vector = row.vectors.values().get(..dimensions?)?;
+            Some(Unit::new(first_vector))
+        };
+        Self {
+            directions: rows.iter().map(direction).collect(),
+            scale,
+        }
     }
-    Ok(concerns)
+
+    /// How close the rows at two positions are. A row without a vector is close to none.
+    fn closeness(&self, a: usize, b: usize) -> f32 {
+        match (&self.directions[a], &self.directions[b]) {
+            (Some(a), Some(b)) => self.scale.closeness(a.with(b)),
+            _ => 0.0,
+        }
+    }
+}
+
+/// Whether `row` names a file that is gone. That is known only for the scope's own project, and
+/// only if the scope has its folder.
+fn names_missing_file(row: &Row, own_project: Option<ProjectId>, folder: Option<&Folder>) -> bool {
+    let Some(folder) = folder else {
+        return false;
+    };
+    Some(row.project) == own_project && row.record.files.iter().any(|file| folder.lacks(file))
 }

@@ -1,19 +1,29 @@
 //! Searching by words and by meaning.
 
+use std::slice;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
+use tokio::time::timeout;
 
-use super::embedding::Embedding;
+use super::embedding::{Embedding, Unsettled};
 use crate::base::{Result, limits, text, time};
 use crate::db::{Db, View};
-use crate::embed::{CHUNK_BYTES, Scale};
+use crate::embed::{CHUNK_BYTES, Embedder, Scale};
 use crate::model::{Floats, Hit, ModelState, Query, Scope, Vectors};
 use crate::retrieve::{Match, Search};
 
-/// `recall` embeds a backlog of up to this many records first, so a caller finds what it just
+const DEFAULT_HITS: usize = 10;
+/// A search first embeds a backlog of up to this many records, so that a caller finds what it just
 /// wrote.
-const SMALL_BACKLOG: usize = 64;
+const MAX_INLINE_BACKLOG: usize = 64;
+
+/// What a search by meaning needs of its query. The default is for a search by words alone.
+#[derive(Default)]
+struct QueryVector {
+    floats: Option<Vec<f32>>,
+    scale: Scale,
+}
 
 pub async fn recall(
     db: &Db,
@@ -24,25 +34,19 @@ pub async fn recall(
     let view = db.view(scope).await?;
     let matches = search(db, embedding, &view, query, None).await?;
     let catalog = db.catalog();
-    let hit = |Match {
-                   row,
-                   score,
-                   relevance,
-                   passage,
-                   signals,
-                   left_out,
-               }| Hit {
-        record: catalog.record(&row),
-        score,
-        relevance,
-        passage,
-        signals,
-        left_out,
-    };
-    Ok(matches.into_iter().map(hit).collect())
+    let hits = matches.into_iter().map(|matched| Hit {
+        record: catalog.record(&matched.row),
+        score: matched.score,
+        relevance: matched.relevance,
+        passage: matched.passage,
+        signals: matched.signals,
+        left_out: matched.left_out,
+    });
+    Ok(hits.collect())
 }
 
-/// Ranks the records of `view`: by meaning too if the model is ready within the query's patience.
+/// Ranks the records of `view` by their words, and by meaning too if the model is ready within the
+/// query's timeout.
 pub async fn search(
     db: &Db,
     embedding: &Embedding,
@@ -50,15 +54,8 @@ pub async fn search(
     query: Query,
     except_session: Option<String>,
 ) -> Result<Vec<Match>> {
-    search_with(
-        db,
-        embedding,
-        view,
-        &query,
-        except_session,
-        query_vector(db, embedding, view, &query),
-    )
-    .await
+    let vector = query_vector(db, embedding, view, &query);
+    search_with(db, embedding, view, &query, except_session, vector).await
 }
 
 /// Ranks the records of `view` by their words alone.
@@ -68,150 +65,157 @@ pub async fn search_words(
     view: &View,
     query: Query,
 ) -> Result<Vec<Match>> {
-    search_with(db, embedding, view, &query, None, async {
-        Ok(Default::default())
-    })
-    .await
+    let no_vector = async { Ok(QueryVector::default()) };
+    search_with(db, embedding, view, &query, None, no_vector).await
 }
 
+/// `vector` is a future so that it runs beside the indexing, and only if there is something to
+/// search.
 async fn search_with(
     db: &Db,
     embedding: &Embedding,
     view: &View,
     query: &Query,
     except_session: Option<String>,
-    vector: impl Future<Output = Result<(Option<Vec<f32>>, Scale)>>,
+    vector: impl Future<Output = Result<QueryVector>>,
 ) -> Result<Vec<Match>> {
-    let limit = query.limit.unwrap_or(10);
+    let limit = query.limit.unwrap_or(DEFAULT_HITS);
     limits::check("hits of one recall", limit, limits::HITS)?;
     limits::check("bytes in a query", query.text.len(), limits::TEXT)?;
-    let zone = view
-        .zone
-        .as_deref()
-        .map_or_else(|| Ok(TimeZone::system()), time::zone)?;
-    if limit == 0
-        || db
-            .catalog()
-            .loaded_projects(&view.projects)
-            .all(|loaded| loaded.tally.records == 0)
-    {
+    let zone = match &view.zone {
+        Some(name) => time::zone(name)?,
+        None => TimeZone::system(),
+    };
+    if limit == 0 || !has_records(db, view) {
         return Ok(Vec::new());
     }
+
     let (indexed, vector) = tokio::join!(db.index(&view.projects), vector);
-    let (floats, scale) = indexed.and(vector)?;
-    let vector = Vectors::quantise(floats.as_slice())?;
-    let (text, filter, now, explain) = (
-        query.text.clone(),
-        query.filter.clone(),
-        query.now,
-        query.explain,
-    );
-    let (projects, now) = (view.projects.clone(), now.unwrap_or_else(time::now));
-    let familiar = embedding
-        .embedder()
-        .is_none_or(|embedder| embedder.knows(&text));
-    let mut matches = db
-        .retriever()
-        .search(Search {
-            projects,
-            text,
-            vector,
-            floats: floats.unwrap_or_default(),
-            scale,
-            familiar,
-            filter,
-            except_session,
-            limit,
-            now,
-            zone,
-            explain,
-        })
-        .await?;
-    matches.retain(|found| view.sees(&found.row));
+    indexed?;
+    let QueryVector { floats, scale } = vector?;
+    let embedder = embedding.embedder();
+    let search = Search {
+        projects: view.projects.clone(),
+        text: query.text.clone(),
+        vector: Vectors::quantise(floats.as_slice())?,
+        floats: floats.unwrap_or_default(),
+        scale,
+        familiar: embedder.is_none_or(|embedder| embedder.knows(&query.text)),
+        filter: query.filter.clone(),
+        except_session,
+        limit,
+        now: query.now.unwrap_or_else(time::now),
+        zone,
+        explain: query.explain,
+    };
+    let mut matches = db.retriever().search(search).await?;
+    matches.retain(|matched| view.sees(&matched.row));
     Ok(matches)
 }
 
+fn has_records(db: &Db, view: &View) -> bool {
+    let catalog = db.catalog();
+    catalog
+        .loaded_projects(&view.projects)
+        .any(|loaded| loaded.tally.records != 0)
+}
+
+/// The caller's own vector, or else the embedder's. If the embedder is not ready in time or fails,
+/// the search goes on without one.
 async fn query_vector(
     db: &Db,
     embedding: &Embedding,
     view: &View,
     query: &Query,
-) -> Result<(Option<Vec<f32>>, Scale)> {
-    if let Some(Floats(vector)) = &query.vector {
-        db.check_dimensions(vector.len()).await?;
-        let scale = embedding.embedder().map(|embedder| embedder.scale());
-        return Ok((Some(vector.clone()), scale.unwrap_or_default()));
+) -> Result<QueryVector> {
+    if let Some(Floats(floats)) = &query.vector {
+        db.check_dimensions(floats.len()).await?;
+        return Ok(QueryVector {
+            floats: Some(floats.clone()),
+            scale: embedding.scale(),
+        });
     }
-    let Some(embedder) = embedding
-        .embedder()
-        .filter(|_| !query.text.trim().is_empty())
-    else {
-        return Ok(Default::default());
+    let Some(embedder) = embedding.embedder() else {
+        return Ok(QueryVector::default());
     };
-    if embedder.state() != ModelState::Ready {
-        let timeout = query.timeout.map_or(Duration::MAX, Duration::from_millis);
-        if !matches!(
-            tokio::time::timeout(timeout, embedder.load()).await,
-            Ok(Ok(()))
-        ) {
-            return Ok(Default::default());
+    if query.text.trim().is_empty() || !wait_until_ready(embedder.as_ref(), query.timeout).await {
+        return Ok(QueryVector::default());
+    }
+    let may_wait = query.timeout != Some(0);
+    if may_wait {
+        embed_small_backlog(db, embedding, view).await;
+    }
+    match embed_query(embedder.as_ref(), &query.text).await {
+        Ok(floats) => Ok(QueryVector {
+            floats: Some(floats),
+            scale: embedder.scale(),
+        }),
+        Err(error) => {
+            db.report(Err(error));
+            Ok(QueryVector::default())
         }
     }
+}
+
+/// Loads the model if need be. Returns false if that fails, or takes longer than the timeout.
+async fn wait_until_ready(embedder: &dyn Embedder, timeout_ms: Option<u64>) -> bool {
+    if embedder.state() == ModelState::Ready {
+        return true;
+    }
+    let limit = timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+    matches!(timeout(limit, embedder.load()).await, Ok(Ok(())))
+}
+
+async fn embed_small_backlog(db: &Db, embedding: &Embedding, view: &View) {
     let backlog: usize = db
         .catalog()
         .loaded_projects(&view.projects)
         .map(|loaded| loaded.backlog.len())
         .sum();
-    if (1..=SMALL_BACKLOG).contains(&backlog) && query.timeout != Some(0) {
-        db.report(
-            embedding
-                .embed_some(db, &view.projects, true)
-                .await
-                .map(drop),
-        );
-    }
-    let checked = |vector| Vectors::quantise(std::slice::from_ref(&vector)).map(|_| vector);
-    match embedder
-        .embed_query(gist_of_query(&query.text))
-        .await
-        .and_then(checked)
-    {
-        Ok(vector) => Ok((Some(vector), embedder.scale())),
-        Err(error) => {
-            db.report(Err(error));
-            Ok(Default::default())
-        }
+    if (1..=MAX_INLINE_BACKLOG).contains(&backlog) {
+        let result = embedding
+            .embed_batch(db, &view.projects, Unsettled::Embed)
+            .await;
+        db.report(result.map(|_| ()));
     }
 }
 
+/// Embeds a query, and refuses a vector that cannot be quantised.
+async fn embed_query(embedder: &dyn Embedder, query: &str) -> Result<Vec<f32>> {
+    let floats = embedder.embed_query(text_to_embed(query)).await?;
+    Vectors::quantise(slice::from_ref(&floats))?;
+    Ok(floats)
+}
+
 /// What is embedded of a query. Around a long paste, the question is at the start or the end.
-fn gist_of_query(query: &str) -> String {
+fn text_to_embed(query: &str) -> String {
     let query = query.trim();
     if query.len() <= CHUNK_BYTES {
         return query.into();
     }
-    format!(
-        "{}\n{}",
-        text::head(query, CHUNK_BYTES / 2),
-        text::tail(query, CHUNK_BYTES / 2)
-    )
+    let start = text::head(query, CHUNK_BYTES / 2);
+    let end = text::tail(query, CHUNK_BYTES / 2);
+    format!("{start}\n{end}")
 }
 
-/// Starts on the vector of a query that is about to come. The built-in embedder keeps its last one.
+/// Starts to embed a query that is about to come. The built-in embedder keeps the vector of its
+/// last query.
 pub fn prefetch_query(embedding: &Embedding, query: &str) {
-    if let Some(embedder) = embedding
-        .embedder()
-        .filter(|embedder| embedder.state() == ModelState::Ready)
-        .cloned()
+    if let Some(embedder) = embedding.embedder()
+        && embedder.state() == ModelState::Ready
     {
-        let query = gist_of_query(query);
-        tokio::spawn(async move { embedder.embed_query(query).await });
+        let embedder = embedder.clone();
+        let text = text_to_embed(query);
+        tokio::spawn(async move { embedder.embed_query(text).await });
     }
 }
 
 /// Loads the model and indexes the scope's projects, so that the first search need not.
 pub async fn warm(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<()> {
-    let index = async { db.index(&db.view(scope).await?.projects).await };
+    let index = async {
+        let view = db.view(scope).await?;
+        db.index(&view.projects).await
+    };
     let (indexed, ()) = tokio::join!(index, embedding.load_model());
     indexed
 }

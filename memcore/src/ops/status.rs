@@ -4,7 +4,7 @@ use super::distil::Distillation;
 use super::embedding::Embedding;
 use crate::base::Result;
 use crate::db::Db;
-use crate::model::{Health, Scope};
+use crate::model::{Health, ProjectInfo, Scope};
 
 pub async fn status(
     db: &Db,
@@ -12,34 +12,40 @@ pub async fn status(
     distillation: &Distillation,
     scope: &Scope,
 ) -> Result<Health> {
-    let project = match db
-        .projects(&Scope {
-            all: false,
-            ..scope.clone()
-        })
-        .await
-    {
-        Ok(mut own) => own.pop(),
-        // A member who asks about all projects need not name one of the token's.
-        Err(_) if scope.all => None,
-        Err(denied) => return Err(denied),
-    };
-    let tallies = db.tallies(scope).await?;
-    let is_local = scope.member.is_none();
-    Ok(Health {
+    let project = describe_own_project(db, scope).await?;
+    let mut records = 0;
+    let mut unembedded = 0;
+    for (_, tally) in db.tallies(scope).await? {
+        records += tally.records as usize;
+        unembedded += tally.unembedded as usize;
+    }
+    let mut health = Health {
         project,
-        records: tallies
-            .iter()
-            .map(|(_, tally)| tally.records as usize)
-            .sum(),
-        unembedded: tallies
-            .iter()
-            .map(|(_, tally)| tally.unembedded as usize)
-            .sum(),
+        records,
+        unembedded,
         unembeddable: embedding.unembeddable_in(db, scope).await?,
         model: embedding.embedder().map(|embedder| embedder.name().into()),
         embedder: embedding.model_state(),
-        distiller: distillation.health(db).await?.filter(|_| is_local),
-        fault: db.fault().filter(|_| is_local),
-    })
+        distiller: distillation.health(db).await?,
+        fault: db.fault(),
+    };
+    // A team member is not told about the server's own background work.
+    if scope.member.is_some() {
+        health.distiller = None;
+        health.fault = None;
+    }
+    Ok(health)
+}
+
+async fn describe_own_project(db: &Db, scope: &Scope) -> Result<Option<ProjectInfo>> {
+    let only_own = Scope {
+        all: false,
+        ..scope.clone()
+    };
+    match db.projects(&only_own).await {
+        Ok(mut projects) => Ok(projects.pop()),
+        // A member who asks about all projects need not name one of the token's.
+        Err(_) if scope.all => Ok(None),
+        Err(error) => Err(error),
+    }
 }

@@ -6,43 +6,63 @@ use serde::Deserialize;
 use super::forget;
 use crate::base::{Result, time};
 use crate::db::{Db, Transaction};
-use crate::model::{Scope, keys};
+use crate::model::{ProjectId, Scope, keys};
 use crate::policy::erasure::{Cascade, Selection};
+
+/// How long a session's state is kept after it was last touched.
+const SESSION_STATE_DAYS: i64 = 60;
 
 /// The part of a session's state that says how old it is.
 #[derive(Deserialize)]
-struct Dated {
+struct SessionAge {
     touched: Timestamp,
 }
 
-/// Erases what agents hid a week ago, and drops the state of sessions that are long over.
+/// Unloads idle projects, drops the state of sessions that are long over, and erases what agents
+/// hid once the time to undo that has passed.
 pub async fn sweep(db: &Db) -> Result<()> {
     db.evict_idle().await?;
     let scope = Scope::default();
-    let hiding = db
-        .tallies(&scope)
-        .await?
+    let tallies = db.tallies(&scope).await?;
+    let projects_with_hidden: Vec<_> = tallies
         .into_iter()
-        .filter(|(_, tally)| tally.hidden > 0);
-    let projects: Vec<_> = hiding.map(|(project, _)| project).collect();
+        .filter(|(_, tally)| tally.hidden > 0)
+        .map(|(project, _)| project)
+        .collect();
     db.catch_up().await?;
-    db.load(&projects).await?;
-    let mut write = Transaction::begin_unchecked(db, &scope).await?;
-    let now = write.trusted_time().await?;
+    db.load(&projects_with_hidden).await?;
+
+    let mut tx = Transaction::begin_unchecked(db, &scope).await?;
+    let now = tx.trusted_time().await?;
+    drop_old_sessions(&mut tx, now).await?;
+    erase_hidden(&mut tx, &projects_with_hidden, now).await?;
+    tx.commit().await
+}
+
+async fn drop_old_sessions(tx: &mut Transaction<'_>, now: Timestamp) -> Result<()> {
     for prefix in [keys::SESSION, keys::DELIVERED] {
-        for (name, state) in db.states::<Dated>(prefix).await? {
-            if state.touched < now - time::days(60) {
-                write.unset(keys::of(prefix, name));
+        for (name, session) in tx.db().states::<SessionAge>(prefix).await? {
+            if session.touched < now - time::days(SESSION_STATE_DAYS) {
+                tx.unset(keys::of(prefix, name));
             }
         }
     }
-    let rows = write.stored(&projects);
-    let due = rows
+    Ok(())
+}
+
+/// Erases the hidden records of these projects that are due.
+async fn erase_hidden(
+    tx: &mut Transaction<'_>,
+    projects: &[ProjectId],
+    now: Timestamp,
+) -> Result<()> {
+    let due = tx
+        .stored_rows(projects)
         .iter()
-        .filter(|row| row.record.erase_at.is_some_and(|at| at <= now));
-    let ids = due.map(|row| row.record.id).collect();
-    forget::erase_selected(&mut write, Selection::new(ids, Cascade::NotUsersWords)).await?;
-    write.commit().await
+        .filter(|row| row.record.erase_at.is_some_and(|erase_at| erase_at <= now))
+        .map(|row| row.record.id)
+        .collect();
+    forget::erase_selected(tx, Selection::new(due, Cascade::NotUsersWords)).await
 }
 
 /// Takes a store's first reading of the clock, which later ones are judged by.
@@ -51,7 +71,7 @@ pub async fn start_clock(db: &Db) -> Result<()> {
         return Ok(());
     }
     let scope = Scope::default();
-    let mut write = Transaction::begin_unchecked(db, &scope).await?;
-    write.trusted_time().await?;
-    write.commit().await
+    let mut tx = Transaction::begin_unchecked(db, &scope).await?;
+    tx.trusted_time().await?;
+    tx.commit().await
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::findings;
+use super::schema;
 use crate::base::{Result, text};
 use crate::config;
 use crate::db::{Db, View};
@@ -14,104 +14,109 @@ use crate::ops::embedding::Embedding;
 use crate::ops::search;
 use crate::policy::context::block::as_data;
 
-/// Bytes of one record, and of one known record.
-const RECORD: usize = 1000;
-const KNOWN: usize = 200;
-const MOST_KNOWN: usize = 8;
-/// About what the instructions and the known records add to each call.
-pub const OVERHEAD: usize = 4000;
+const DEFAULT_PROMPT: &str = include_str!("prompt.txt");
 
-/// A record as the model sees it.
-pub fn line(record: &Record, bytes: usize) -> String {
-    let content = record
-        .content()
-        .split("```")
-        .step_by(2)
-        .join(" [code] ")
-        .replace('\n', " | ");
-    as_data(&format!(
-        "#{} {} ({}): {}",
-        record.id,
-        record.kind,
-        record.source,
-        text::line(&content, bytes)
-    ))
-}
+/// Bytes of all the session's records in one call.
+const CAPACITY: usize = 16_000;
+/// The same for Ollama. Its default context has 4,096 tokens, and it drops the rest unannounced.
+const OLLAMA_CAPACITY: usize = 3000;
+/// About how many bytes the instructions and the known records add to each call.
+pub const CALL_OVERHEAD_BYTES: usize = 4000;
+/// About how many bytes a record's id, kind and source add to its line.
+const LABEL_BYTES: usize = 40;
+const MAX_RECORD_BYTES: usize = 1000;
+const MAX_KNOWN_RECORD_BYTES: usize = 200;
+const MAX_KNOWN_RECORDS: usize = 8;
+/// How much of each record goes into the query for known records.
+const QUERY_BYTES_PER_RECORD: usize = 300;
 
+/// About how many bytes `row` takes in a call.
 pub fn size(row: &Row) -> usize {
-    row.record.text.len().min(RECORD) + 40
+    row.record.text.len().min(MAX_RECORD_BYTES) + LABEL_BYTES
 }
 
-/// Bytes of all the records of a call. Ollama's default context has 4,096 tokens, and it drops the
-/// rest unannounced.
+/// How many bytes of a session's records one call takes.
 pub fn capacity(settings: &config::Distiller) -> usize {
     if settings.provider == "ollama" {
-        3000
+        OLLAMA_CAPACITY
     } else {
-        16_000
+        CAPACITY
     }
 }
 
-/// How many of `rows` fit in one call.
-pub fn fitting(rows: &[Arc<Row>], settings: &config::Distiller) -> usize {
-    let mut total = 0;
-    rows.iter()
-        .take_while_inclusive(|row| {
-            total += size(row);
-            total < capacity(settings)
-        })
-        .count()
+/// How many of the first `rows` go in one call. The row that fills the call is included.
+pub fn count_fitting(rows: &[Arc<Row>], settings: &config::Distiller) -> usize {
+    let mut bytes = 0;
+    for (index, row) in rows.iter().enumerate() {
+        bytes += size(row);
+        if bytes >= capacity(settings) {
+            return index + 1;
+        }
+    }
+    rows.len()
 }
 
 pub struct Batch {
+    /// The session's records. There is at least one.
     pub rows: Vec<Arc<Row>>,
+    /// The rules, decisions and notes that bear on them.
     pub known: Vec<Arc<Row>>,
 }
 
 impl Batch {
+    /// Looks up the known records for `rows`, which must not be empty.
     pub async fn gather(db: &Db, embedding: &Embedding, rows: Vec<Arc<Row>>) -> Result<Self> {
         let text = rows
             .iter()
-            .map(|row| text::head(&row.record.text, 300))
+            .map(|row| text::head(&row.record.text, QUERY_BYTES_PER_RECORD))
             .join("\n");
-        let filter = Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]);
         let query = Query {
             text,
-            filter,
-            limit: Some(MOST_KNOWN),
+            filter: Filter::kinds(&[Kind::Rule, Kind::Decision, Kind::Note]),
+            limit: Some(MAX_KNOWN_RECORDS),
             timeout: Some(0),
             ..Query::default()
         };
-        let known = search::search(db, embedding, &View::of(rows[0].project), query, None)
-            .await?
-            .into_iter()
-            .map(|found| found.row);
-        Ok(Self {
-            known: known.collect(),
-            rows,
-        })
+        let view = View::of(rows[0].project);
+        let matches = search::search(db, embedding, &view, query, None).await?;
+        let known = matches.into_iter().map(|matched| matched.row).collect();
+        Ok(Self { rows, known })
     }
 
     pub fn prompt(&self, settings: &config::Distiller) -> Prompt {
-        let lines =
-            |rows: &[Arc<Row>], bytes| rows.iter().map(|row| line(&row.record, bytes)).join("\n");
         let template = if settings.prompt.is_empty() {
-            include_str!("prompt.txt")
+            DEFAULT_PROMPT
         } else {
             &settings.prompt
         };
-        let schema = findings::schema();
+        let schema = schema::findings();
         let system = template
             .replace("{language}", settings.language())
             .replace("{schema}", &schema.to_string());
+        let known = lines(&self.known, MAX_KNOWN_RECORD_BYTES);
+        let session = lines(&self.rows, MAX_RECORD_BYTES);
         Prompt {
             system,
-            input: format!(
-                "Known already:\n{}\n\nThe session:\n{}",
-                lines(&self.known, KNOWN),
-                lines(&self.rows, RECORD)
-            ),
+            input: format!("Known already:\n{known}\n\nThe session:\n{session}"),
             schema,
         }
     }
+}
+
+fn lines(rows: &[Arc<Row>], max_bytes: usize) -> String {
+    rows.iter()
+        .map(|row| line(&row.record, max_bytes))
+        .join("\n")
+}
+
+/// A record as the model sees it: on one line, and without its blocks of code.
+fn line(record: &Record, max_bytes: usize) -> String {
+    let content = record.content();
+    // Every second piece is inside a code fence.
+    let prose = content.split("```").step_by(2).join(" [code] ");
+    let text = text::line(&prose.replace('\n', " | "), max_bytes);
+    let Record {
+        id, kind, source, ..
+    } = record;
+    as_data(&format!("#{id} {kind} ({source}): {text}"))
 }

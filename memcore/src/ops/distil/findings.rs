@@ -1,38 +1,26 @@
-//! What the model says it found, and how much of that is believed.
+//! What the model says it found, and storing the part of that which its sources back.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::batch::Batch;
+use super::schema::{CONCEPTS, TYPES};
 use crate::base::text;
 use crate::db::Transaction;
-use crate::model::{DISTILLED, Id, Kind, Record, Row, Source};
+use crate::model::{DISTILLED, Id, Kind, ProjectId, Record, Row, Source};
 use crate::ops::write;
-use crate::policy::check::admit;
-use crate::policy::{quote, supersession};
+use crate::policy::{check, quote, supersession};
 
-const TYPES: [&str; 6] = [
-    "bugfix",
-    "feature",
-    "refactor",
-    "change",
-    "discovery",
-    "decision",
-];
-const CONCEPTS: [&str; 6] = [
-    "how-it-works",
-    "why-it-exists",
-    "problem-solution",
-    "gotcha",
-    "pattern",
-    "trade-off",
-];
-/// Entries of one kind, and facts of one entry, that are taken from an answer.
-const MOST: usize = 12;
+/// How many items are taken from any list in an answer: observations, rules, facts or files.
+const MAX_ITEMS: usize = 12;
+const MAX_TITLE_BYTES: usize = 160;
+const MAX_FACT_BYTES: usize = 500;
+const MAX_SUMMARY_BYTES: usize = 1500;
 
+/// The model's answer for a batch.
 #[derive(Deserialize)]
 pub struct Findings {
     observations: Vec<Observation>,
@@ -62,192 +50,180 @@ struct Rule {
     replaces: Vec<Id>,
 }
 
-/// An object in the strict form that providers ask for: every field required, and no others.
-pub fn object(fields: Value) -> Value {
-    let required: Vec<_> = fields
-        .as_object()
-        .into_iter()
-        .flat_map(|fields| fields.keys())
-        .collect();
-    json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
-}
-
-pub fn list(of: Value) -> Value {
-    json!({"type": "array", "items": of})
-}
-
-pub fn schema() -> Value {
-    let (string, ids) = (json!({"type": "string"}), list(json!({"type": "integer"})));
-    let one_of = |words: [&str; 6]| json!({"type": "string", "enum": words});
-    let observation = json!({
-        "title": string, "type": one_of(TYPES), "facts": list(string.clone()), "concepts": list(one_of(CONCEPTS)),
-        "files": list(string.clone()), "sources": ids, "replaces": ids,
-    });
-    let rule = json!({"quote": string, "sources": ids, "replaces": ids});
-    object(
-        json!({"observations": list(object(observation)), "rules": list(object(rule)), "summary": string}),
-    )
-}
-
 impl Findings {
     /// Stores what is backed by the batch's records, and drops the rest.
-    pub fn store(self, write: &mut Transaction, batch: &Batch) {
-        let cited = |ids: &[Id]| {
-            batch
-                .rows
-                .iter()
-                .filter(|row| ids.contains(&row.record.id))
-                .collect::<Vec<_>>()
-        };
-        for Observation {
-            title,
-            r#type,
-            facts,
-            concepts,
-            files,
-            sources,
-            replaces,
-        } in self.observations.into_iter().take(MOST)
-        {
-            let facts = facts
-                .iter()
-                .take(MOST)
-                .map(|fact| format!("- {}", text::line(fact, 500)))
-                .join("\n");
-            let title = text::line(&title, 160);
-            let tags = [r#type]
-                .into_iter()
-                .chain(concepts)
-                .filter(|tag| TYPES.contains(&tag.as_str()) || CONCEPTS.contains(&tag.as_str()));
-            let tags: Vec<_> = tags.unique().collect();
-            let seen = |file: &String| {
-                !file.is_empty()
-                    && batch.rows.iter().any(|row| {
-                        row.record.files.contains(file) || row.record.text.contains(file)
-                    })
-            };
-            let record = Record {
-                kind: if tags.iter().any(|tag| tag == "decision") {
-                    Kind::Decision
-                } else {
-                    Kind::Note
-                },
-                source: Source::Assistant,
-                text: if facts.is_empty() {
-                    title.clone()
-                } else {
-                    facts
-                },
-                title: Some(title),
-                files: files.into_iter().filter(seen).take(MOST).collect(),
-                tags,
-                ..Record::default()
-            };
-            add(write, batch, record, &cited(&sources), &replaces);
+    pub fn store(self, tx: &mut Transaction, batch: &Batch) {
+        for observation in self.observations.iter().take(MAX_ITEMS) {
+            observation.store(tx, batch);
         }
-        for Rule {
-            quote,
-            sources,
-            replaces,
-        } in self.rules.into_iter().take(MOST)
-        {
-            let is_typed = |row: &&Arc<Row>| {
-                let is_scripted = row.trace.as_ref().is_some_and(|trace| trace.scripted);
-                row.record.kind == Kind::Turn && row.record.source == Source::User && !is_scripted
-            };
-            let mut prompts = cited(&sources).into_iter().filter(is_typed);
-            let found = prompts.find_map(|row| Some((row, quote::find(&row.record.text, &quote)?)));
-            // The whole statement is kept, since a part could have lost its "not".
-            if let Some((prompt, quoted)) = found.filter(|(_, quoted)| !quoted.is_question) {
-                let candidate = write.needs_confirming(prompt.record.created_at);
-                let rule = Record {
-                    kind: Kind::Rule,
-                    text: quoted.statement,
-                    candidate,
-                    ..Record::default()
-                };
-                add(write, batch, rule, &[prompt], &replaces);
-            }
+        for rule in self.rules.iter().take(MAX_ITEMS) {
+            rule.store(tx, batch);
         }
-        if let Some(summary) = self.summary {
+        if let Some(summary) = &self.summary {
             let record = Record {
                 kind: Kind::Summary,
                 source: Source::Assistant,
-                text: text::line(&summary, 1500),
+                text: text::line(summary, MAX_SUMMARY_BYTES),
                 ..Record::default()
             };
-            add(
-                write,
-                batch,
-                record,
-                &batch.rows.iter().collect::<Vec<_>>(),
-                &[],
-            );
+            let sources: Vec<_> = batch.rows.iter().collect();
+            add(tx, record, &sources);
         }
     }
 }
 
-fn add(
-    write: &mut Transaction,
-    batch: &Batch,
-    mut record: Record,
-    sources: &[&Arc<Row>],
-    replaces: &[Id],
-) {
-    let Some(latest) = sources.iter().max_by_key(|row| row.record.created_at) else {
-        return;
-    };
-    (record.created_at, record.updated_at) = (latest.record.created_at, write.now());
-    record.session.clone_from(&latest.record.session);
+impl Observation {
+    fn store(&self, tx: &mut Transaction, batch: &Batch) {
+        let sources = cited_rows(batch, &self.sources);
+        if let Some(new) = add(tx, self.to_record(batch), &sources) {
+            retire_replaced(tx, batch, &new.record, &self.replaces);
+        }
+    }
+
+    /// A note or a decision, without the tags that are unknown and the files that the batch does
+    /// not name.
+    fn to_record(&self, batch: &Batch) -> Record {
+        let title = text::line(&self.title, MAX_TITLE_BYTES);
+        let facts = self
+            .facts
+            .iter()
+            .take(MAX_ITEMS)
+            .map(|fact| format!("- {}", text::line(fact, MAX_FACT_BYTES)))
+            .join("\n");
+        let tags: Vec<String> = [&self.r#type]
+            .into_iter()
+            .chain(&self.concepts)
+            .filter(|tag| TYPES.contains(&tag.as_str()) || CONCEPTS.contains(&tag.as_str()))
+            .unique()
+            .cloned()
+            .collect();
+        let files = self.files.iter().filter(|file| names_file(batch, file));
+        let is_decision = tags.iter().any(|tag| tag == "decision");
+        Record {
+            kind: if is_decision {
+                Kind::Decision
+            } else {
+                Kind::Note
+            },
+            source: Source::Assistant,
+            text: if facts.is_empty() {
+                title.clone()
+            } else {
+                facts
+            },
+            title: Some(title),
+            files: files.take(MAX_ITEMS).cloned().collect(),
+            tags,
+            ..Record::default()
+        }
+    }
+}
+
+impl Rule {
+    /// Stores the rule as the user's, if a prompt that it cites states what it quotes.
+    fn store(&self, tx: &mut Transaction, batch: &Batch) {
+        let first_match = cited_rows(batch, &self.sources)
+            .into_iter()
+            .filter(|row| is_typed_prompt(row))
+            .find_map(|prompt| Some((prompt, quote::find(&prompt.record.text, &self.quote)?)));
+        let Some((prompt, quoted)) = first_match else {
+            return;
+        };
+        if quoted.is_question {
+            return;
+        }
+        let record = Record {
+            kind: Kind::Rule,
+            // The whole statement is kept, since a part could have lost its "not".
+            text: quoted.statement,
+            candidate: tx.needs_confirming(prompt.record.created_at),
+            ..Record::default()
+        };
+        if let Some(new) = add(tx, record, &[prompt]) {
+            retire_replaced(tx, batch, &new.record, &self.replaces);
+        }
+    }
+}
+
+/// The batch's rows that have these ids.
+fn cited_rows<'a>(batch: &'a Batch, ids: &[Id]) -> Vec<&'a Arc<Row>> {
+    let rows = batch.rows.iter();
+    rows.filter(|row| ids.contains(&row.record.id)).collect()
+}
+
+/// Whether one of the batch's records lists `file`, or has it in its text.
+fn names_file(batch: &Batch, file: &String) -> bool {
+    let mut records = batch.rows.iter().map(|row| &row.record);
+    !file.is_empty()
+        && records.any(|record| record.files.contains(file) || record.text.contains(file))
+}
+
+/// Whether `row` is a prompt that the user typed, and not one that a script sent.
+fn is_typed_prompt(row: &Row) -> bool {
+    let is_scripted = row.trace.as_ref().is_some_and(|trace| trace.scripted);
+    row.record.kind == Kind::Turn && row.record.source == Source::User && !is_scripted
+}
+
+/// Adds `record` as drawn from `sources`, and returns the row that holds it. A record that has no
+/// source, or that may not be stored, is dropped.
+fn add(tx: &mut Transaction, mut record: Record, sources: &[&Arc<Row>]) -> Option<Arc<Row>> {
+    let latest = sources.iter().max_by_key(|row| row.record.created_at)?;
+    record.created_at = latest.record.created_at;
+    record.updated_at = tx.now();
+    record.session = latest.record.session.clone();
     record.derived_from = sources.iter().map(|row| row.record.id).collect();
     record.metadata.insert(DISTILLED.into(), true.into());
-    // Capture may have found the same rule in the same turn, and it may since have been replaced.
-    let found = |own: &Arc<Row>| {
-        own.record
-            .derived_from
-            .iter()
-            .any(|id| record.derived_from.contains(id))
-            && record.text.contains(&own.record.text)
-    };
-    let repeated = (record.kind == Kind::Rule)
-        .then(|| {
-            write
-                .of_kinds(latest.project, &[Kind::Rule, Kind::Decision])
-                .into_iter()
-                .find(found)
-        })
-        .flatten();
-    if admit(&mut record, write.scope()).is_err() {
-        return;
+
+    let captured = find_captured_rule(tx, latest.project, &record);
+    check::admit(&mut record, tx.scope()).ok()?;
+    if captured.is_some() {
+        return captured;
     }
     let row = Row {
         project: latest.project,
         record,
         ..Row::default()
     };
-    let new = repeated.unwrap_or_else(|| {
-        if row.record.kind == Kind::Rule {
-            write::declare(write, row).row
-        } else {
-            write.add(row)
-        }
-    });
-    for old in batch
-        .known
-        .iter()
-        .map(|old| old.record.id)
-        .filter(|id| replaces.contains(id) && *id != new.record.id)
-    {
-        // Only the user's own words replace the user's.
-        let may = |old: &Arc<Row>| {
-            let is_users = old.record.is_users() || old.record.pinned;
-            old.record.is_current(write.now())
-                && supersession::came_before(&old.record, &new.record, write.now())
-                && !new.record.candidate
-                && (!is_users || new.record.source == Source::User)
-        };
-        if let Some(old) = write.get(old).filter(may) {
-            write::retire(write, &old, new.record.id);
+    if row.record.kind == Kind::Rule {
+        Some(write::declare(tx, row).row)
+    } else {
+        Some(tx.add(row))
+    }
+}
+
+/// If `record` is a rule that capture has already found in the same turn, the row that capture
+/// made. That may since have been replaced.
+fn find_captured_rule(tx: &Transaction, project: ProjectId, record: &Record) -> Option<Arc<Row>> {
+    if record.kind != Kind::Rule {
+        return None;
+    }
+    let statements = tx.stored_rows_of_kinds(project, &[Kind::Rule, Kind::Decision]);
+    statements.into_iter().find(|stored| {
+        let sources = &stored.record.derived_from;
+        let shares_source = sources.iter().any(|id| record.derived_from.contains(id));
+        shares_source && record.text.contains(&stored.record.text)
+    })
+}
+
+/// Retires the known records that the model says `new` replaces, where it may replace them.
+fn retire_replaced(tx: &mut Transaction, batch: &Batch, new: &Record, replaces: &[Id]) {
+    for known in &batch.known {
+        let id = known.record.id;
+        if replaces.contains(&id)
+            && id != new.id
+            && let Some(old) = tx.get(id)
+            && may_replace(new, &old.record, tx.now())
+        {
+            write::retire(tx, &old, new.id);
         }
     }
+}
+
+fn may_replace(new: &Record, old: &Record, now: Timestamp) -> bool {
+    // Only the user's own words replace the user's.
+    let is_protected = old.is_users() || old.pinned;
+    if is_protected && new.source != Source::User {
+        return false;
+    }
+    !new.candidate && old.is_current(now) && supersession::came_before(old, new, now)
 }

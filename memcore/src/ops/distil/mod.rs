@@ -4,8 +4,18 @@ mod ask;
 mod batch;
 mod findings;
 mod queue;
+mod schema;
 mod spending;
+mod worker;
 
 pub use self::ask::ask;
-pub use self::queue::{Distillation, enqueue, request};
-pub(crate) use self::spending::Ledger;
+pub use self::queue::{enqueue, request};
+pub use self::spending::Ledger;
+pub use self::worker::Distillation;
+use crate::base::{Error, ErrorKind};
+
+fn no_distiller() -> Error {
+    ErrorKind::Invalid
+        .error("no distiller is set up")
+        .hint("see `memcore distil setup --help`")
+}

@@ -1,9 +1,10 @@
-//! Counting calls against the daily cap, and leaving a failing provider alone for a while.
+//! Counting calls against the daily cap, and backing off from a provider that fails.
 
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{ErrorKind, Result, time};
@@ -12,18 +13,29 @@ use crate::distil::{Completion, Distilling, Failure, Prompt};
 use crate::model::{Scope, Spent, keys};
 
 const DAYS_KEPT: usize = 90;
-const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
+/// The wait after a first failure. Each further one in a row multiplies it by [`BACKOFF_FACTOR`].
+const FIRST_BACKOFF_SECONDS: i64 = 2;
+const BACKOFF_FACTOR: i64 = 4;
+/// Keeps the multiplication from overflowing.
+const MAX_BACKOFF_STEPS: u32 = 8;
+const MAX_BACKOFF: SignedDuration = SignedDuration::from_hours(1);
+/// The wait after the provider has refused the login.
+const DENIED_BACKOFF: SignedDuration = SignedDuration::from_mins(15);
+/// The longest wait that a provider can ask for: a day.
+const MAX_RETRY_AFTER_SECONDS: u64 = 86_400;
+
+/// What the distiller has spent, and how its last calls went.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Ledger {
+pub struct Ledger {
     pub days: BTreeMap<Date, Spent>,
     pub last_success: Option<Timestamp>,
     pub last_error: Option<String>,
     /// Calls in a row that did not succeed.
     failures: u32,
     /// No call is made before this.
-    pub resting_until: Timestamp,
+    resting_until: Timestamp,
 }
 
 impl Ledger {
@@ -31,106 +43,124 @@ impl Ledger {
         Ok(db.state(keys::SPENDING).await?.unwrap_or_default())
     }
 
-    pub fn today(&self) -> Spent {
-        self.days
-            .get(&time::day(time::now()))
-            .copied()
-            .unwrap_or_default()
-    }
-
-    /// Whether calls are to wait. No wait is longer than a day, unless the clock has been set back.
-    pub fn is_resting(&self, now: Timestamp) -> bool {
-        now < self.resting_until && self.resting_until <= now + time::days(1)
-    }
-
+    /// Changes the stored ledger in a transaction of its own. Nothing is stored if `change` fails.
     pub async fn change(db: &Db, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let scope = Scope::default();
-        let mut write = Transaction::begin_unchecked(db, &scope).await?;
-        let mut ledger: Self = write.state(keys::SPENDING).await?.unwrap_or_default();
+        let mut tx = Transaction::begin_unchecked(db, &scope).await?;
+        let mut ledger: Self = tx.state(keys::SPENDING).await?.unwrap_or_default();
         change(&mut ledger)?;
         while ledger.days.len() > DAYS_KEPT {
             ledger.days.pop_first();
         }
-        write.set(keys::SPENDING.into(), &ledger)?;
-        write.commit().await
+        tx.set(keys::SPENDING.into(), &ledger)?;
+        tx.commit().await
+    }
+
+    pub fn today(&self) -> Spent {
+        let today = time::day(time::now());
+        self.days.get(&today).copied().unwrap_or_default()
+    }
+
+    /// Whether calls are to wait. A wait that ends more than a day ahead is ignored, since it shows
+    /// that the clock has been set back.
+    pub fn is_backing_off(&self, now: Timestamp) -> bool {
+        now < self.resting_until && self.resting_until <= now + time::days(1)
     }
 
     /// Forgets a run of failures, as when the user asks for a try or changes the settings.
-    pub fn wake(&mut self) {
-        (self.failures, self.resting_until) = Default::default();
+    pub fn reset_backoff(&mut self) {
+        self.failures = 0;
+        self.resting_until = Timestamp::default();
     }
+
+    /// Counts one call, or refuses it if the day's cap is reached.
+    fn count_call(&mut self, day: Date, cap: u64) -> Result<()> {
+        let spent = self.days.entry(day).or_default();
+        spent.calls += 1;
+        if spent.calls > cap {
+            return Err(ErrorKind::Limit
+                .error(format!("today's {cap} calls to the model are used up"))
+                .hint("raise daily_calls in config.toml"));
+        }
+        Ok(())
+    }
+
+    fn count_tokens(&mut self, day: Date, tokens: u64) {
+        let spent = self.days.entry(day).or_default();
+        spent.tokens = spent.tokens.saturating_add(tokens);
+    }
+
+    fn note_success(&mut self) {
+        self.last_success = Some(time::now());
+        self.last_error = None;
+        self.failures = 0;
+    }
+
+    fn note_failure(&mut self, failure: &Failure) {
+        self.resting_until = time::now() + backoff(failure, self.failures);
+        self.last_error = Some(failure.error.explained());
+        self.failures += 1;
+    }
+}
+
+/// How long to wait after `failure`: at least as long as the provider asked.
+fn backoff(failure: &Failure, earlier_failures: u32) -> SignedDuration {
+    let wait = if failure.error.kind == ErrorKind::Denied {
+        DENIED_BACKOFF
+    } else {
+        let growth = BACKOFF_FACTOR.pow(earlier_failures.min(MAX_BACKOFF_STEPS));
+        SignedDuration::from_secs(FIRST_BACKOFF_SECONDS * growth).min(MAX_BACKOFF)
+    };
+    let asked_seconds = failure.retry_after.unwrap_or_default().as_secs();
+    let asked = SignedDuration::from_secs(asked_seconds.min(MAX_RETRY_AFTER_SECONDS) as i64);
+    wait.max(asked)
 }
 
 /// Calls the model within the cap, and reads its answer. The call is counted first, so that a
 /// process which dies during it cannot spend without end.
-pub async fn call<T: serde::de::DeserializeOwned>(
+pub async fn call<T: DeserializeOwned>(
     db: &Db,
     distilling: &Distilling,
     prompt: Prompt,
 ) -> Result<T> {
     let today = time::day(time::now());
-    let count = |ledger: &mut Ledger| {
-        let (spent, cap) = (
-            ledger.days.entry(today).or_default(),
-            distilling.settings.daily_calls,
-        );
-        spent.calls += 1;
-        let error = || {
-            ErrorKind::Limit
-                .error(format!("today's {cap} calls to the model are used up"))
-                .hint("raise daily_calls in config.toml")
-        };
-        if spent.calls > cap {
-            Err(error())
-        } else {
-            Ok(())
+    let cap = distilling.settings.daily_calls;
+    Ledger::change(db, |ledger| ledger.count_call(today, cap)).await?;
+
+    let mut tokens_spent = 0;
+    let result = match distilling.model.complete(prompt).await {
+        Ok(Completion { text, tokens }) => {
+            tokens_spent = tokens;
+            parse(&text).map_err(Failure::from)
         }
+        Err(failure) => Err(failure),
     };
-    Ledger::change(db, count).await?;
-    let (result, tokens) = match distilling.model.complete(prompt).await {
-        Ok(Completion { text, tokens }) => (parse(&text).map_err(Failure::from), tokens),
-        Err(failure) => (Err(failure), 0),
-    };
-    let note = |ledger: &mut Ledger| {
-        let spent = ledger.days.entry(today).or_default();
-        spent.tokens = spent.tokens.saturating_add(tokens);
-        match &result {
-            Ok(_) => {
-                (ledger.last_success, ledger.last_error, ledger.failures) =
-                    (Some(time::now()), None, 0)
-            }
-            Err(Failure { error, retry_after }) => {
-                let backoff = SignedDuration::from_secs(if error.kind == ErrorKind::Denied {
-                    900
-                } else {
-                    2 * 4i64.pow(ledger.failures.min(8))
-                });
-                let asked = retry_after
-                    .map(|wait| SignedDuration::from_secs(wait.as_secs().min(86_400) as i64));
-                ledger.resting_until =
-                    time::now() + backoff.min(LONGEST_WAIT).max(asked.unwrap_or_default());
-                (ledger.last_error, ledger.failures) =
-                    (Some(error.explained()), ledger.failures + 1);
-            }
+
+    let failure = result.as_ref().err();
+    Ledger::change(db, |ledger| {
+        ledger.count_tokens(today, tokens_spent);
+        match failure {
+            None => ledger.note_success(),
+            Some(failure) => ledger.note_failure(failure),
         }
         Ok(())
-    };
-    Ledger::change(db, note).await?;
+    })
+    .await?;
     result.map_err(|failure| failure.error)
 }
 
+fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
+    // The parser's own message is dropped, since it could quote the answer, and so a record.
+    let parsed = find_json_object(answer).and_then(|json| serde_json::from_str(json).ok());
+    parsed.ok_or_else(|| {
+        ErrorKind::Invalid.error("the model did not answer with the JSON that was asked for")
+    })
+}
+
 /// The JSON object in a model's answer, which may stand in a code fence or after its reasoning.
-fn parse<T: serde::de::DeserializeOwned>(answer: &str) -> crate::base::Result<T> {
-    let answer = answer.rsplit("</think>").next().unwrap_or(answer);
-    let object = answer
-        .find('{')
-        .zip(answer.rfind('}'))
-        .and_then(|(start, end)| answer.get(start..=end));
-    // The parser's message could quote the answer, and so a record.
-    object
-        .and_then(|json| serde_json::from_str(json).ok())
-        .ok_or_else(|| {
-            crate::base::ErrorKind::Invalid
-                .error("the model did not answer with the JSON that was asked for")
-        })
+fn find_json_object(answer: &str) -> Option<&str> {
+    let after_reasoning = answer.rsplit("</think>").next().unwrap_or(answer);
+    let start = after_reasoning.find('{')?;
+    let end = after_reasoning.rfind('}')?;
+    after_reasoning.get(start..=end)
 }
