@@ -3,7 +3,7 @@
 use memcore::store::MemoryStore;
 use memcore::{Draft, Engine, Folder, Kind, Memory};
 
-use crate::documents;
+use crate::documents::{published, sheet};
 use crate::sources::markdown;
 
 #[path = "../../tests/splices.rs"]
@@ -21,8 +21,8 @@ async fn any_markdown_is_taken_or_refused() {
         let memory = engine.project(&(round / 10).to_string());
         let written = memory.remember(Draft::new(Kind::Rule, rule)).await;
         let records = Vec::from_iter(written.map(|written| written.record));
-        let _ = documents::edits(&records, &document);
-        let _ = documents::published(&document, &records);
+        let _ = sheet::edits(&records, &document);
+        let _ = published::with_block(&document, &records);
         std::fs::write(&file, &document).unwrap();
         markdown::read(&file, &Folder::of(folder.path())).unwrap();
     }

@@ -1,295 +1,347 @@
-//! One run of a hook: keep the event, and if the moment allows, fetch context in time.
+//! One run of a hook: read the payload, record its events, fetch context, and reply.
 
+use std::io::{Read, Write, stdin, stdout};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{panic, process, thread};
 
+use jiff::Timestamp;
 use memcore::capture::{Event, What};
-use memcore::context::{ContextRequest, Moment};
+use memcore::context::{Block, ContextRequest, Moment};
 use memcore::distil::OWN_CALL;
 use memcore::internal::client::inbox::InboxEntry;
-use memcore::internal::client::{EventFilter, FAULT, inbox, log};
+use memcore::internal::client::{EventFilter, inbox, log};
 use memcore::internal::env::variable;
-use memcore::internal::{files, text};
-use memcore::{Client, Error, ErrorKind, Home, Memory, Result, Workspace};
-use serde::{Deserialize, Serialize};
+use memcore::internal::{files, limits};
+use memcore::{Client, Error, Memory, Result, Scope, Workspace};
+use serde_json::{Value, json};
+use tokio::runtime::Builder;
+use tokio::time::timeout;
 
-use crate::hosts::{Hook, Host};
+use crate::hosts::{self, Hook, Host, Reply};
+use crate::notice::{self, Failure};
+
+/// The event that `doctor` sends, which a hook answers and does not record.
+pub const PROBE: &str = "MemcoreDoctor";
 
 /// How long a hook waits for the service.
-const DEADLINE: Duration = Duration::from_millis(800);
-/// A service that is late this many times in a row is stuck, and not just starting.
-const LATE_TIMES: u32 = 3;
-/// The event that `doctor` sends, which a hook answers and does not record.
-pub(crate) const PROBE: &str = "MemcoreDoctor";
+const SERVICE_TIMEOUT: Duration = Duration::from_millis(800);
+/// A hook exits after this long, whatever holds it up.
+const MAX_LIFETIME: Duration = Duration::from_millis(950);
+const WATCHDOG_STACK_BYTES: usize = 64 << 10;
 
-/// Why a hook has no context to give.
-enum Failure {
-    /// The service did not answer before the deadline.
-    Late,
-    Other(Error),
-}
+/// Handles the payload that `host` writes to standard input. It never fails.
+pub fn run(host: &Host) {
+    panic::set_hook(Box::new(|_| process::exit(0)));
+    start_watchdog();
 
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Other(error.into())
-    }
-}
+    let Some(mut hook) = receive(host) else {
+        return;
+    };
+    let Some(location) = Location::of(&hook) else {
+        return;
+    };
 
-impl Failure {
-    fn error(&self) -> Error {
-        match self {
-            Self::Late => ErrorKind::Unavailable
-                .error("the service did not answer in time")
-                .hint("run `memcore doctor`"),
-            Self::Other(error) => error.clone(),
+    let mut inbox_file = None;
+    let context = match record_events(&location, &mut hook) {
+        Ok(recorded) => {
+            inbox_file = recorded.inbox_file.clone();
+            fetch_context(&location, &hook, recorded)
         }
-    }
+        Err(error) => Err(Failure::Other(error)),
+    };
+    let notice = notice_for_user(&location, &hook, context.as_ref().err());
+    reply(&hook, context.unwrap_or_default(), notice);
 
-    /// How many hooks in a row must meet it before the user is told.
-    fn times_before_notice(&self) -> u32 {
-        match self {
-            Self::Late => LATE_TIMES,
-            Self::Other(_) => 1,
-        }
+    // This waits for the disk, so it comes after the reply.
+    if let Some(file) = inbox_file {
+        sync_inbox_file(&file);
     }
 }
 
-/// Handles one payload of `host`, and gives `print` the reply if there is one. It never fails.
-pub fn run(host: &Host, payload: &[u8], print: impl FnOnce(String)) {
-    let mut posted = None;
-    if let Some(reply) = answer(host, payload, &mut posted) {
-        print(reply);
-    }
-    // This waits for the disk, so it comes after the reply. Often the service has taken the file by
-    // now.
-    if let Some(file) = posted
-        && files::sync(&file).is_ok()
-    {
-        let _ = file.parent().map(files::sync);
-    }
+fn start_watchdog() {
+    let watchdog = thread::Builder::new().stack_size(WATCHDOG_STACK_BYTES);
+    let _ = watchdog.spawn(|| {
+        thread::sleep(MAX_LIFETIME);
+        // Taking the lock first keeps a reply from being cut in half.
+        let _stdout = stdout().lock();
+        process::exit(0)
+    });
 }
 
-/// The reply to a payload. `posted` gets the file that its events were put in.
-fn answer(host: &Host, payload: &[u8], posted: &mut Option<PathBuf>) -> Option<String> {
-    let at = jiff::Timestamp::now();
-    let payload = crate::hosts::parse(payload).filter(|_| variable(OWN_CALL).is_none())?;
+/// Reads and decodes the payload. Returns `None` if there is nothing more to do about it.
+fn receive(host: &Host) -> Option<Hook> {
+    let mut input = Vec::new();
+    let _ = stdin().take(limits::LINE as u64).read_to_end(&mut input);
+    let received_at = Timestamp::now();
+    let payload = hosts::parse_json(&input)?;
+
+    let is_distillers_session = variable(OWN_CALL).is_some();
+    if is_distillers_session {
+        return None;
+    }
     if payload["hook_event_name"] == PROBE {
-        return Workspace::of(".".as_ref())
-            .ok()
-            .map(|_| serde_json::json!({"result": memcore::VERSION}).to_string());
+        answer_probe();
+        return None;
     }
-    let mut hook = host.decode(&payload)?;
-    hook.events.iter_mut().for_each(|event| event.at = Some(at));
-    let path = hook
-        .folder
-        .clone()
-        .or_else(|| std::env::current_dir().ok())?;
-    let (workspace, broken) = match Workspace::of(&path) {
-        Ok(workspace) => (workspace, None),
-        Err(error) => (Workspace::without_settings(&path).ok()?, Some(error)),
-    };
-    let reply = hook.reply;
-    let moment = hook.moment;
-    let result = handle(&workspace, &path, hook, broken.is_some(), posted);
-    let notice = match (moment, broken) {
-        // Nothing is captured until the settings are mended, so each session hears of it.
-        (Some(moment), Some(error)) => notice(&workspace.home, Some(&error.clone().into()), moment)
-            .or_else(|| (moment == Moment::Start).then(|| worded(&error))),
-        (Some(moment), None) if !workspace.excluded => {
-            notice(&workspace.home, result.as_ref().err(), moment)
-        }
-        _ => None,
-    };
-    let context = result.ok().filter(|context| !context.is_empty());
-    (context.is_some() || notice.is_some()).then(|| reply(&payload, context, notice).to_string())
+    let mut hook = host.decode(payload)?;
+    for event in &mut hook.events {
+        event.at = Some(received_at);
+    }
+    Some(hook)
 }
 
-/// Returns the context, which may be empty. `unchecked` says that the settings could not be read.
-fn handle(
-    workspace: &Workspace,
-    path: &Path,
-    hook: Hook,
-    unchecked: bool,
-    posted: &mut Option<PathBuf>,
-) -> Result<String, Failure> {
-    let (scope, home) = (workspace.scope(), &workspace.home);
-    let entry = |event: &str, outcome: &str| log::Entry::new(&scope, &hook.session, event, outcome);
-    if workspace.excluded {
-        let entries = hook.events.iter().map(|event| {
-            log::Entry::new(
-                &scope,
-                "",
-                event.what.name(),
-                "dropped: the project is excluded",
-            )
-        });
-        log::append(home, &entries.collect::<Vec<_>>());
-        return Ok(String::new());
+/// Tells `doctor` that the hook works, unless the settings cannot be read.
+fn answer_probe() {
+    if Workspace::of(Path::new(".")).is_ok() {
+        print(&json!({"result": memcore::VERSION}));
     }
-    let (mut event_filter, mut events, mut dropped) = (
-        EventFilter::open(workspace, &hook.session)?,
-        Vec::new(),
-        Vec::new(),
-    );
-    for mut event in hook.events.iter().cloned() {
-        match event_filter.pass(&mut event) {
-            Ok(()) => events.push(event),
-            Err(reason) => dropped.push(entry(event.what.name(), reason)),
+}
+
+/// Where a hook runs, and the settings that apply there.
+struct Location {
+    folder: PathBuf,
+    workspace: Workspace,
+    scope: Scope,
+    /// Why the settings could not be read.
+    settings_error: Option<Error>,
+}
+
+impl Location {
+    fn of(hook: &Hook) -> Option<Self> {
+        let folder = match &hook.folder {
+            Some(folder) => folder.clone(),
+            None => std::env::current_dir().ok()?,
+        };
+        let (workspace, settings_error) = match Workspace::of(&folder) {
+            Ok(workspace) => (workspace, None),
+            Err(error) => (Workspace::without_settings(&folder).ok()?, Some(error)),
+        };
+        let scope = workspace.scope();
+        Some(Self {
+            folder,
+            workspace,
+            scope,
+            settings_error,
+        })
+    }
+
+    fn log_entry(&self, session: &str, event: &str, outcome: &str) -> log::Entry {
+        log::Entry::new(&self.scope, session, event, outcome)
+    }
+
+    /// Puts events in the service's inbox.
+    fn post(&self, events: Vec<Event>, unchecked: Option<PathBuf>) -> Result<Recorded> {
+        let entry = InboxEntry {
+            scope: self.scope.clone(),
+            events,
+            unchecked,
+        };
+        let inbox_file = inbox::post(&self.workspace.home, &entry)?;
+        Ok(Recorded {
+            events: entry.events,
+            inbox_file: Some(inbox_file),
+        })
+    }
+}
+
+/// What became of a hook's events.
+#[derive(Default)]
+struct Recorded {
+    /// The events that passed the filter, reduced to what may be kept.
+    events: Vec<Event>,
+    /// The file of the inbox that holds them, if they were posted.
+    inbox_file: Option<PathBuf>,
+}
+
+/// Takes the events out of `hook`, filters them, and posts what is left to the service's inbox.
+fn record_events(location: &Location, hook: &mut Hook) -> Result<Recorded> {
+    let events = std::mem::take(&mut hook.events);
+    if location.workspace.excluded {
+        log_excluded(location, &events);
+        return Ok(Recorded::default());
+    }
+    let events = filter_events(location, &hook.session, events)?;
+    if events.is_empty() || hook.is_preview {
+        return Ok(Recorded {
+            events,
+            inbox_file: None,
+        });
+    }
+    // Without settings, the service is left to check later whether the folder is excluded.
+    let mut unchecked = None;
+    if location.settings_error.is_some() {
+        unchecked = Some(location.folder.clone());
+    }
+    location.post(events, unchecked)
+}
+
+fn log_excluded(location: &Location, events: &[Event]) {
+    let outcome = "dropped: the project is excluded";
+    let entries: Vec<_> = events
+        .iter()
+        .map(|event| location.log_entry("", event.what.name(), outcome))
+        .collect();
+    log::append(&location.workspace.home, &entries);
+}
+
+/// Reduces the events to what may be kept, and logs those that are dropped.
+fn filter_events(location: &Location, session: &str, events: Vec<Event>) -> Result<Vec<Event>> {
+    let placeholders: Vec<_> = events.iter().filter_map(private_placeholder).collect();
+    let mut filter = EventFilter::open(&location.workspace, session)?;
+    let mut kept = Vec::new();
+    let mut dropped = Vec::new();
+    for mut event in events {
+        match filter.pass(&mut event) {
+            Ok(()) => kept.push(event),
+            Err(reason) => dropped.push(location.log_entry(session, event.what.name(), reason)),
         }
     }
-    if let Err(error) = event_filter.close() {
-        hide_turn_in_store(workspace, &hook)?;
-        return Err(error.into());
+    if let Err(error) = filter.close() {
+        // Later hooks cannot learn from the session's file whether this turn is private, so the
+        // service is told that it is.
+        if !placeholders.is_empty() {
+            location.post(placeholders, None)?;
+        }
+        return Err(error);
     }
-    log::append(home, &dropped);
-    let request = hook
-        .moment
-        .filter(|_| !workspace.main.is_paused())
-        .and_then(|moment| request(workspace, &hook, moment, &events));
-    let posts = !events.is_empty() && !hook.is_preview;
-    if posts {
-        let posting = InboxEntry {
-            scope: scope.clone(),
-            events,
-            unchecked: unchecked.then(|| path.into()),
-        };
-        *posted = Some(inbox::post(home, &posting)?);
+    log::append(&location.workspace.home, &dropped);
+    Ok(kept)
+}
+
+/// If `event` is a prompt: the same prompt, with an empty private span in place of its text.
+fn private_placeholder(event: &Event) -> Option<Event> {
+    if !matches!(event.what, What::Prompt { .. }) {
+        return None;
     }
-    if unchecked {
+    // The fields are copied one by one, because the text can be tens of megabytes.
+    Some(Event {
+        what: What::Prompt {
+            text: "<private></private>".into(),
+        },
+        session: event.session.clone(),
+        turn: event.turn.clone(),
+        id: event.id.clone(),
+        at: event.at,
+        host: event.host.clone(),
+        imported: event.imported,
+        author: event.author,
+    })
+}
+
+/// Returns the context for the agent, which may be empty.
+fn fetch_context(location: &Location, hook: &Hook, recorded: Recorded) -> Result<String, Failure> {
+    let workspace = &location.workspace;
+    if workspace.excluded || location.settings_error.is_some() {
         return Ok(String::new());
     }
-    let Some(request) = request else {
-        if posts {
-            Client::nudge(home)?;
+    let Some(request) = context_request(workspace, hook, recorded.events) else {
+        // Without a request, the service would not know that events wait.
+        if recorded.inbox_file.is_some() {
+            Client::nudge(&workspace.home)?;
         }
         return Ok(String::new());
     };
     let moment = serde_json::to_value(request.moment)?;
-    let fetch = async {
-        let client = Client::local(home)?.with_scope(scope.clone());
-        match tokio::time::timeout(DEADLINE, client.context(request)).await {
-            Ok(block) => Ok(block?),
-            Err(_) => Err(Failure::Late),
-        }
-    };
-    let block = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(fetch);
-    let (outcome, ids) = block.as_ref().map_or_else(
-        |failure| (format!("nothing: {}", failure.error()), Vec::new()),
-        |block| (block.reason.clone(), block.ids.clone()),
-    );
-    log::append(
-        home,
-        &[log::Entry {
-            ids,
-            ..entry(
-                &format!("context at {}", moment.as_str().unwrap_or_default()),
-                &outcome,
-            )
-        }],
-    );
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let block = runtime.block_on(ask_service(location, request));
+    log_context(location, hook, moment.as_str().unwrap_or_default(), &block);
     Ok(block?.text)
 }
 
-/// Tells the service that a prompt was private, for when later hooks cannot learn that from its
-/// file.
-fn hide_turn_in_store(workspace: &Workspace, hook: &Hook) -> Result<()> {
-    let prompts = hook
-        .events
-        .iter()
-        .filter(|event| matches!(event.what, What::Prompt { .. }));
-    let blank = |event: &Event| Event {
-        what: What::Prompt {
-            text: "<private></private>".into(),
-        },
-        ..event.clone()
-    };
-    let events: Vec<_> = prompts.map(blank).collect();
-    if !events.is_empty() {
-        inbox::post(
-            &workspace.home,
-            &InboxEntry {
-                scope: workspace.scope(),
-                events,
-                unchecked: None,
-            },
-        )?;
-    }
-    Ok(())
-}
-
-/// What to ask for, in the words that passed the gate. `None` if those are not there.
-fn request(
+/// What to ask the service for, if anything. `events` are those that passed the filter.
+fn context_request(
     workspace: &Workspace,
     hook: &Hook,
-    moment: Moment,
-    events: &[Event],
+    events: Vec<Event>,
 ) -> Option<ContextRequest> {
-    let about = events.iter().find_map(|event| match &event.what {
-        What::Prompt { text } => Some((moment, text)),
-        What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
-        What::Command { output, .. } if !output.is_empty() => Some((Moment::Failure, output)),
-        _ => None,
-    });
+    let moment = hook.moment?;
+    if workspace.main.is_paused() {
+        return None;
+    }
     let (moment, text) = match moment {
         Moment::Start | Moment::Compacted | Moment::Subagent => (moment, String::new()),
-        _ => about.map(|(moment, text)| (moment, text.clone()))?,
+        _ => events
+            .into_iter()
+            .find_map(|event| subject_of(event, moment))?,
     };
-    let instructions = Some(hook.instructions.iter().map(|&file| file.into()).collect());
     Some(ContextRequest {
         moment: Some(moment),
         text,
         session: Some(hook.session.clone()),
-        instructions,
+        instructions: Some(hook.instructions.iter().map(|&file| file.into()).collect()),
+        // A hook cannot wait for the model to load.
         timeout: Some(0),
         ..workspace.config.context.request()
     })
 }
 
-/// The fault that hooks last met.
-#[derive(Default, Serialize, Deserialize)]
-struct Met {
-    fault: String,
-    times: u32,
+/// The moment that an event stands for, and the text to find context for.
+fn subject_of(event: Event, hook_moment: Moment) -> Option<(Moment, String)> {
+    match event.what {
+        What::Prompt { text } => Some((hook_moment, text)),
+        What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
+        What::Command { output, .. } if !output.is_empty() => Some((Moment::Failure, output)),
+        _ => None,
+    }
 }
 
-/// What to tell the user: a lasting fault, once. Where that cannot be noted, once a session.
-fn notice(home: &Home, failure: Option<&Failure>, moment: Moment) -> Option<String> {
-    let read = |name| text::read_file(&home.join(name)).ok().flatten();
-    let of_service = read(FAULT)
-        .and_then(|json| serde_json::from_str::<Error>(&json).ok())
-        .map(Failure::Other);
-    let file = home.join("hook.fault");
-    let Some(failure) = failure.or(of_service.as_ref()) else {
-        return files::remove(&file).ok().and(None);
-    };
-    let error = failure.error();
-    let fault = text::digest(&[&error.message]);
-    let met = read("hook.fault")
-        .and_then(|json| serde_json::from_str::<Met>(&json).ok())
-        .filter(|met| met.fault == fault)
-        .unwrap_or_default();
-    let due = failure.times_before_notice();
-    let unnoted = met.times < due
-        && files::replace(
-            &file,
-            &serde_json::to_vec(&Met {
-                fault,
-                times: met.times + 1,
-            })
-            .ok()?,
-        )
-        .is_err();
-    let tells = if unnoted {
-        moment == Moment::Start
-    } else {
-        met.times + 1 == due
-    };
-    tells.then(|| worded(&error))
+async fn ask_service(location: &Location, request: ContextRequest) -> Result<Block, Failure> {
+    let client = Client::local(&location.workspace.home)?.with_scope(location.scope.clone());
+    match timeout(SERVICE_TIMEOUT, client.context(request)).await {
+        Ok(block) => Ok(block?),
+        Err(_) => Err(Failure::Timeout),
+    }
 }
 
-fn worded(error: &Error) -> String {
-    format!("memcore: {}", error.explained())
+fn log_context(location: &Location, hook: &Hook, moment: &str, block: &Result<Block, Failure>) {
+    let (outcome, ids) = match block {
+        Ok(block) => (block.reason.clone(), block.ids.clone()),
+        Err(failure) => (format!("nothing: {}", failure.error()), Vec::new()),
+    };
+    let event = format!("context at {moment}");
+    let mut entry = location.log_entry(&hook.session, &event, &outcome);
+    entry.ids = ids;
+    log::append(&location.workspace.home, &[entry]);
+}
+
+/// What to tell the user, if anything. Only a hook that may give context gives a notice.
+fn notice_for_user(location: &Location, hook: &Hook, failure: Option<&Failure>) -> Option<String> {
+    let moment = hook.moment?;
+    let workspace = &location.workspace;
+    if let Some(error) = &location.settings_error {
+        return notice::about_settings(&workspace.home, error, moment);
+    }
+    if workspace.excluded {
+        return None;
+    }
+    notice::about_fault(&workspace.home, failure, moment)
+}
+
+/// Prints the reply, unless there is nothing to say.
+fn reply(hook: &Hook, context: String, notice: Option<String>) {
+    if context.is_empty() && notice.is_none() {
+        return;
+    }
+    let reply = Reply {
+        event_name: &hook.event_name,
+        context,
+        notice,
+    };
+    print(&(hook.encode_reply)(reply));
+}
+
+fn print(reply: &Value) {
+    // Formatted straight into stdout, a long reply would take many small writes.
+    let line = reply.to_string();
+    let _ = writeln!(stdout().lock(), "{line}");
+}
+
+/// Makes the posted events durable. Often the service has taken their file already.
+fn sync_inbox_file(file: &Path) {
+    if files::sync(file).is_ok()
+        && let Some(inbox) = file.parent()
+    {
+        let _ = files::sync(inbox);
+    }
 }

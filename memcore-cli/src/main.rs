@@ -8,77 +8,78 @@ mod fuzz;
 mod hook;
 mod hosts;
 mod install;
+mod invocation;
+mod notice;
 mod output;
-mod session;
+mod progress;
 mod sources;
 
-use std::io::{Read, Write};
+use std::ffi::OsString;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Parser;
+use memcore::Result;
+use memcore::internal::text;
+use tokio::runtime::Builder;
 
+use self::arguments::Arguments;
 use self::hosts::Host;
 
-/// A hook is gone by now, whatever holds it up.
-const HOOK_LIFETIME: Duration = Duration::from_millis(950);
+/// How many words at the start of a malformed command line are searched for `hook`.
+const MAX_WORDS_TO_HOOK: usize = 3;
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    // Before any parsing: to a host, a usage error's exit code means "block the user's prompt".
-    if words.first().is_some_and(|word| word == "hook")
-        && !words.iter().any(|word| word == "--help" || word == "-h")
-    {
-        hook(
-            words
-                .get(1)
-                .and_then(|name| Host::named(name.to_str()?).ok()),
-        );
+    // Hooks come before any parsing, because a host takes the exit code of a usage error to mean
+    // "block the user's prompt".
+    if is_hook_call(&words) {
+        if let Some(host) = hook_host(&words) {
+            hook::run(host);
+        }
         return ExitCode::SUCCESS;
     }
-    let arguments = match arguments::Arguments::try_parse() {
+    let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(usage) => {
-            let _ = usage.print();
-            return ExitCode::from(u8::from(
-                usage.use_stderr() && !words.iter().take(3).any(|word| word == "hook"),
-            ));
-        }
+        Err(usage) => return print_usage(&usage, &words),
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let Err(error) = runtime
-        .map_err(Into::into)
-        .and_then(|runtime| runtime.block_on(commands::run(arguments)))
-    else {
+    let Err(error) = run_command(arguments) else {
         return ExitCode::SUCCESS;
     };
-    eprintln!(
-        "error: {}",
-        memcore::internal::text::printable(&error.message)
-    );
-    error
-        .hint
-        .iter()
-        .for_each(|hint| eprintln!("  hint: {hint}"));
+    eprintln!("error: {}", text::printable(&error.message));
+    if let Some(hint) = &error.hint {
+        eprintln!("  hint: {hint}");
+    }
     ExitCode::FAILURE
 }
 
-fn hook(host: Option<&Host>) {
-    let Some(host) = host else { return };
-    std::panic::set_hook(Box::new(|_| std::process::exit(0)));
-    let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(|| {
-        std::thread::sleep(HOOK_LIFETIME);
-        // With the lock, so that no reply is cut in half.
-        let _output = std::io::stdout().lock();
-        std::process::exit(0)
-    });
-    let mut payload = Vec::new();
-    let _ = std::io::stdin()
-        .take(memcore::internal::limits::LINE as u64)
-        .read_to_end(&mut payload);
-    hook::run(host, &payload, |reply| {
-        let _ = writeln!(std::io::stdout().lock(), "{reply}");
-    });
+fn is_hook_call(words: &[OsString]) -> bool {
+    let starts_with_hook = words.first().is_some_and(|word| word == "hook");
+    let wants_help = words.iter().any(|word| word == "--help" || word == "-h");
+    starts_with_hook && !wants_help
+}
+
+/// The host that `memcore hook HOST` names.
+fn hook_host(words: &[OsString]) -> Option<&'static Host> {
+    let name = words.get(1)?.to_str()?;
+    Host::named(name).ok()
+}
+
+/// Prints help, the version or a usage error. What may be a host's call of a hook never fails.
+fn print_usage(usage: &clap::Error, words: &[OsString]) -> ExitCode {
+    let _ = usage.print();
+    let is_error = usage.use_stderr();
+    let may_be_hook = words
+        .iter()
+        .take(MAX_WORDS_TO_HOOK)
+        .any(|word| word == "hook");
+    if is_error && !may_be_hook {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
+}
+
+fn run_command(arguments: Arguments) -> Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(commands::run(arguments))
 }

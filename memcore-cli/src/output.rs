@@ -1,115 +1,133 @@
-//! Talking to the terminal: data on stdout, and questions and progress on stderr.
+//! Talking to the terminal: data goes to stdout, and questions go to stderr.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use memcore::internal::{text, time};
-use memcore::{ErrorKind, Record, Result};
+use memcore::{Error, ErrorKind, Record, Result};
 
-/// Prints a line of data. A reader that has left, such as `head`, ends the program quietly.
-pub fn say(line: impl Display) {
-    raw(text::printable(&line.to_string()));
+/// How much of a record stands for it in a list.
+pub const MAX_HEADLINE_BYTES: usize = 160;
+/// How much of a record's text is shown where the user compares wordings.
+pub const MAX_WORDING_BYTES: usize = 400;
+
+/// Prints a line of data, made safe for a terminal.
+pub fn print_line(line: impl Display) {
+    print_raw(text::printable(&line.to_string()));
 }
 
-/// The same, for text that is escaped already.
-pub fn raw(line: impl Display) {
-    if let Err(error) = writeln!(std::io::stdout(), "{line}") {
-        quit(&error);
+/// Prints a line of data that is escaped already.
+pub fn print_raw(line: impl Display) {
+    if let Err(error) = writeln!(io::stdout(), "{line}") {
+        exit_on_write_error(&error);
     }
 }
 
-/// Ends the program over output that cannot be written.
-fn quit(error: &std::io::Error) -> ! {
-    if error.kind() == std::io::ErrorKind::BrokenPipe {
+/// Ends the program. If the reader has left, as `head` does, it ends quietly.
+fn exit_on_write_error(error: &io::Error) -> ! {
+    if error.kind() == io::ErrorKind::BrokenPipe {
         std::process::exit(0);
     }
     eprintln!("error: {error}");
     std::process::exit(1)
 }
 
-/// Standard output, for data that a library writes.
+/// Standard output, for data that a library writes. A failure ends the program.
 pub struct Stdout;
 
 impl Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        std::io::stdout().write(bytes).map_err(|error| quit(&error))
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout()
+            .write(bytes)
+            .map_err(|error| exit_on_write_error(&error))
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
-        std::io::stdout().flush().map_err(|error| quit(&error))
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout()
+            .flush()
+            .map_err(|error| exit_on_write_error(&error))
     }
+}
+
+/// Whether a record's line names its project. A global record is marked either way.
+#[derive(Clone, Copy)]
+pub enum ProjectName {
+    Shown,
+    Hidden,
 }
 
 /// A record on one line, with `text` standing for it.
-pub fn line(record: &Record, text: &str, with_project: bool) -> String {
-    let project = match &record.project {
-        Some(name) if with_project => format!(" · {name}"),
-        Some(_) => String::new(),
-        None => " · global".into(),
+pub fn record_line(record: &Record, text: &str, project_name: ProjectName) -> String {
+    let label = record.label(time::now());
+    let pinned = if record.pinned { " · pinned" } else { "" };
+    let project = match (&record.project, project_name) {
+        (Some(name), ProjectName::Shown) => format!(" · {name}"),
+        (Some(_), ProjectName::Hidden) => String::new(),
+        (None, _) => " · global".into(),
     };
-    format!(
-        "{}{}{project}: {text}",
-        record.label(time::now()),
-        if record.pinned { " · pinned" } else { "" }
-    )
+    format!("{label}{pinned}{project}: {text}")
 }
 
-/// A record in full.
-pub fn whole(record: &Record) -> String {
+/// A record with all of its fields and its whole text.
+pub fn record_in_full(record: &Record) -> String {
+    let label = record.label(time::now());
     let facts: String = record
         .facts()
         .iter()
         .map(|(name, value)| format!("  {name}: {value}\n"))
         .collect();
-    format!(
-        "{}\n{facts}\n{}",
-        record.label(time::now()),
-        record.content()
-    )
+    format!("{label}\n{facts}\n{}", record.content())
 }
 
 pub fn is_interactive() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks for a line. `None` at the end of the input.
-pub fn prompt(question: &str) -> Result<Option<String>> {
-    eprint!("{question} ");
-    let mut answer = String::new();
-    Ok((std::io::stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_owned()))
+/// What Enter alone means as the answer to a question.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DefaultAnswer {
+    Yes,
+    No,
 }
 
-/// Asks yes or no. Enter gives `usual`, and the end of the input gives no.
-pub fn ask(question: &str, usual: bool) -> Result<bool> {
-    let answer = prompt(&format!(
-        "{question} {}",
-        if usual { "[Y/n]" } else { "[y/N]" }
-    ))?;
-    Ok(answer.is_some_and(|answer| {
-        if answer.is_empty() {
-            usual
-        } else {
-            answer.starts_with(['y', 'Y'])
-        }
-    }))
+/// Asks for a yes or a no. The end of the input counts as no.
+pub fn ask(question: &str, default: DefaultAnswer) -> Result<bool> {
+    let choices = match default {
+        DefaultAnswer::Yes => "[Y/n]",
+        DefaultAnswer::No => "[y/N]",
+    };
+    eprint!("{question} {choices} ");
+    let mut line = String::new();
+    if io::stdin().read_line(&mut line)? == 0 {
+        return Ok(false);
+    }
+    let answer = line.trim();
+    if answer.is_empty() {
+        return Ok(default == DefaultAnswer::Yes);
+    }
+    Ok(answer.starts_with(['y', 'Y']))
 }
 
-/// Goes on only with `--yes`, or if the user agrees.
+/// Fails unless the user has passed `--yes`, or agrees when asked.
 pub fn confirm(question: &str, yes: bool) -> Result<()> {
-    if yes || ask(question, false)? {
+    if yes || ask(question, DefaultAnswer::No)? {
         return Ok(());
     }
-    Err(ErrorKind::Denied
-        .error("nothing was changed")
-        .hint("pass --yes to go ahead without being asked"))
+    Err(declined())
 }
 
-/// A bar on stderr, if that is a terminal. `counter` is an indicatif template for the figures.
-pub fn progress(total: u64, counter: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{msg}} {{bar:30}} {counter} {{eta}}"))
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total)
-        .with_style(style)
-        .with_finish(indicatif::ProgressFinish::AndClear)
+/// The error of a command that the user did not agree to.
+pub fn declined() -> Error {
+    ErrorKind::Denied
+        .error("nothing was changed")
+        .hint("pass --yes to go ahead without being asked")
+}
+
+/// Reads a key or a token from the terminal, without showing it, or else from standard input.
+pub fn read_secret(question: &str) -> Result<String> {
+    if !io::stdin().is_terminal() {
+        return Ok(io::read_to_string(io::stdin())?.trim().into());
+    }
+    eprint!("{question} ");
+    Ok(console::Term::stderr().read_secure_line()?.trim().into())
 }

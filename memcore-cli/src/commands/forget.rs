@@ -1,21 +1,21 @@
 //! `memcore forget`.
 
 use clap::Args;
-use memcore::internal::text;
-use memcore::internal::text::counted;
-use memcore::{Forget, Forgotten, Id, Memory, Result, Scope};
+use itertools::Itertools;
+use memcore::internal::text::{self, counted};
+use memcore::{Client, Forget, Forgotten, Id, Memory, Result, Scope};
 
-use crate::arguments::{Filters, id};
+use crate::arguments::{Filters, parse_id};
+use crate::invocation::Invocation;
 use crate::output;
-use crate::session::Session;
 
 /// The most records that are listed under one heading.
-const MOST_SHOWN: usize = 40;
+const MAX_SHOWN: usize = 40;
 
 #[derive(Args)]
-pub struct Erase {
+pub struct ForgetArgs {
     /// The records; or choose them with --query or the filters, and be asked first
-    #[arg(value_name = "ID", value_parser = id, conflicts_with_all = ["query", "Filters"])]
+    #[arg(value_name = "ID", value_parser = parse_id, conflicts_with_all = ["query", "Filters"])]
     ids: Vec<Id>,
     /// Whatever has every word of this, in any field or earlier wording
     #[arg(long)]
@@ -30,76 +30,90 @@ pub struct Erase {
     filters: Filters,
 }
 
-impl Erase {
-    pub async fn run(self, session: &Session) -> Result<()> {
+impl ForgetArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
         let by_id = !self.ids.is_empty();
         // A filter clears this project alone, while a word is looked for in global records too.
         let global = by_id || self.query.is_some();
-        let memory = session.memory()?.with_scope(Scope {
+        let memory = invocation.memory_in(Scope {
             global,
-            ..session.scope.clone()
-        });
-        let filter = (!by_id).then(|| self.filters.into());
+            ..invocation.scope.clone()
+        })?;
         let mut request = Forget {
             ids: self.ids,
             query: self.query,
-            filter,
+            filter: if by_id {
+                None
+            } else {
+                Some(self.filters.into())
+            },
             ..Forget::default()
         };
         if self.dry_run || !by_id {
-            let plan = memory
-                .forget(Forget {
-                    dry_run: true,
-                    ..request.clone()
-                })
-                .await?;
-            show(session, &plan).await?;
-            let Some(effect) = effect(&plan) else {
-                return session.print(&plan, ToString::to_string);
-            };
+            let plan = fetch_plan(&memory, &request).await?;
+            show_plan(invocation, &plan).await?;
+            let effect = describe_effect(&plan);
+            if effect.is_empty() {
+                return invocation.print(&plan, ToString::to_string);
+            }
             if self.dry_run {
-                return session.print(&plan, |_| format!("This would {effect}."));
+                return invocation.print(&plan, |_| format!("This would {effect}."));
             }
             output::confirm(
                 &format!("This will {effect}, for good. Go ahead?"),
                 self.yes,
             )?;
-            request.expected = (!self.yes).then_some(plan);
+            // The user has agreed to this plan, and to no other.
+            if !self.yes {
+                request.expected = Some(plan);
+            }
         }
-        session.print(&memory.forget(request).await?, ToString::to_string)
+        invocation.print(&memory.forget(request).await?, ToString::to_string)
     }
 }
 
-/// What a plan does to which records.
-fn parts(plan: &Forgotten) -> impl Iterator<Item = (&str, &[Id])> {
-    let parts: [(&str, &[Id]); 3] = [
+/// Asks what `request` would change, without changing anything.
+pub async fn fetch_plan(memory: &Client, request: &Forget) -> Result<Forgotten> {
+    memory
+        .forget(Forget {
+            dry_run: true,
+            ..request.clone()
+        })
+        .await
+}
+
+/// Each thing that a plan does, as a verb, with the records that it does it to.
+fn actions(plan: &Forgotten) -> impl Iterator<Item = (&str, &[Id])> {
+    let actions: [(&str, &[Id]); 3] = [
         ("erase", &plan.erased),
         ("reword", &plan.scrubbed),
         ("hide", &plan.hidden),
     ];
-    parts.into_iter().filter(|(_, ids)| !ids.is_empty())
+    actions.into_iter().filter(|(_, ids)| !ids.is_empty())
 }
 
-/// "erase 2 records and reword 1 record", unless the plan does nothing.
-fn effect(plan: &Forgotten) -> Option<String> {
-    let effects = parts(plan).map(|(verb, ids)| format!("{verb} {}", counted(ids.len(), "record")));
-    effects.reduce(|all, next| format!("{all} and {next}"))
+/// Words such as "erase 2 records and reword 1 record", or none if the plan does nothing.
+fn describe_effect(plan: &Forgotten) -> String {
+    actions(plan)
+        .map(|(verb, ids)| format!("{verb} {}", counted(ids.len(), "record")))
+        .join(" and ")
 }
 
 /// Lists the records that a plan changes. Where the list is long, history is what is left out.
-pub async fn show(session: &Session, plan: &Forgotten) -> Result<()> {
-    for (verb, ids) in parts(plan) {
-        let mut records = session.every_project()?.get(ids.into()).await?;
+pub async fn show_plan(invocation: &Invocation, plan: &Forgotten) -> Result<()> {
+    for (verb, ids) in actions(plan) {
+        let mut records = invocation
+            .memory_of_every_project()?
+            .get(ids.into())
+            .await?;
         records.sort_by_key(|record| record.kind.is_history());
         eprintln!("To {verb}:");
-        for record in records.iter().take(MOST_SHOWN) {
-            eprintln!("  {}", text::printable(&session.line(record)));
+        for record in records.iter().take(MAX_SHOWN) {
+            eprintln!("  {}", text::printable(&invocation.record_line(record)));
         }
-        if ids.len() > MOST_SHOWN {
-            eprintln!(
-                "  and {} more; --dry-run --json has every id",
-                ids.len() - MOST_SHOWN
-            );
+        if ids.len() > MAX_SHOWN {
+            let more = ids.len() - MAX_SHOWN;
+            eprintln!("  and {more} more; --dry-run --json has every id");
         }
     }
     Ok(())

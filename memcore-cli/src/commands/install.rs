@@ -1,18 +1,22 @@
-//! `memcore install` and `uninstall`.
+//! `memcore install` and `memcore uninstall`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 use memcore::internal::text::counted;
-use memcore::{Client, Error, ErrorKind, Folder, Home, Result};
+use memcore::{Client, ErrorKind, Folder, Home, Result, config};
 use serde_json::{Value, json};
 
-use super::import;
+use super::distil;
+use super::import::{find_transcripts, import_claude_mem, import_transcripts};
 use crate::arguments::Options;
 use crate::hosts::{HOSTS, Host};
-use crate::install::{Change, Setup};
-use crate::output::{ask, say};
-use crate::session::{Session, refuse_if_agent};
+use crate::install::{self, Action, Change, Setup};
+use crate::invocation::{Invocation, refuse_if_agent};
+use crate::output::{self, DefaultAnswer, ask, print_line, print_raw};
 use crate::sources::claude_mem;
-use crate::{install, output};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Scope {
@@ -40,89 +44,121 @@ struct Target {
 }
 
 impl Target {
-    fn setup(&self, programs: &std::path::Path) -> Result<Setup> {
-        let project = (self.scope == Scope::Project)
-            .then(std::env::current_dir)
-            .transpose()?
-            .map(|here| Folder::of(&here).root);
+    fn may_ask(&self) -> bool {
+        !self.yes && !self.dry_run
+    }
+
+    /// The host that was named, or else each one that `is_relevant` accepts.
+    fn hosts(&self, is_relevant: impl Fn(&Host) -> bool) -> Vec<&'static Host> {
+        let mut hosts = HOSTS.to_vec();
+        match self.host {
+            Some(name) => hosts.retain(|host| host.name == name),
+            None => hosts.retain(|host| is_relevant(host)),
+        }
+        hosts
+    }
+
+    fn setup(&self, programs_folder: &Path) -> Result<Setup> {
+        let project = match self.scope {
+            Scope::User => None,
+            Scope::Project => Some(Folder::of(&std::env::current_dir()?).root),
+        };
         Ok(Setup {
             project,
-            ..Setup::new(programs)?
+            ..Setup::new(programs_folder)?
         })
     }
 
     /// Adds or removes each host's entries. A host whose settings do not parse does not stop the
-    /// others.
-    fn apply(&self, hosts: &[&Host], setup: &Setup, add: bool, options: &Options) -> Result<()> {
-        let (mut failure, mut report) = (None::<Error>, Vec::new());
+    /// others: the last error is returned, and any earlier one is printed.
+    fn apply(
+        &self,
+        hosts: &[&Host],
+        setup: &Setup,
+        action: Action,
+        options: &Options,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        let mut report = Vec::new();
         for host in hosts {
-            let planned = install::plan(&host.edits(setup), add);
-            let changes = match planned.and_then(|changes| {
-                changes
-                    .iter()
-                    .filter(|_| !self.dry_run)
-                    .try_for_each(Change::apply)
-                    .map(|()| changes)
-            }) {
-                Ok(changes) => changes,
-                Err(error) => {
-                    failure
-                        .replace(error.at(host.title))
-                        .iter()
-                        .for_each(|earlier| eprintln!("error: {earlier}"));
-                    continue;
+            match self.apply_to_host(host, setup, action) {
+                Ok(changes) => {
+                    let files: Vec<_> = changes.iter().map(|change| &change.file).collect();
+                    report.push(json!({"host": host.name, "changed": files}));
+                    if !options.json {
+                        self.print_changes(host, &changes, action);
+                    }
                 }
-            };
-            report.push(
-                json!({"host": host.name, "changed": changes.iter().map(|change| &change.file).collect::<Vec<_>>()}),
-            );
-            if !options.json {
-                self.describe(host, &changes, add);
+                Err(error) => {
+                    if let Err(earlier) = outcome {
+                        eprintln!("error: {earlier}");
+                    }
+                    outcome = Err(error.at(host.title));
+                }
             }
         }
         if options.json {
-            output::raw(Value::from(report));
+            print_raw(Value::from(report));
         }
-        failure.map_or(Ok(()), Err)
+        outcome
     }
 
-    fn describe(&self, host: &Host, changes: &[Change], add: bool) {
-        let state = match (changes.is_empty(), self.dry_run, add) {
-            (true, _, true) => "already set up",
-            (true, _, false) => "nothing to remove",
-            (false, true, _) => "would change",
-            (false, false, true) => "set up",
-            (false, false, false) => "removed",
-        };
-        say(format!("{}: {state}", host.title));
-        for change in changes {
-            say(format!("  {}", change.file.display()));
-            let [before, after] =
-                [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());
-            let (sign, longer, shorter) = if add {
-                ("+", after, before)
-            } else {
-                ("-", before, after)
-            };
-            let ours = longer.lines().filter(|line| {
-                self.dry_run
-                    && line.contains("memcore")
-                    && !shorter.contains(line.trim_end_matches(','))
-            });
-            ours.map(str::trim)
-                .collect::<std::collections::BTreeSet<_>>()
-                .iter()
-                .for_each(|line| say(format!("    {sign} {line}")));
+    fn apply_to_host(&self, host: &Host, setup: &Setup, action: Action) -> Result<Vec<Change>> {
+        let changes = install::plan(&host.edits(setup), action)?;
+        if !self.dry_run {
+            for change in &changes {
+                change.apply()?;
+            }
         }
-        host.afterwards
-            .filter(|_| add)
-            .iter()
-            .for_each(|step| say(format!("  Next: {step}.")));
+        Ok(changes)
+    }
+
+    fn print_changes(&self, host: &Host, changes: &[Change], action: Action) {
+        let state = match action {
+            Action::Add if changes.is_empty() => "already set up",
+            Action::Remove if changes.is_empty() => "nothing to remove",
+            _ if self.dry_run => "would change",
+            Action::Add => "set up",
+            Action::Remove => "removed",
+        };
+        print_line(format!("{}: {state}", host.title));
+        for change in changes {
+            print_line(format!("  {}", change.file.display()));
+            if self.dry_run {
+                print_changed_lines(change, action);
+            }
+        }
+        if action == Action::Add
+            && let Some(step) = host.next_step
+        {
+            print_line(format!("  Next: {step}."));
+        }
     }
 }
 
+/// Prints the lines that name memcore among those that a change adds or removes.
+fn print_changed_lines(change: &Change, action: Action) {
+    let before = change.before.as_deref().unwrap_or_default();
+    let after = change.after.as_deref().unwrap_or_default();
+    let (sign, lines) = match action {
+        Action::Add => ('+', memcore_lines_only_in(after, before)),
+        Action::Remove => ('-', memcore_lines_only_in(before, after)),
+    };
+    for line in lines {
+        print_line(format!("    {sign} {line}"));
+    }
+}
+
+/// The lines of `text` that name memcore and are not in `other`, whatever commas they end in.
+fn memcore_lines_only_in<'a>(text: &'a str, other: &str) -> BTreeSet<&'a str> {
+    text.lines()
+        .filter(|line| line.contains("memcore") && !other.contains(line.trim_end_matches(',')))
+        .map(str::trim)
+        .collect()
+}
+
 #[derive(Args)]
-pub struct Install {
+pub struct InstallArgs {
     #[command(flatten)]
     target: Target,
     /// Only print the MCP entry, for any other client
@@ -130,118 +166,109 @@ pub struct Install {
     print: bool,
 }
 
-impl Install {
-    pub async fn run(self, session: &Session) -> Result<()> {
+impl InstallArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
         let target = self.target;
-        let mut setup = target.setup(&install::keep_programs(target.dry_run)?)?;
+        if !target.dry_run {
+            install::keep_programs()?;
+        }
+        let mut setup = target.setup(&install::programs_folder()?)?;
         if self.print {
-            output::raw(format!(
-                "{:#}",
-                json!({"mcpServers": {"memcore": setup.server(json!({}))}})
-            ));
+            let settings = json!({"mcpServers": {"memcore": setup.server_entry(json!({}))}});
+            print_raw(format!("{settings:#}"));
             return Ok(());
         }
-        let hosts: Vec<_> = HOSTS
-            .into_iter()
-            .filter(|host| {
-                target
-                    .host
-                    .map_or_else(|| host.is_present(), |name| name == host.name)
-            })
-            .collect();
+        let hosts = target.hosts(Host::is_present);
         if hosts.is_empty() {
+            let hint = "name one, as in `memcore install claude-code`, \
+                or see `memcore install --print`";
             return Err(ErrorKind::NotFound
                 .error("no agent was found on this machine")
-                .hint("name one, as in `memcore install claude-code`, or see `memcore install --print`"));
+                .hint(hint));
         }
-        let asks = !target.yes && !target.dry_run;
-        let titles = hosts
-            .iter()
-            .map(|host| host.title)
-            .collect::<Vec<_>>()
-            .join(", ");
-        if asks
-            && !ask(
-                &format!("Add memcore's hooks and MCP server to {titles}?"),
-                true,
-            )?
-        {
-            return Err(ErrorKind::Denied
-                .error("nothing was changed")
-                .hint("pass --yes to go ahead without being asked"));
+
+        let may_ask = target.may_ask();
+        setup.approve_read_tools = true;
+        if may_ask {
+            confirm_install(&hosts)?;
+            let question = "Let agents search and read the memory without asking you each time?";
+            setup.approve_read_tools = ask(question, DefaultAnswer::Yes)?;
         }
-        setup.approve = !asks
-            || ask(
-                "Let agents search and read the memory without asking you each time?",
-                true,
-            )?;
-        target.apply(&hosts, &setup, true, &session.options)?;
-        if target.dry_run || session.options.json {
+        target.apply(&hosts, &setup, Action::Add, &invocation.options)?;
+        if target.dry_run || invocation.options.json {
             return Ok(());
         }
-        offer_history(session, &hosts, asks).await?;
-        offer_claude_mem(session, asks).await?;
-        offer_distiller(session, asks)?;
-        say("Done. Start a new session; `memcore doctor` checks the setup.");
+
+        offer_transcripts(invocation, &hosts, may_ask).await?;
+        offer_claude_mem(invocation, may_ask).await?;
+        // The distiller stays off unless the user says yes, which `--yes` does not.
+        if may_ask {
+            offer_distiller(invocation)?;
+        }
+        print_line("Done. Start a new session; `memcore doctor` checks the setup.");
         Ok(())
     }
 }
 
-async fn offer_history(session: &Session, hosts: &[&Host], asks: bool) -> Result<()> {
-    let transcripts = import::found(hosts.iter().flat_map(|host| host.history()))?;
-    let found = counted(transcripts.len(), "earlier transcript");
-    match transcripts.is_empty() {
-        false
-            if asks
-                && ask(
-                    &format!("Import {found}, so that the memory is useful at once?"),
-                    true,
-                )? =>
-        {
-            import::history(session, transcripts).await?
-        }
-        false => say(format!("Found {found}; `memcore import` reads them.")),
-        true => {}
+fn confirm_install(hosts: &[&Host]) -> Result<()> {
+    let titles = hosts.iter().map(|host| host.title).join(", ");
+    let question = format!("Add memcore's hooks and MCP server to {titles}?");
+    if !ask(&question, DefaultAnswer::Yes)? {
+        return Err(output::declined());
     }
     Ok(())
 }
 
-/// The distiller stays off unless the user says yes, which `--yes` does not.
-fn offer_distiller(session: &Session, asks: bool) -> Result<()> {
-    let settings = memcore::config::Distiller {
+async fn offer_transcripts(invocation: &Invocation, hosts: &[&Host], may_ask: bool) -> Result<()> {
+    let transcripts = find_transcripts(hosts)?;
+    if transcripts.is_empty() {
+        return Ok(());
+    }
+    let count = counted(transcripts.len(), "earlier transcript");
+    let question = format!("Import {count}, so that the memory is useful at once?");
+    if may_ask && ask(&question, DefaultAnswer::Yes)? {
+        return import_transcripts(invocation, transcripts).await;
+    }
+    print_line(format!("Found {count}; `memcore import` reads them."));
+    Ok(())
+}
+
+async fn offer_claude_mem(invocation: &Invocation, may_ask: bool) -> Result<()> {
+    let folder = claude_mem::default_folder();
+    if claude_mem::recognises(&folder) {
+        if may_ask && ask("Import what claude-mem has stored?", DefaultAnswer::Yes)? {
+            import_claude_mem(invocation, &folder).await?;
+        } else {
+            print_line("Found claude-mem's data; `memcore import claude-mem` reads it.");
+        }
+    }
+    if let Some(warning) = claude_mem::active_hooks_warning() {
+        print_line(warning);
+    }
+    Ok(())
+}
+
+fn offer_distiller(invocation: &Invocation) -> Result<()> {
+    let workspace = &invocation.workspace;
+    let is_on = !workspace.config.distiller.provider.is_empty();
+    if is_on {
+        return Ok(());
+    }
+    let settings = config::Distiller {
         provider: "claude".into(),
-        ..session.workspace.config.distiller.clone()
+        ..workspace.config.distiller.clone()
     };
-    if asks && session.workspace.config.distiller.provider.is_empty() {
-        eprintln!(
-            "A language model can distil sessions into short notes. {}",
-            super::asking::disclosure(&settings)?
-        );
-        if ask(
-            "Turn that on? (`memcore distil setup` has other providers.)",
-            false,
-        )? {
-            super::asking::turn_on(&session.workspace.main, &settings)?;
-        }
+    let disclosure = distil::disclosure(&settings)?;
+    eprintln!("A language model can distil sessions into short notes. {disclosure}");
+    let question = "Turn that on? (`memcore distil setup` has other providers.)";
+    if ask(question, DefaultAnswer::No)? {
+        distil::turn_on(&workspace.main, &settings)?;
     }
-    Ok(())
-}
-
-async fn offer_claude_mem(session: &Session, asks: bool) -> Result<()> {
-    let folder = claude_mem::usual_folder();
-    match claude_mem::recognises(&folder) {
-        true if asks && ask("Import what claude-mem has stored?", true)? => {
-            import::from_claude_mem(session, &folder).await?
-        }
-        true => say("Found claude-mem's data; `memcore import claude-mem` reads it."),
-        false => {}
-    }
-    claude_mem::still_active().into_iter().for_each(say);
     Ok(())
 }
 
 #[derive(Args)]
-pub struct Uninstall {
+pub struct UninstallArgs {
     #[command(flatten)]
     target: Target,
     /// Also erase the data directory, with every memory in it
@@ -249,38 +276,19 @@ pub struct Uninstall {
     purge: bool,
 }
 
-impl Uninstall {
+impl UninstallArgs {
     pub async fn run(self, options: &Options) -> Result<()> {
-        let (target, homes) = (self.target, Home::main()?.with_others()?);
-        let places = homes
-            .iter()
-            .map(|home| home.path().display().to_string())
-            .collect::<Vec<_>>()
-            .join(" and ");
-        let setup = Setup {
-            approve: true,
-            ..target.setup(&install::keep_programs(true).unwrap_or_default())?
-        };
-        let concerned = |host: &&Host| {
-            target.host.map_or_else(
-                || {
-                    install::plan(&host.edits(&setup), false)
-                        .map_or(true, |changes| !changes.is_empty())
-                },
-                |name| name == host.name,
-            )
-        };
-        let hosts: Vec<_> = HOSTS.into_iter().filter(concerned).collect();
+        let target = self.target;
+        let homes = Home::main()?.with_others()?;
+        let home_paths = homes.iter().map(|home| home.path().display()).join(" and ");
+        let mut setup = target.setup(&install::programs_folder().unwrap_or_default())?;
+        // The approvals are taken out too.
+        setup.approve_read_tools = true;
+        let hosts = target.hosts(|host| may_have_entries(host, &setup));
         if self.purge && !target.dry_run {
-            refuse_if_agent("erase the memory")?;
-            // They name the other data directories, and are about to be erased themselves.
-            Home::main()?.config()?;
-            output::confirm(
-                &format!("Erase every memory in {places}, for good?"),
-                target.yes,
-            )?;
+            confirm_purge(&home_paths, target.yes)?;
         }
-        target.apply(&hosts, &setup, false, options)?;
+        target.apply(&hosts, &setup, Action::Remove, options)?;
         if target.dry_run {
             return Ok(());
         }
@@ -290,13 +298,35 @@ impl Uninstall {
                 home.purge()?;
             }
         }
-        if !options.json {
-            say(if self.purge {
-                "The data is erased.".into()
-            } else {
-                format!("The data stays in {places}; --purge erases it.")
-            });
+        if options.json {
+            return Ok(());
+        }
+        if self.purge {
+            print_line("The data is erased.");
+        } else {
+            print_line(format!(
+                "The data stays in {home_paths}; --purge erases it."
+            ));
         }
         Ok(())
     }
+}
+
+/// Whether a host's settings have entries to remove, or cannot be read.
+fn may_have_entries(host: &Host, setup: &Setup) -> bool {
+    match install::plan(&host.edits(setup), Action::Remove) {
+        Ok(changes) => !changes.is_empty(),
+        Err(_) => true,
+    }
+}
+
+fn confirm_purge(home_paths: &str, yes: bool) -> Result<()> {
+    refuse_if_agent("erase the memory")?;
+    // The settings must be readable, because they name the other data directories and are about to
+    // be erased themselves.
+    Home::main()?.config()?;
+    output::confirm(
+        &format!("Erase every memory in {home_paths}, for good?"),
+        yes,
+    )
 }

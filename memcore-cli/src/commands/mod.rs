@@ -1,26 +1,36 @@
 //! The commands, by subject.
 
-pub mod asking;
+pub mod ask;
+mod backup;
 mod demo;
+pub mod distil;
+mod doctor;
+mod edit;
+pub mod export;
 pub mod forget;
-mod health;
+mod history;
 pub mod import;
 pub mod install;
 pub mod projects;
+mod publish;
 pub mod reading;
+mod review;
+mod service;
+mod status;
 pub mod team;
-pub mod tend;
+pub mod topics;
+mod viewer;
 pub mod writing;
 
 use clap::CommandFactory;
-use memcore::{Memory, Result};
+use memcore::Result;
 
 use crate::arguments::{Arguments, Command};
+use crate::invocation::Invocation;
 use crate::output;
-use crate::session::Session;
 
 pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
-    // These must work when the settings do not.
+    // The commands that are named here must work even when the settings cannot be read.
     match command {
         Command::Completions { shell } => {
             clap_complete::generate(
@@ -29,63 +39,57 @@ pub async fn run(Arguments { options, command }: Arguments) -> Result<()> {
                 "memcore",
                 &mut output::Stdout,
             );
-            return Ok(());
+            Ok(())
         }
-        Command::Demo => return demo::play(),
-        Command::Doctor => return health::doctor(options).await,
-        Command::Stop => return health::stop(options).await,
-        Command::Pause | Command::Resume => {
-            return health::pause(&options, matches!(command, Command::Pause));
-        }
-        Command::Uninstall(uninstall) => return uninstall.run(&options).await,
-        _ => {}
+        Command::Demo => demo::run(),
+        Command::Doctor => doctor::run(options).await,
+        Command::Stop => service::stop(&options).await,
+        Command::Pause => service::pause(&options),
+        Command::Resume => service::resume(&options),
+        Command::Uninstall(args) => args.run(&options).await,
+        command => run_with_settings(command, &Invocation::new(options)?).await,
     }
-    let session = &Session::new(options)?;
+}
+
+async fn run_with_settings(command: Command, invocation: &Invocation) -> Result<()> {
     match command {
-        Command::Remember(remember) => remember.run(session).await,
-        Command::Recall(recall) => recall.run(session).await,
-        Command::List(list) => list.run(session).await,
-        Command::Todo(todo) => todo.run(session).await,
-        Command::Get { ids } => session.print(&session.memory()?.get(ids).await?, |records| {
-            records
-                .iter()
-                .map(output::whole)
-                .collect::<Vec<_>>()
-                .join("\n\n")
-        }),
-        Command::Timeline(around) => around.run(session).await,
-        Command::Update(change) => change.run(session).await,
-        Command::Forget(erase) => erase.run(session).await,
-        Command::Context { prompt } => reading::context(session, prompt).await,
-        Command::Import(import) => import.run(session).await,
-        Command::Export(export) => export.run(session).await,
-        Command::Ui { no_open } => team::viewer(session, no_open).await,
-        Command::Review { list } => tend::review(session, list).await,
-        Command::Edit => tend::edit(session).await,
-        Command::History { id } => tend::history(session, id).await,
-        Command::Publish { file } => tend::publish(session, &file).await,
-        Command::Ask(ask) => ask.run(session).await,
-        Command::Topic(command) => command.run(session).await,
-        Command::Distil(command) => command.run(session).await,
-        Command::Backup { file } => tend::backup(session, file).await,
+        Command::Remember(args) => args.run(invocation).await,
+        Command::Recall(args) => args.run(invocation).await,
+        Command::List(args) => args.run(invocation).await,
+        Command::Todo(args) => args.run(invocation).await,
+        Command::Get { ids } => reading::get(invocation, ids).await,
+        Command::Timeline(args) => args.run(invocation).await,
+        Command::Update(args) => args.run(invocation).await,
+        Command::Forget(args) => args.run(invocation).await,
+        Command::Context { prompt } => reading::context(invocation, prompt).await,
+        Command::Import(args) => args.run(invocation).await,
+        Command::Export(args) => args.run(invocation).await,
+        Command::Ui { no_open } => viewer::run(invocation, no_open).await,
+        Command::Review { list } => review::run(invocation, list).await,
+        Command::Edit => edit::run(invocation).await,
+        Command::History { id } => history::run(invocation, id).await,
+        Command::Publish { file } => publish::run(invocation, &file).await,
+        Command::Ask(args) => args.run(invocation).await,
+        Command::Topic(command) => command.run(invocation).await,
+        Command::Distil(args) => args.run(invocation).await,
+        Command::Backup { file } => backup::backup(invocation, file).await,
         Command::Restore {
             file,
-            forgotten: None,
+            forgotten,
             yes,
-        } => tend::restore(session, &file, yes).await,
-        Command::Restore {
-            file,
-            forgotten: Some(ids),
-            yes,
-        } => tend::recover(session, &file, ids, yes).await,
-        Command::Remote(command) => command.run(session).await,
-        Command::Token(command) => command.run(session).await,
-        Command::Install(install) => install.run(session).await,
-        Command::Status => health::status(session).await,
-        Command::Log { limit } => health::log(session, limit).await,
-        Command::Project(command) => command.run(session).await,
-        Command::Flush => session.patiently(session.memory()?.flush()).await,
-        Command::Reindex => health::reindex(session).await,
+        } => match forgotten {
+            Some(ids) => backup::recover(invocation, &file, ids, yes).await,
+            None => backup::restore(invocation, &file, yes).await,
+        },
+        Command::Remote(command) => command.run(invocation).await,
+        Command::Token(command) => command.run(invocation).await,
+        Command::Install(args) => args.run(invocation).await,
+        Command::Status => status::run(invocation).await,
+        Command::Log { limit } => service::log(invocation, limit).await,
+        Command::Project(command) => command.run(invocation).await,
+        Command::Flush => service::flush(invocation).await,
+        Command::Reindex => service::reindex(invocation).await,
+        // `main` runs hooks, and `run` has the others.
         Command::Hook { .. }
         | Command::Completions { .. }
         | Command::Demo

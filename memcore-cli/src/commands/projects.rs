@@ -1,14 +1,15 @@
 //! `memcore project`.
 
 use clap::Subcommand;
-use memcore::internal::text;
-use memcore::{Memory, ProjectChange, ProjectInfo, Result};
+use itertools::Itertools;
+use memcore::internal::text::counted;
+use memcore::{Client, Memory, ProjectChange, ProjectInfo, Result};
 
+use crate::invocation::Invocation;
 use crate::output;
-use crate::session::Session;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum ProjectCommand {
     /// List the projects, with their folders
     List,
     /// Give a project another name
@@ -30,12 +31,13 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let memory = session.every_project()?;
-        let (done, change) = match self {
+impl ProjectCommand {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let memory = invocation.memory_of_every_project()?;
+        let (message, change) = match self {
             Self::List => {
-                return session.print_each(&memory.projects().await?, "No projects yet.", line);
+                let projects = memory.projects().await?;
+                return invocation.print_list(&projects, "No projects yet.", project_line);
             }
             Self::Rename { name, to } => (
                 format!("Renamed {name} to {to}."),
@@ -46,40 +48,32 @@ impl Command {
                 ProjectChange::Merge { name, into },
             ),
             Self::Forget { name, yes } => {
-                if let Some(project) = memory
-                    .projects()
-                    .await?
-                    .iter()
-                    .find(|project| project.name == name)
-                {
-                    output::confirm(
-                        &format!(
-                            "Erase {name} and its {}, for good?",
-                            text::counted(project.records, "record")
-                        ),
-                        yes,
-                    )?;
-                }
+                confirm_erasure(&memory, &name, yes).await?;
                 (format!("Erased {name}."), ProjectChange::Forget { name })
             }
         };
         memory.change_project(change.clone()).await?;
-        session.print(&change, |_| done)
+        invocation.print(&change, |_| message)
     }
 }
 
-fn line(project: &ProjectInfo) -> String {
-    let places = project
+/// Nothing is asked about a project that does not exist.
+async fn confirm_erasure(memory: &Client, name: &str, yes: bool) -> Result<()> {
+    let projects = memory.projects().await?;
+    let Some(project) = projects.iter().find(|project| project.name == name) else {
+        return Ok(());
+    };
+    let records = counted(project.records, "record");
+    output::confirm(&format!("Erase {name} and its {records}, for good?"), yes)
+}
+
+fn project_line(project: &ProjectInfo) -> String {
+    let folders = project
         .folders
         .iter()
-        .map(|folder| folder.display().to_string())
-        .chain(project.remotes.iter().cloned());
-    format!(
-        "{:<24} {:>14}  {}",
-        project.name,
-        text::counted(project.records, "record"),
-        places.collect::<Vec<_>>().join(", ")
-    )
-    .trim_end()
-    .into()
+        .map(|folder| folder.display().to_string());
+    let locations = folders.chain(project.remotes.iter().cloned()).join(", ");
+    let records = counted(project.records, "record");
+    let line = format!("{:<24} {records:>14}  {locations}", project.name);
+    line.trim_end().into()
 }

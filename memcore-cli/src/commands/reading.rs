@@ -1,17 +1,26 @@
-//! The everyday commands that read records.
+//! The everyday commands that read records: `recall`, `list`, `get`, `timeline` and `context`.
+
+use std::io::{IsTerminal, stdout};
 
 use clap::Args;
+use itertools::Itertools;
 use jiff::Timestamp;
 use memcore::context::{Block, ContextRequest};
 use memcore::internal::time;
-use memcore::{Hit, Id, Listing, Memory, Query, Result, Timeline};
+use memcore::{Hit, Id, Listing, Memory, Query, Record, Result, Timeline};
 
-use crate::arguments::{Filters, id, joined};
+use crate::arguments::{Filters, parse_id, read_text};
+use crate::invocation::Invocation;
 use crate::output;
-use crate::session::Session;
+
+const MAX_EXCERPT_BYTES: usize = 340;
+/// `--explain` leaves out a signal that adds or takes away less than this.
+const MIN_SHOWN_SIGNAL: f32 = 0.05;
+/// How many records `list` shows on a terminal, unless it is given a limit.
+const PAGE_SIZE: usize = 50;
 
 #[derive(Args)]
-pub struct Recall {
+pub struct RecallArgs {
     /// What to look for, in any language; `-` reads standard input
     #[arg(required = true)]
     query: Vec<String>,
@@ -28,65 +37,53 @@ pub struct Recall {
     filters: Filters,
 }
 
-impl Recall {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let Self {
-            query,
-            limit,
-            now,
-            explain,
-            filters,
-        } = self;
+impl RecallArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
         let query = Query {
-            text: joined(&query)?,
-            limit: Some(limit),
-            filter: filters.into(),
-            now,
-            explain,
+            text: read_text(&self.query)?,
+            limit: Some(self.limit),
+            filter: self.filters.into(),
+            now: self.now,
+            explain: self.explain,
             ..Query::default()
         };
-        let hits = session.patiently(session.memory()?.recall(query)).await?;
-        let line = |hit: &Hit| {
-            output::line(&hit.record, &hit.excerpt(340), session.scope.all)
-                + &if explain {
-                    explanation(hit)
-                } else {
-                    String::new()
-                }
+        let memory = invocation.memory()?;
+        let hits = invocation.with_progress(memory.recall(query)).await?;
+        let describe = |hit: &Hit| {
+            let mut line =
+                invocation.record_line_with(&hit.record, &hit.excerpt(MAX_EXCERPT_BYTES));
+            if self.explain {
+                line += &explanation(hit);
+            }
+            line
         };
-        session.print_each(
-            &hits,
-            &session.nothing(&hits, "Nothing matches.").await?,
-            line,
-        )
+        invocation
+            .print_matches(&hits, "Nothing matches.", describe)
+            .await
     }
 }
 
+/// The lines that `--explain` adds below a hit. The strongest signal comes first.
 fn explanation(hit: &Hit) -> String {
-    let mut signals: Vec<_> = hit
+    let signals = hit
         .signals
         .iter()
-        .filter(|(name, part)| !name.contains('.') && part.abs() >= 0.05)
-        .collect();
-    signals.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let signals: Vec<_> = signals
-        .iter()
+        .filter(|(name, part)| !name.contains('.') && part.abs() >= MIN_SHOWN_SIGNAL)
+        .sorted_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()))
         .map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " ")))
-        .collect();
-    let left_out = hit
-        .left_out
-        .as_ref()
-        .map_or(String::new(), |why| format!("\n    left out: {why}"));
+        .join(", ");
+    let left_out = match &hit.left_out {
+        Some(reason) => format!("\n    left out: {reason}"),
+        None => String::new(),
+    };
     format!(
-        "{left_out}\n    score {:.1}, relevance {:.2}: {}",
-        hit.score,
-        hit.relevance,
-        signals.join(", ")
+        "{left_out}\n    score {:.1}, relevance {:.2}: {signals}",
+        hit.score, hit.relevance
     )
 }
 
 #[derive(Args)]
-pub struct List {
+pub struct ListArgs {
     /// The most records [default: 50 on a terminal, and otherwise all]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
@@ -97,33 +94,40 @@ pub struct List {
     filters: Filters,
 }
 
-impl List {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let page = (std::io::IsTerminal::is_terminal(&std::io::stdout()) && !session.options.json)
-            .then_some(50);
-        let records = session
-            .memory()?
-            .list(Listing {
-                filter: self.filters.into(),
-                limit: self.limit.or(page),
-                offset: self.offset,
-            })
+impl ListArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let is_paged = self.limit.is_none() && stdout().is_terminal() && !invocation.options.json;
+        let listing = Listing {
+            filter: self.filters.into(),
+            limit: if is_paged {
+                Some(PAGE_SIZE)
+            } else {
+                self.limit
+            },
+            offset: self.offset,
+        };
+        let records = invocation.memory()?.list(listing).await?;
+        let describe = |record: &Record| invocation.record_line(record);
+        invocation
+            .print_matches(&records, "No records.", describe)
             .await?;
-        session.print_each(
-            &records,
-            &session.nothing(&records, "No records.").await?,
-            |record| session.line(record),
-        )?;
-        if self.limit.is_none() && page == Some(records.len()) {
-            eprintln!("(see more with --offset {})", self.offset + records.len());
+        if is_paged && records.len() == PAGE_SIZE {
+            eprintln!("(see more with --offset {})", self.offset + PAGE_SIZE);
         }
         Ok(())
     }
 }
 
+pub async fn get(invocation: &Invocation, ids: Vec<Id>) -> Result<()> {
+    let records = invocation.memory()?.get(ids).await?;
+    invocation.print(&records, |records| {
+        records.iter().map(output::record_in_full).join("\n\n")
+    })
+}
+
 #[derive(Args)]
-pub struct Around {
-    #[arg(value_parser = id)]
+pub struct TimelineArgs {
+    #[arg(value_parser = parse_id)]
     id: Id,
     /// How many earlier records [default: 5]
     #[arg(long)]
@@ -133,41 +137,34 @@ pub struct Around {
     after: Option<usize>,
 }
 
-impl Around {
-    pub async fn run(self, session: &Session) -> Result<()> {
+impl TimelineArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
         let Self { id, before, after } = self;
-        let records = session
-            .memory()?
-            .timeline(Timeline { id, before, after })
-            .await?;
-        session.print_each(&records, "", |record| {
-            format!(
-                "{} {}",
-                if record.id == id { ">" } else { " " },
-                session.line(record)
-            )
+        let request = Timeline { id, before, after };
+        let records = invocation.memory()?.timeline(request).await?;
+        invocation.print_list(&records, "", |record| {
+            let marker = if record.id == id { ">" } else { " " };
+            format!("{marker} {}", invocation.record_line(record))
         })
     }
 }
 
-pub async fn context(session: &Session, prompt: Option<String>) -> Result<()> {
-    let request = ContextRequest {
-        text: prompt.unwrap_or_default(),
-        ..session.workspace.config.context.request()
-    };
-    let excluded = Block {
-        reason: "this folder is excluded".into(),
-        ..Block::default()
-    };
-    let block = if session.is_excluded() {
-        excluded
+pub async fn context(invocation: &Invocation, prompt: Option<String>) -> Result<()> {
+    let block = if invocation.is_excluded() {
+        Block {
+            reason: "this folder is excluded".into(),
+            ..Block::default()
+        }
     } else {
-        session
-            .patiently(session.memory()?.context(request))
-            .await?
+        let request = ContextRequest {
+            text: prompt.unwrap_or_default(),
+            ..invocation.workspace.config.context.request()
+        };
+        let memory = invocation.memory()?;
+        invocation.with_progress(memory.context(request)).await?
     };
-    if block.text.is_empty() && !session.options.json {
+    if block.text.is_empty() && !invocation.options.json {
         eprintln!("({})", block.reason);
     }
-    session.print(&block, |block| block.text.clone())
+    invocation.print(&block, |block| block.text.clone())
 }

@@ -1,15 +1,16 @@
-//! A team server's tokens, a project's link to one, and the viewer.
+//! `memcore token` and `memcore remote`: a team server's tokens, and a project's link to one.
 
 use clap::Subcommand;
 use memcore::internal::admin::{
-    AddRemote, CreateToken, ListRemotes, ListTokens, OpenViewer, RemoveRemote, RevokeTokens,
+    AddRemote, CreateToken, ListRemotes, ListTokens, RemoveRemote, RevokeTokens,
 };
 use memcore::internal::text::counted;
 use memcore::internal::time;
-use memcore::{ErrorKind, Member, Memory, Remote, RemoteInfo, Result, Token};
+use memcore::{ErrorKind, Member, Remote, RemoteInfo, Result, Token};
 use serde_json::json;
 
-use crate::session::Session;
+use crate::invocation::Invocation;
+use crate::output;
 
 #[derive(Subcommand)]
 pub enum TokenCommand {
@@ -28,48 +29,49 @@ pub enum TokenCommand {
 }
 
 impl TokenCommand {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let memory = session.memory()?;
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let memory = invocation.memory()?;
         match self {
             Self::Create { name, write } => {
-                let projects = session.options.project.as_ref().ok_or_else(|| {
-                    ErrorKind::Invalid
-                        .error("a token is for named projects")
-                        .hint("add --project A,B")
-                })?;
+                let projects = named_projects(invocation)?;
                 let member = Member {
                     name,
-                    projects: projects.split(',').map(|name| name.trim().into()).collect(),
+                    projects,
                     write,
                 };
-                let token = memory.admin(CreateToken(member.clone())).await?;
-                session.print(&json!({"token": token}), |_| token.clone())
+                let token = memory.admin(CreateToken(member)).await?;
+                invocation.print(&json!({"token": token}), |_| token.clone())
             }
-            Self::List => session.print_each(
-                &memory.admin(ListTokens).await?,
-                "No tokens.",
-                |Token {
-                     id,
-                     member,
-                     created_at,
-                 }| {
-                    format!(
-                        "{id}  {:<16} {:<5}  {}  {}",
-                        member.name,
-                        if member.write { "write" } else { "read" },
-                        time::day(*created_at),
-                        member.projects.join(", ")
-                    )
-                },
-            ),
+            Self::List => {
+                let tokens = memory.admin(ListTokens).await?;
+                invocation.print_list(&tokens, "No tokens.", token_line)
+            }
             Self::Revoke { name } => {
-                let revoked = memory.admin(RevokeTokens(name.clone())).await?;
-                session.print(&json!({"revoked": revoked}), |_| {
-                    format!("Revoked {}.", counted(revoked, "token"))
-                })
+                let revoked = memory.admin(RevokeTokens(name)).await?;
+                let message = format!("Revoked {}.", counted(revoked, "token"));
+                invocation.print(&json!({"revoked": revoked}), |_| message)
             }
         }
     }
+}
+
+/// The projects in `--project A,B`.
+fn named_projects(invocation: &Invocation) -> Result<Vec<String>> {
+    let Some(names) = &invocation.options.project else {
+        return Err(ErrorKind::Invalid
+            .error("a token is for named projects")
+            .hint("add --project A,B"));
+    };
+    Ok(names.split(',').map(|name| name.trim().into()).collect())
+}
+
+fn token_line(token: &Token) -> String {
+    let id = &token.id;
+    let name = &token.member.name;
+    let access = if token.member.write { "write" } else { "read" };
+    let date = time::day(token.created_at);
+    let projects = token.member.projects.join(", ");
+    format!("{id}  {name:<16} {access:<5}  {date}  {projects}")
 }
 
 #[derive(Subcommand)]
@@ -97,27 +99,9 @@ pub enum RemoteCommand {
     Remove,
 }
 
-pub fn remote_line(
-    RemoteInfo {
-        project,
-        remote,
-        shared,
-        error,
-    }: &RemoteInfo,
-) -> String {
-    let state = error.as_ref().map_or(String::new(), |error| {
-        format!("; writes wait here, because {error}")
-    });
-    format!(
-        "{project} is shared through {}: {}{state}",
-        remote.url,
-        counted(*shared, "record")
-    )
-}
-
 impl RemoteCommand {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let memory = session.memory()?;
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let memory = invocation.memory()?;
         match self {
             Self::Add {
                 url,
@@ -126,50 +110,34 @@ impl RemoteCommand {
                 everything,
                 insecure,
             } => {
-                session.refuse_if_excluded()?;
+                invocation.refuse_if_excluded()?;
                 let token = std::env::var("MEMCORE_TOKEN")
-                    .or_else(|_| super::asking::secret("Your token:"))?;
-                memory
-                    .admin(AddRemote(
-                        Remote {
-                            url,
-                            name,
-                            insecure,
-                            everything,
-                            existing,
-                        },
-                        token,
-                    ))
-                    .await?;
+                    .or_else(|_| output::read_secret("Your token:"))?;
+                let remote = Remote {
+                    url,
+                    name,
+                    insecure,
+                    everything,
+                    existing,
+                };
+                memory.admin(AddRemote(remote, token)).await?;
             }
             Self::Remove => memory.admin(RemoveRemote).await?,
             Self::List => {}
         }
-        session.print_each(
-            &memory.admin(ListRemotes).await?,
-            "No project is shared.",
-            remote_line,
-        )
+        let remotes = memory.admin(ListRemotes).await?;
+        invocation.print_list(&remotes, "No project is shared.", remote_line)
     }
 }
 
-pub async fn viewer(session: &Session, no_open: bool) -> Result<()> {
-    let memory = session.memory()?;
-    let mut address: url::Url = memory
-        .admin(OpenViewer)
-        .await?
-        .parse()
-        .map_err(|error| ErrorKind::Unavailable.error(error))?;
-    address.query_pairs_mut().extend_pairs(
-        memory
-            .projects()
-            .await?
-            .iter()
-            .filter(|_| !session.scope.all)
-            .map(|project| ("project", &project.name)),
+pub fn remote_line(info: &RemoteInfo) -> String {
+    let records = counted(info.shared, "record");
+    let mut line = format!(
+        "{} is shared through {}: {records}",
+        info.project, info.remote.url
     );
-    if !no_open && open::that_detached(address.as_str()).is_err() {
-        eprintln!("No browser could be opened. Open this address:");
+    if let Some(error) = &info.error {
+        line += &format!("; writes wait here, because {error}");
     }
-    session.print(&json!({"url": address.as_str()}), |_| address.to_string())
+    line
 }

@@ -1,16 +1,18 @@
-//! The everyday commands that write records.
+//! The everyday commands that write records: `remember`, `todo` and `update`.
 
 use clap::Args;
 use jiff::Timestamp;
-use memcore::{Draft, Filter, Id, Kind, Memory, Result, Status, Supersede, Update};
+use memcore::{
+    Draft, Filter, Folder, Id, Kind, Memory, Outcome, Result, Status, Supersede, Update,
+};
 use serde_json::Value;
 
-use crate::arguments::{field, future, id, joined};
+use crate::arguments::{parse_field, parse_future_time, parse_id, read_text};
+use crate::invocation::Invocation;
 use crate::output;
-use crate::session::Session;
 
 #[derive(Args)]
-pub struct Remember {
+pub struct RememberArgs {
     /// What to remember; `-` reads standard input
     #[arg(required = true)]
     text: Vec<String>,
@@ -21,7 +23,7 @@ pub struct Remember {
     #[arg(long)]
     global: bool,
     /// The record that it supersedes
-    #[arg(long, value_name = "ID", value_parser = id)]
+    #[arg(long, value_name = "ID", value_parser = parse_id)]
     replaces: Option<Id>,
     /// One line that stands for it
     #[arg(long)]
@@ -36,128 +38,114 @@ pub struct Remember {
     #[arg(long)]
     key: Option<String>,
     /// A field of its metadata
-    #[arg(long, value_name = "NAME=VALUE", value_parser = field)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_field)]
     meta: Vec<(String, Value)>,
     /// When it stops holding: a date, or a time ahead such as 14d
-    #[arg(long, value_name = "TIME", value_parser = future)]
+    #[arg(long, value_name = "TIME", value_parser = parse_future_time)]
     expires: Option<Timestamp>,
     /// It leads the brief and never fades
     #[arg(long)]
     pin: bool,
 }
 
-/// Paths as typed in the working directory, relative to the project's root where they exist.
-fn in_project(session: &Session, files: Vec<String>) -> Vec<String> {
-    let inside = |file: &str| {
-        session.workspace.folder.relative(
-            &std::path::absolute(file)
-                .ok()
-                .filter(|path| path.exists())?,
-        )
-    };
-    files
-        .into_iter()
-        .map(|file| inside(&file).unwrap_or(file))
-        .collect()
-}
-
-impl Remember {
-    pub async fn run(self, session: &Session) -> Result<()> {
+impl RememberArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
         if !self.global {
-            session.refuse_if_excluded()?;
+            invocation.refuse_if_excluded()?;
         }
-        let Self {
-            text,
-            kind,
-            global,
-            replaces,
-            title,
-            tag: tags,
-            file,
-            key,
-            meta,
-            expires: expires_at,
-            pin: pinned,
-        } = self;
-        let (text, files, metadata) = (
-            joined(&text)?,
-            in_project(session, file),
-            meta.into_iter().collect(),
-        );
         let draft = Draft {
-            text,
-            kind,
-            global,
-            replaces,
-            title,
-            tags,
-            files,
-            key,
-            metadata,
-            expires_at,
-            pinned,
+            text: read_text(&self.text)?,
+            kind: self.kind,
+            global: self.global,
+            replaces: self.replaces,
+            title: self.title,
+            tags: self.tag,
+            files: project_paths(&invocation.workspace.folder, self.file),
+            key: self.key,
+            metadata: self.meta.into_iter().collect(),
+            expires_at: self.expires,
+            pinned: self.pin,
             ..Draft::default()
         };
-        let written = session.memory()?.remember(draft).await?;
-        session.print(&written, ToString::to_string)?;
-        // A mistyped name, or a folder that is no project, would otherwise go unnoticed.
+        let written = invocation.memory()?.remember(draft).await?;
+        invocation.print(&written, ToString::to_string)?;
         if output::is_interactive()
-            && let Some(name) = &written.record.project
-            && session
-                .memory()?
-                .projects()
-                .await?
-                .iter()
-                .any(|own| own.name == *name && own.records == 1)
+            && let Some(project) = &written.record.project
         {
-            eprintln!(
-                "(It is the first record of the project {name}. With --global it would hold in every project.)"
-            );
+            mention_new_project(invocation, project).await?;
         }
         Ok(())
     }
 }
 
+/// Says so if the project has only one record. A mistyped name, or a folder that is no project,
+/// would otherwise go unnoticed.
+async fn mention_new_project(invocation: &Invocation, name: &str) -> Result<()> {
+    let projects = invocation.memory()?.projects().await?;
+    if projects
+        .iter()
+        .any(|project| project.name == name && project.records == 1)
+    {
+        eprintln!(
+            "(It is the first record of the project {name}. \
+             With --global it would hold in every project.)"
+        );
+    }
+    Ok(())
+}
+
+/// Makes paths that were typed in the working directory relative to the project's root. Those that
+/// do not exist stay as they are.
+fn project_paths(folder: &Folder, files: Vec<String>) -> Vec<String> {
+    files
+        .into_iter()
+        .map(|file| project_path(folder, &file).unwrap_or(file))
+        .collect()
+}
+
+fn project_path(folder: &Folder, file: &str) -> Option<String> {
+    let path = std::path::absolute(file).ok()?;
+    if !path.exists() {
+        return None;
+    }
+    folder.relative(&path)
+}
+
 #[derive(Args)]
-pub struct Todo {
+pub struct TodoArgs {
     /// What is still to do
     text: Vec<String>,
     /// The todo that is finished
-    #[arg(long, value_name = "ID", value_parser = id, conflicts_with = "text")]
+    #[arg(long, value_name = "ID", value_parser = parse_id, conflicts_with = "text")]
     done: Option<Id>,
 }
 
-impl Todo {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let memory = session.memory()?;
-        let written = match self.done {
-            Some(id) => {
-                memory
-                    .update(Update {
-                        id,
-                        status: Some(Status::Done),
-                        ..Update::default()
-                    })
-                    .await?
-            }
-            None if self.text.is_empty() => {
-                let todos = memory.list(Filter::kinds(&[Kind::Todo]).into()).await?;
-                return session.print_each(&todos, "No open todos.", |todo| session.line(todo));
-            }
-            None => {
-                session.refuse_if_excluded()?;
-                memory
-                    .remember(Draft::new(Kind::Todo, joined(&self.text)?))
-                    .await?
-            }
-        };
-        session.print(&written, ToString::to_string)
+impl TodoArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let memory = invocation.memory()?;
+        if let Some(id) = self.done {
+            let update = Update {
+                id,
+                status: Some(Status::Done),
+                ..Update::default()
+            };
+            return invocation.print(&memory.update(update).await?, ToString::to_string);
+        }
+        if self.text.is_empty() {
+            let todos = memory.list(Filter::kinds(&[Kind::Todo]).into()).await?;
+            return invocation.print_list(&todos, "No open todos.", |todo| {
+                invocation.record_line(todo)
+            });
+        }
+        invocation.refuse_if_excluded()?;
+        let draft = Draft::new(Kind::Todo, read_text(&self.text)?);
+        invocation.print(&memory.remember(draft).await?, ToString::to_string)
     }
 }
 
 #[derive(Args)]
-pub struct Change {
-    #[arg(value_parser = id)]
+pub struct UpdateArgs {
+    #[arg(value_parser = parse_id)]
     id: Id,
     #[command(flatten)]
     fields: Fields,
@@ -182,13 +170,13 @@ struct Fields {
     #[arg(long, value_name = "PATH")]
     file: Option<Vec<String>>,
     /// A field of its metadata; null removes it
-    #[arg(long, value_name = "NAME=VALUE", value_parser = field)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_field)]
     meta: Option<Vec<(String, Value)>>,
     /// active (which undoes superseding), archived or done
     #[arg(long)]
     status: Option<Status>,
     /// The record that replaces it
-    #[arg(long, value_name = "ID", value_parser = id)]
+    #[arg(long, value_name = "ID", value_parser = parse_id)]
     superseded_by: Option<Id>,
     /// It leads the brief and never fades
     #[arg(long, conflicts_with = "unpin")]
@@ -197,7 +185,7 @@ struct Fields {
     #[arg(long)]
     unpin: bool,
     /// When it stops holding: a date, or a time ahead such as 14d
-    #[arg(long, value_name = "TIME", value_parser = future)]
+    #[arg(long, value_name = "TIME", value_parser = parse_future_time)]
     expires: Option<Timestamp>,
     /// Remove its expiry
     #[arg(long, conflicts_with = "expires")]
@@ -207,58 +195,54 @@ struct Fields {
     confirm: bool,
 }
 
-impl Change {
-    pub async fn run(self, session: &Session) -> Result<()> {
-        let Fields {
-            text,
-            title,
-            kind,
-            tag,
-            file,
-            meta,
-            status,
-            superseded_by,
-            pin,
-            unpin,
-            expires: expires_at,
-            never_expires,
-            confirm,
-        } = self.fields;
-        let (id, memory, pinned) = (self.id, session.memory()?, (pin || unpin).then_some(pin));
-        let (files, metadata) = (
-            file.map(|files| in_project(session, files)),
-            meta.map(FromIterator::from_iter),
-        );
-        let tags = tag.map(|tags| tags.into_iter().filter(|tag| !tag.is_empty()).collect());
-        let mut written = memory
-            .update(Update {
-                id,
-                text,
-                title,
-                kind,
-                tags,
-                files,
-                metadata,
-                status,
-                pinned,
-                expires_at,
-                never_expires,
-                confirm,
-                ..Update::default()
-            })
-            .await?;
-        if let Some(by) = superseded_by {
-            (written.record, written.outcome) = (
-                memory
-                    .supersede(Supersede {
-                        id,
-                        by,
-                        quote: None,
-                    })
-                    .await?,
-                memcore::Outcome::Updated,
-            );
+impl Fields {
+    fn into_update(self, id: Id, folder: &Folder) -> Update {
+        let pinned = if self.pin {
+            Some(true)
+        } else if self.unpin {
+            Some(false)
+        } else {
+            None
+        };
+        // `--tag ""` removes every tag.
+        let mut tags = self.tag;
+        if let Some(tags) = &mut tags {
+            tags.retain(|tag| !tag.is_empty());
         }
-        session.print(&written, ToString::to_string)
+        Update {
+            id,
+            text: self.text,
+            title: self.title,
+            kind: self.kind,
+            tags,
+            files: self.file.map(|files| project_paths(folder, files)),
+            metadata: self.meta.map(|fields| fields.into_iter().collect()),
+            status: self.status,
+            pinned,
+            expires_at: self.expires,
+            never_expires: self.never_expires,
+            confirm: self.confirm,
+            ..Update::default()
+        }
+    }
+}
+
+impl UpdateArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let Self { id, fields } = self;
+        let memory = invocation.memory()?;
+        let superseded_by = fields.superseded_by;
+        let update = fields.into_update(id, &invocation.workspace.folder);
+        let mut written = memory.update(update).await?;
+        if let Some(by) = superseded_by {
+            let request = Supersede {
+                id,
+                by,
+                quote: None,
+            };
+            written.record = memory.supersede(request).await?;
+            written.outcome = Outcome::Updated;
+        }
+        invocation.print(&written, ToString::to_string)
     }
 }

@@ -1,12 +1,12 @@
-//! Editing JSON settings in place, comments included.
+//! Editing JSON settings while keeping their layout and comments.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::{Edit, Shape, hook_command};
+use super::edit::{Action, Edit, Shape, find_hook_command};
 
-/// JSON with comments and trailing commas, which hosts accept, and nothing looser.
+/// Parses JSON with comments and trailing commas, which hosts accept, and nothing looser.
 fn parse(text: &str) -> Result<CstRootNode, String> {
     let options = ParseOptions {
         allow_loose_object_property_names: false,
@@ -18,135 +18,176 @@ fn parse(text: &str) -> Result<CstRootNode, String> {
 }
 
 pub fn read(text: &str) -> Result<Value, String> {
-    Ok(parse(text)?.value().as_ref().map(data).unwrap_or_default())
+    let root = parse(text)?;
+    Ok(root.value().as_ref().map(to_value).unwrap_or_default())
 }
 
-fn data(node: &CstNode) -> Value {
+fn to_value(node: &CstNode) -> Value {
     node.to_serde_value().unwrap_or_default()
 }
 
-fn input(value: &Value) -> CstInputValue {
+fn to_input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
         Value::Object(fields) => CstInputValue::Object(
             fields
                 .iter()
-                .map(|(name, value)| (name.clone(), input(value)))
+                .map(|(name, value)| (name.clone(), to_input(value)))
                 .collect(),
         ),
     }
 }
 
-pub fn edited(text: &str, edits: &[&Edit], add: bool) -> Result<String, String> {
+pub fn edited(text: &str, edits: &[&Edit], action: Action) -> Result<String, String> {
     let root = parse(text)?;
-    if add {
-        let object = root
-            .object_value_or_create()
-            .ok_or("it is not a JSON object")?;
-        for edit in edits {
-            insert(&object, &edit.path, edit).ok_or_else(|| {
-                format!(
-                    "{} is not of the type that the host documents",
-                    edit.path.join(".")
-                )
-            })?;
-        }
-    } else if let Some(object) = root.object_value() {
-        for edit in edits {
-            remove(&object, &edit.path, edit);
-        }
+    match action {
+        Action::Add => insert_all(&root, edits)?,
+        Action::Remove => remove_all(&root, edits),
     }
     Ok(root.to_string())
 }
 
+fn insert_all(root: &CstRootNode, edits: &[&Edit]) -> Result<(), String> {
+    let object = root
+        .object_value_or_create()
+        .ok_or("it is not a JSON object")?;
+    for edit in edits {
+        if insert(&object, &edit.path, edit).is_none() {
+            let path = edit.path.join(".");
+            return Err(format!("{path} is not of the type that the host documents"));
+        }
+    }
+    Ok(())
+}
+
+/// Inserts the entry at `path` below `object`. Returns `None` if a value on the way has the wrong
+/// type.
 fn insert(object: &CstObject, path: &[String], edit: &Edit) -> Option<()> {
     let (key, rest) = path.split_first()?;
     if !rest.is_empty() {
         return insert(&object.object_value_or_create(key)?, rest, edit);
     }
-    match (edit.shape, object.get(key)) {
-        (Shape::Item, _) => insert_item(&object.array_value_or_create(key)?, edit),
-        (_, None) => drop(object.append(key, input(&edit.value))),
-        // Fields that the user added to our entry stay.
-        (Shape::Key, Some(old)) => match (old.object_value(), edit.value.as_object()) {
-            (Some(entry), Some(fields)) => fields.iter().try_for_each(|(name, value)| {
-                insert(
-                    &entry,
-                    std::slice::from_ref(name),
-                    &Edit {
-                        value: value.clone(),
-                        ..edit.clone()
-                    },
-                )
-            })?,
-            _ if data(&old.value()?) != edit.value => old.set_value(input(&edit.value)),
-            _ => {}
-        },
-        _ => {}
+    match edit.shape {
+        Shape::Item => insert_item(&object.array_value_or_create(key)?, edit),
+        Shape::Key => merge_value(object, key, &edit.value)?,
+        Shape::Required | Shape::File => {
+            if object.get(key).is_none() {
+                object.append(key, to_input(&edit.value));
+            }
+        }
     }
     Some(())
 }
 
-/// An entry keeps its place, since Codex ties a hook's approval to that. A new one goes last.
+/// Sets `key` to `value`. Objects are merged, so that fields that the user added to our entry stay.
+fn merge_value(object: &CstObject, key: &str, value: &Value) -> Option<()> {
+    let Some(existing) = object.get(key) else {
+        object.append(key, to_input(value));
+        return Some(());
+    };
+    if let Some(entry) = existing.object_value()
+        && let Some(fields) = value.as_object()
+    {
+        for (name, field) in fields {
+            merge_value(&entry, name, field)?;
+        }
+    } else if to_value(&existing.value()?) != *value {
+        existing.set_value(to_input(value));
+    }
+    Some(())
+}
+
+/// An entry keeps its position, since Codex ties a hook's approval to that. A new one goes last.
 fn insert_item(list: &CstArray, edit: &Edit) {
     let items = list.elements();
-    if items.iter().all(|item| data(item) != edit.value) {
-        let place = items.iter().position(|item| edit.owns(&data(item)));
-        remove_items(list, edit);
-        list.insert(place.unwrap_or(items.len()), input(&edit.value));
+    if items.iter().any(|item| to_value(item) == edit.value) {
+        return;
+    }
+    let position = items
+        .iter()
+        .position(|item| edit.matches_item(&to_value(item)));
+    remove_items(list, edit);
+    list.insert(position.unwrap_or(items.len()), to_input(&edit.value));
+}
+
+fn remove_all(root: &CstRootNode, edits: &[&Edit]) {
+    let Some(object) = root.object_value() else {
+        return;
+    };
+    for edit in edits {
+        remove(&object, &edit.path, edit);
     }
 }
 
-/// Returns whether it removed anything. A container that it empties goes too.
+/// Removes the entry at `path` below `object`, with each container that this leaves empty. Returns
+/// whether the entry was there.
 fn remove(object: &CstObject, path: &[String], edit: &Edit) -> bool {
-    let Some((property, rest)) = path
-        .split_first()
-        .and_then(|(key, rest)| Some((object.get(key)?, rest)))
-    else {
+    let Some((key, rest)) = path.split_first() else {
         return false;
     };
-    let (removed, emptied) = match (property.object_value(), property.array_value(), edit.shape) {
-        (Some(inner), ..) if !rest.is_empty() => {
-            (remove(&inner, rest, edit), inner.properties().is_empty())
-        }
-        (_, Some(list), Shape::Item) if rest.is_empty() => {
-            (remove_items(&list, edit), list.elements().is_empty())
-        }
-        _ => (rest.is_empty() && edit.shape == Shape::Key, true),
+    let Some(property) = object.get(key) else {
+        return false;
     };
-    if removed && emptied {
-        property.remove();
+    if !rest.is_empty() {
+        let Some(inner) = property.object_value() else {
+            return false;
+        };
+        let removed = remove(&inner, rest, edit);
+        if removed && inner.properties().is_empty() {
+            property.remove();
+        }
+        return removed;
+    }
+    match edit.shape {
+        Shape::Key => {
+            property.remove();
+            true
+        }
+        Shape::Item => {
+            let Some(list) = property.array_value() else {
+                return false;
+            };
+            let removed = remove_items(&list, edit);
+            if removed && list.elements().is_empty() {
+                property.remove();
+            }
+            removed
+        }
+        Shape::Required | Shape::File => false,
+    }
+}
+
+/// Removes our items from a list, and returns whether there were any.
+fn remove_items(list: &CstArray, edit: &Edit) -> bool {
+    let mut removed = false;
+    for item in list.elements() {
+        if edit.matches_item(&to_value(&item)) {
+            remove_item(item);
+            removed = true;
+        }
     }
     removed
 }
 
-fn remove_items(list: &CstArray, edit: &Edit) -> bool {
-    let ours: Vec<_> = list
-        .elements()
+/// If the user has put handlers of their own in our group, only our handlers are removed.
+fn remove_item(item: CstNode) {
+    let handlers = item
+        .as_object()
+        .and_then(|group| group.array_value("hooks"))
+        .map(|handlers| handlers.elements())
+        .unwrap_or_default();
+    let (ours, users): (Vec<_>, Vec<_>) = handlers
         .into_iter()
-        .filter(|item| edit.owns(&data(item)))
-        .collect();
-    for item in &ours {
-        // The user may have put handlers of their own in our group.
-        let handlers = item
-            .as_object()
-            .and_then(|group| group.array_value("hooks"))
-            .map(|handlers| handlers.elements())
-            .unwrap_or_default();
-        let (own, others): (Vec<_>, Vec<_>) = handlers
-            .into_iter()
-            .partition(|handler| hook_command(&data(handler)).is_some());
-        if others.is_empty() {
-            vec![item.clone()]
-        } else {
-            own
-        }
-        .into_iter()
-        .for_each(CstNode::remove);
+        .partition(|handler| find_hook_command(&to_value(handler)).is_some());
+    if users.is_empty() {
+        item.remove();
+        return;
     }
-    !ours.is_empty()
+    for handler in ours {
+        handler.remove();
+    }
 }

@@ -1,59 +1,72 @@
-//! Where the programs that hooks name are kept.
+//! Where the programs that a host's settings name are kept.
+//!
+//! Programs inside a Python or Node package would vanish with an upgrade or an emptied cache, so
+//! the settings name copies in the data directory.
 
+use std::env::consts::DLL_PREFIX;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use memcore::embed::RUNTIME_IN_PYTHON;
+use memcore::internal::client;
 use memcore::{Error, ErrorKind, Home, Result};
 
 /// Folders that a package manager empties or replaces.
-const PASSING: [&str; 3] = ["site-packages", "dist-packages", "node_modules"];
+const PACKAGE_FOLDERS: [&str; 3] = ["site-packages", "dist-packages", "node_modules"];
 
-/// The folder of the programs for a host's settings to name. Programs inside a Python or Node
-/// package would vanish with an upgrade or an emptied cache, so unless `dry_run`, they are copied
-/// to the data directory.
-pub fn keep_programs(dry_run: bool) -> Result<PathBuf> {
-    let server = memcore::internal::client::program("memcore-mcp");
-    let folder = server
-        .parent()
-        .filter(|folder| folder.is_absolute())
-        .ok_or_else(|| {
-            ErrorKind::NotFound
-                .error("memcore-mcp is not in the same folder as memcore")
-                .hint("install both programs, as with `make install`")
-        })?;
-    if !folder
-        .components()
-        .any(|part| PASSING.iter().any(|name| part.as_os_str() == *name))
-    {
-        return Ok(folder.into());
+/// The folder of the programs for a host's settings to name. Nothing is copied there.
+pub fn programs_folder() -> Result<PathBuf> {
+    let folder = running_folder()?;
+    if is_in_package(&folder) {
+        return Ok(Home::main()?.join("bin"));
     }
-    let home = Home::main()?;
-    if !dry_run {
-        copy(folder, &home.prepare()?.join("bin"), "memcore")?;
-        copy(
-            &folder.join(RUNTIME_IN_PYTHON),
-            &home.join("bin"),
-            &format!("{}onnxruntime.", std::env::consts::DLL_PREFIX),
-        )?;
-    }
-    Ok(home.join("bin"))
+    Ok(folder)
 }
 
-/// Copies the files with `name` in theirs, each beside its place first, so that a running program
-/// is not disturbed.
-fn copy(from: &Path, to: &Path, name: &str) -> Result<()> {
-    std::fs::create_dir_all(to).map_err(Error::io(to))?;
-    for entry in from.read_dir().into_iter().flatten() {
-        let (source, target) = entry.map(|entry| (entry.path(), to.join(entry.file_name())))?;
-        let draft = target.with_added_extension("new");
-        if source.is_file()
-            && target
-                .file_name()
-                .is_some_and(|own| own.to_string_lossy().contains(name))
-        {
-            std::fs::copy(source, &draft)
-                .and_then(|_| std::fs::rename(&draft, &target))
-                .map_err(Error::io(&target))?;
+/// Makes sure that the programs are in [`programs_folder`].
+pub fn keep_programs() -> Result<()> {
+    let folder = running_folder()?;
+    if !is_in_package(&folder) {
+        return Ok(());
+    }
+    let copies = Home::main()?.prepare()?.join("bin");
+    copy_matching(&folder, &copies, "memcore")?;
+    let runtime_name = format!("{DLL_PREFIX}onnxruntime.");
+    copy_matching(&folder.join(RUNTIME_IN_PYTHON), &copies, &runtime_name)
+}
+
+/// The folder that holds this program and `memcore-mcp`.
+fn running_folder() -> Result<PathBuf> {
+    match client::program("memcore-mcp").parent() {
+        Some(folder) if folder.is_absolute() => Ok(folder.into()),
+        _ => Err(ErrorKind::NotFound
+            .error("memcore-mcp is not in the same folder as memcore")
+            .hint("install both programs, as with `make install`")),
+    }
+}
+
+fn is_in_package(folder: &Path) -> bool {
+    folder
+        .iter()
+        .any(|part| PACKAGE_FOLDERS.iter().any(|name| part == *name))
+}
+
+/// Copies the files whose names contain `name_part`. Each is written beside its target and then
+/// renamed, so that a running program is not disturbed.
+fn copy_matching(from: &Path, to: &Path, name_part: &str) -> Result<()> {
+    fs::create_dir_all(to).map_err(Error::io(to))?;
+    let Ok(entries) = from.read_dir() else {
+        return Ok(());
+    };
+    for entry in entries {
+        let entry = entry?;
+        let source = entry.path();
+        let name = entry.file_name();
+        if source.is_file() && name.to_string_lossy().contains(name_part) {
+            let target = to.join(name);
+            let temporary = target.with_added_extension("new");
+            fs::copy(source, &temporary).map_err(Error::io(&target))?;
+            fs::rename(&temporary, &target).map_err(Error::io(&target))?;
         }
     }
     Ok(())

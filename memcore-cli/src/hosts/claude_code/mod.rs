@@ -6,68 +6,71 @@ use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
 use memcore::capture::{Author, What};
-use memcore::context::Moment;
 use memcore::internal::READ_TOOLS;
 use memcore::internal::env::{user_home, variable};
+use memcore::{Error, ErrorKind};
 use serde_json::{Value, json};
 
-use super::{Hook, Host, Transcripts, is_set, resolve, string};
-use crate::install::{Edit, Setup};
+use super::hook::usual_moment;
+use super::json::{string, take_string};
+use super::{Hook, Host, ToolCall, TranscriptFormat, folder_from_variable, is_set};
+use crate::install::{Edit, HookEvent, Setup, read_settings};
 
 pub static HOST: Host = Host {
     name: "claude-code",
     title: "Claude Code",
-    afterwards: None,
+    next_step: None,
     program: "claude",
-    settings,
+    settings_folder,
     is_agent_shell,
     edits,
     hooks: Some(decode),
-    transcripts: Some(Transcripts {
-        folders: || vec![settings().join("projects")],
+    transcripts: Some(TranscriptFormat {
+        folders: || vec![settings_folder().join("projects")],
         recognises: transcript::recognises,
-        reader: transcript::reader,
+        new_reader: transcript::new_reader,
     }),
     diagnose: Some(diagnose),
 };
 
-/// Each event, with the tools that it is wanted for.
-const EVENTS: [(&str, Option<&str>); 8] = [
-    ("SessionStart", None),
-    ("UserPromptSubmit", None),
-    (
-        "PostToolUse",
-        Some("Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
-    ),
-    ("PostToolUseFailure", Some("Bash")),
-    ("Stop", None),
-    ("SubagentStart", None),
-    ("PostCompact", None),
-    ("SessionEnd", None),
+const EVENTS: [HookEvent; 8] = [
+    HookEvent::new("SessionStart"),
+    HookEvent::new("UserPromptSubmit"),
+    HookEvent::for_tools("PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+    HookEvent::for_tools("PostToolUseFailure", "Bash"),
+    HookEvent::new("Stop"),
+    HookEvent::new("SubagentStart"),
+    HookEvent::new("PostCompact"),
+    HookEvent::new("SessionEnd"),
 ];
 
-/// The sources of a prompt that nobody typed.
-const MACHINES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_event"];
+const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
-fn settings() -> PathBuf {
-    super::folder("CLAUDE_CONFIG_DIR", ".claude")
+/// The sources of a prompt that nobody typed.
+const AUTOMATIC_SOURCES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_event"];
+
+fn settings_folder() -> PathBuf {
+    folder_from_variable("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// An editor's extension sets `CLAUDECODE` in the user's own terminal too, so that alone shows
-/// nothing. Clients before 2.1.172 do not mark their children, but name their entry point, and give
-/// them no terminal.
+fn user_settings_file() -> PathBuf {
+    settings_folder().join("settings.json")
+}
+
 fn is_agent_shell() -> bool {
-    let of_older_client =
-        || is_set("CLAUDECODE") && is_set("CLAUDE_CODE_ENTRYPOINT") && !stdin().is_terminal();
-    is_set("CLAUDE_CODE_CHILD_SESSION") || of_older_client()
+    if is_set("CLAUDE_CODE_CHILD_SESSION") {
+        return true;
+    }
+    // Clients before 2.1.172 do not mark their children, but they name their entry point and give
+    // them no terminal. `CLAUDECODE` alone shows nothing, because an editor's extension sets it in
+    // the user's own terminal too.
+    is_set("CLAUDECODE") && is_set("CLAUDE_CODE_ENTRYPOINT") && !stdin().is_terminal()
 }
 
 /// Who writes the prompts of a client that was started through this entry point, such as `cli` or
 /// `sdk-cli`.
-fn author(entry_point: Option<&str>) -> Author {
-    let is_headless =
-        entry_point.is_some_and(|name| name.starts_with("sdk") || name.ends_with("github-action"));
-    if is_headless {
+fn author(entry_point: &str) -> Author {
+    if entry_point.starts_with("sdk") || entry_point.ends_with("github-action") {
         Author::Script
     } else {
         Author::Person
@@ -75,162 +78,156 @@ fn author(entry_point: Option<&str>) -> Author {
 }
 
 fn edits(setup: &Setup) -> Vec<Edit> {
-    // A project's entries have this machine's paths, so they go where the repository does not share
-    // them.
-    let file = setup.project.as_ref().map_or_else(
-        || settings().join("settings.json"),
-        |root| root.join(".claude/settings.local.json"),
-    );
-    let state = variable("CLAUDE_CONFIG_DIR")
-        .map_or_else(user_home, Into::into)
-        .join(".claude.json");
-    let mut edits = setup.hook_groups(&setup.hook(&HOST), &file, &EVENTS, 10);
-    let root = setup.project.as_ref().map(|root| root.to_string_lossy());
-    let place: Vec<_> = root
-        .iter()
-        .flat_map(|root| ["projects", root])
-        .chain(["mcpServers", "memcore"])
-        .collect();
-    edits.push(Edit::key(
-        &state,
-        &place,
-        setup.server(json!({"type": "stdio"})),
-    ));
-    let approvals = READ_TOOLS.iter().filter(|_| setup.approve);
-    edits.extend(approvals.map(|tool| {
-        Edit::item(
-            &file,
-            &["permissions", "allow"],
-            format!("mcp__memcore__{tool}").into(),
-        )
-    }));
+    // A project's entries have this machine's paths, so they go in the file that the repository
+    // does not share.
+    let file = setup
+        .in_project(".claude/settings.local.json")
+        .unwrap_or_else(user_settings_file);
+    let command = setup.hook_command(&HOST);
+    let mut edits = Edit::hook_groups(&file, &EVENTS, &command, HOOK_TIMEOUT_SECONDS);
+    edits.push(server_edit(setup));
+    if setup.approve_read_tools {
+        for tool in READ_TOOLS {
+            let permission = format!("mcp__memcore__{tool}").into();
+            edits.push(Edit::item(&file, &["permissions", "allow"], permission));
+        }
+    }
     edits
 }
 
-/// If the plugin of this name is turned on, or has hooks in the user's settings: how to stop it.
-pub fn runs_plugin(name: &str) -> Option<String> {
-    let path = settings().join("settings.json");
-    let settings = crate::install::read(&path).ok()?;
-    let mut plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
-    let plugin =
-        plugins.find(|(id, enabled)| id.split('@').next() == Some(name) && **enabled == true);
-    let hooks = || {
-        settings["hooks"]
-            .to_string()
-            .contains(name)
-            .then(|| format!("remove them from {}", path.display()))
-    };
-    plugin
-        .map(|(id, _)| format!("claude plugin disable {id}"))
-        .or_else(hooks)
-}
-
-fn diagnose(_: &Setup) -> Option<memcore::Error> {
-    let (path, off) = (settings().join("settings.json"), "disableAllHooks");
-    (crate::install::read(&path).ok()?[off] == true).then(|| {
-        memcore::ErrorKind::Invalid
-            .error("all hooks are turned off")
-            .hint(format!("remove {off} from {}", path.display()))
-    })
-}
-
-fn decode(payload: &Value) -> Option<Hook> {
-    let (name, text) = (payload["hook_event_name"].as_str()?, |field: &str| {
-        string(&payload[field])
-    });
-    let call = |output, failed| {
-        tool(
-            payload["tool_name"].as_str()?,
-            &payload["tool_input"],
-            &payload["cwd"],
-            output,
-            failed,
-        )
-    };
-    let (what, moment) = match name {
-        "SessionStart" => (Some(What::Start), Some(super::opening(payload))),
-        "UserPromptSubmit" if MACHINES.iter().any(|machine| payload["source"] == *machine) => {
-            return None;
+/// The MCP server goes in the client's state file, which also has a part for each project.
+fn server_edit(setup: &Setup) -> Edit {
+    let folder = variable("CLAUDE_CONFIG_DIR").map_or_else(user_home, PathBuf::from);
+    let file = folder.join(".claude.json");
+    let server = setup.server_entry(json!({"type": "stdio"}));
+    match &setup.project {
+        Some(root) => {
+            let root = root.to_string_lossy();
+            Edit::key(&file, &["projects", &root, "mcpServers", "memcore"], server)
         }
-        "UserPromptSubmit" => (
-            Some(What::Prompt {
-                text: text("prompt")?,
-            }),
-            Some(Moment::Prompt),
-        ),
+        None => Edit::key(&file, &["mcpServers", "memcore"], server),
+    }
+}
+
+/// How to stop the plugin of this name, if it is turned on or has hooks in the user's settings.
+pub fn how_to_stop_plugin(name: &str) -> Option<String> {
+    let file = user_settings_file();
+    let settings = read_settings(&file).ok()?;
+    if let Some(plugins) = settings["enabledPlugins"].as_object() {
+        for (id, enabled) in plugins {
+            // An id has the form `plugin@marketplace`.
+            if id.split('@').next() == Some(name) && *enabled == true {
+                return Some(format!("claude plugin disable {id}"));
+            }
+        }
+    }
+    if settings["hooks"].to_string().contains(name) {
+        return Some(format!("remove them from {}", file.display()));
+    }
+    None
+}
+
+fn diagnose(_: &Setup) -> Option<Error> {
+    let file = user_settings_file();
+    let settings = read_settings(&file).ok()?;
+    if settings["disableAllHooks"] != true {
+        return None;
+    }
+    let error = ErrorKind::Invalid
+        .error("all hooks are turned off")
+        .hint(format!("remove disableAllHooks from {}", file.display()));
+    Some(error)
+}
+
+fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
+    let happened = match event_name {
+        "SubagentStart" => Vec::new(),
+        _ => vec![decode_event(event_name, payload)?],
+    };
+    let moment = usual_moment(event_name, payload);
+    let mut hook = Hook::new(payload, "prompt_id", happened, moment);
+    hook.is_preview = event_name == "PreToolUse";
+    hook.instructions = &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+    hook.prefer_folder_from_variable("CLAUDE_PROJECT_DIR");
+    hook.set_prompt_author(|| author(&variable("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default()));
+    Some(hook)
+}
+
+fn decode_event(event_name: &str, payload: &mut Value) -> Option<What> {
+    match event_name {
+        "SessionStart" => Some(What::Start),
+        "UserPromptSubmit" if !is_automatic_prompt(payload) => {
+            let text = take_string(payload, "prompt")?;
+            Some(What::Prompt { text })
+        }
         "PreToolUse" | "PostToolUse" if !is_unfinished(&payload["tool_response"]) => {
-            let streams = ["stdout", "stderr"].map(|stream| {
-                payload["tool_response"][stream]
-                    .as_str()
-                    .unwrap_or_default()
-            });
-            (Some(call(streams.join("\n"), false)?), Some(Moment::File))
+            let response = &payload["tool_response"];
+            let stdout = response["stdout"].as_str().unwrap_or_default();
+            let stderr = response["stderr"].as_str().unwrap_or_default();
+            decode_tool(tool_call(payload, [stdout, stderr].join("\n"))?)
         }
         "PostToolUseFailure" if payload["is_interrupt"] != true => {
-            (Some(call(text("error")?, true)?), Some(Moment::File))
+            let error = take_string(payload, "error")?;
+            let mut call = tool_call(payload, error)?;
+            call.failed = true;
+            decode_tool(call)
         }
-        "Stop" => (
-            Some(What::Answer {
-                text: text("last_assistant_message")?,
-            }),
-            None,
-        ),
-        "SubagentStart" => (None, Some(Moment::Subagent)),
-        "PostCompact" => (
-            Some(What::Compaction {
-                text: text("compact_summary")?,
-            }),
-            None,
-        ),
-        "SessionEnd" => (
-            Some(What::End {
-                title: text("transcript_path").and_then(|path| transcript::title(path.as_ref())),
-            }),
-            None,
-        ),
-        _ => return None,
-    };
-    let hook = Hook::new(payload, "prompt_id", what.into_iter().collect(), moment)
-        .launched_in("CLAUDE_PROJECT_DIR")
-        .written_by(|| author(variable("CLAUDE_CODE_ENTRYPOINT").as_deref()));
-    Some(Hook {
-        is_preview: name == "PreToolUse",
-        instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
-        ..hook
+        "Stop" => {
+            let text = take_string(payload, "last_assistant_message")?;
+            Some(What::Answer { text })
+        }
+        "PostCompact" => {
+            let text = take_string(payload, "compact_summary")?;
+            Some(What::Compaction { text })
+        }
+        "SessionEnd" => {
+            let path = string(&payload["transcript_path"]);
+            let title = path.and_then(|path| transcript::read_title(path.as_ref()));
+            Some(What::End { title })
+        }
+        _ => None,
+    }
+}
+
+fn is_automatic_prompt(payload: &Value) -> bool {
+    AUTOMATIC_SOURCES
+        .iter()
+        .any(|source| payload["source"] == *source)
+}
+
+/// The tool call that a payload reports, taken to have succeeded.
+fn tool_call(payload: &Value, output: String) -> Option<ToolCall<'_>> {
+    Some(ToolCall {
+        name: payload["tool_name"].as_str()?,
+        input: &payload["tool_input"],
+        cwd: &payload["cwd"],
+        output,
+        failed: false,
     })
 }
 
-/// Whether a tool's result is of a command that was cut short or goes on, and so has neither passed
-/// nor failed.
+/// Whether a tool's result is of a command that was cut short or is still running, and so has
+/// neither passed nor failed.
 fn is_unfinished(result: &Value) -> bool {
     result["interrupted"] == true || result["backgroundTaskId"].is_string()
 }
 
 /// What a tool call did, if it is of a kind that is kept.
-pub(super) fn tool(
-    name: &str,
-    input: &Value,
-    cwd: &Value,
-    output: String,
-    failed: bool,
-) -> Option<What> {
-    let path = || {
-        Some(resolve(
-            cwd,
-            ["file_path", "notebook_path"]
-                .iter()
-                .find_map(|field| input[field].as_str())?,
-        ))
-    };
-    match name {
+pub(super) fn decode_tool(call: ToolCall) -> Option<What> {
+    const PATH_FIELDS: [&str; 2] = ["file_path", "notebook_path"];
+    match call.name {
         "Bash" => Some(What::Command {
-            command: string(&input["command"])?,
-            output,
-            failed: Some(failed),
+            command: string(&call.input["command"])?,
+            output: call.output,
+            failed: Some(call.failed),
         }),
-        "Read" if !failed => Some(What::Read { path: path()? }),
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" if !failed => {
-            Some(What::Edit { path: path()? })
+        "Read" if !call.failed => {
+            let path = call.path(&PATH_FIELDS)?;
+            Some(What::Read { path })
+        }
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" if !call.failed => {
+            let path = call.path(&PATH_FIELDS)?;
+            Some(What::Edit { path })
         }
         _ => None,
     }

@@ -1,16 +1,20 @@
-//! Claude Code's transcripts.
+//! Reading Claude Code's transcripts.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+use itertools::Itertools;
 use memcore::capture::What;
 use memcore::internal::policy::is_machine_written;
 use serde_json::{Value, json};
 
-use crate::hosts::{Reader, Session, string, text_of};
+use super::{author, decode_tool, is_unfinished};
+use crate::hosts::ToolCall;
+use crate::hosts::json::{block_texts, items, string, text_of};
+use crate::hosts::transcript::{Reader, Session, open_regular_file};
 
-/// Kinds of record that hold nothing to keep.
+/// Kinds of line that hold nothing to keep.
 const BOOKKEEPING: [&str; 19] = [
     "system",
     "progress",
@@ -32,8 +36,9 @@ const BOOKKEEPING: [&str; 19] = [
     "call-started",
     "cost-state",
 ];
+
 /// Slash commands that the client handles itself, so that no hook sees them.
-const BUILT_IN: [&str; 14] = [
+const BUILT_IN_COMMANDS: [&str; 14] = [
     "/model",
     "/compact",
     "/clear",
@@ -50,80 +55,92 @@ const BUILT_IN: [&str; 14] = [
     "/theme",
 ];
 
+/// How the error of a call starts if the call was refused or interrupted, and did not run to its
+/// end.
+const REFUSALS: [&str; 5] = [
+    "The user doesn't want",
+    "[Request interrupted",
+    "<tool_use_error>",
+    "Permission ",
+    "This command requires",
+];
+
+/// How much of a transcript's end is searched for the title.
+const TITLE_SEARCH_BYTES: u64 = 128 << 10;
+/// A line of this length or more is not parsed in that search.
+const TITLE_LINE_LIMIT: usize = 600;
+
 pub fn recognises(line: &Value) -> bool {
-    line["type"].is_string()
-        && ["sessionId", "leafUuid", "snapshot"]
-            .iter()
-            .any(|field| !line[field].is_null())
+    let has_known_field = ["sessionId", "leafUuid", "snapshot"]
+        .iter()
+        .any(|field| !line[field].is_null());
+    line["type"].is_string() && has_known_field
 }
 
-pub fn reader(_: &Path) -> Box<dyn Reader> {
+pub fn new_reader(_: &Path) -> Box<dyn Reader> {
     Box::<Transcript>::default()
+}
+
+/// Reads the session's title, which the client repeats often enough to be near the end.
+pub fn read_title(path: &Path) -> Option<String> {
+    let mut file = open_regular_file(path)?;
+    let length = file.metadata().ok()?.len();
+    let start = length.saturating_sub(TITLE_SEARCH_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail).ok()?;
+    tail.rsplit(|&byte| byte == b'\n')
+        .filter(|line| line.len() < TITLE_LINE_LIMIT)
+        .find_map(|line| title_in(&serde_json::from_slice(line).ok()?))
 }
 
 fn title_in(line: &Value) -> Option<String> {
     string(&line["customTitle"]).or_else(|| string(&line["aiTitle"]))
 }
 
-/// The session's title, which the client repeats often enough to be near the end.
-pub fn title(path: &Path) -> Option<String> {
-    let (mut file, mut end) = (
-        std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?,
-        Vec::new(),
-    );
-    file.seek(SeekFrom::Start(
-        file.metadata().ok()?.len().saturating_sub(128 << 10),
-    ))
-    .ok()?;
-    file.read_to_end(&mut end).ok()?;
-    end.rsplit(|&byte| byte == b'\n')
-        .filter(|line| line.len() < 600)
-        .find_map(|line| title_in(&serde_json::from_slice(line).ok()?))
+/// A tool call that waits for its result.
+struct PendingCall {
+    name: String,
+    /// Only the fields of the input that an event needs.
+    input: Value,
+    cwd: Value,
+}
+
+impl PendingCall {
+    /// The call, taken to have succeeded with this output.
+    fn with_output(&self, output: String) -> ToolCall<'_> {
+        ToolCall {
+            name: &self.name,
+            input: &self.input,
+            cwd: &self.cwd,
+            output,
+            failed: false,
+        }
+    }
 }
 
 #[derive(Default)]
 struct Transcript {
     session: Session,
-    /// Tool calls that wait for their results: the name, the input that matters, and the folder.
-    calls: BTreeMap<String, (String, Value, Value)>,
-    /// The message that the pending answer is part of.
-    message: Value,
+    /// By the id of the call.
+    pending_calls: BTreeMap<String, PendingCall>,
+    /// The id of the message that the pending answer is part of.
+    answer_message_id: Value,
     title: Option<String>,
+    /// Whether a turn has begun outside a subagent.
     has_main_thread: bool,
 }
 
 impl Reader for Transcript {
-    fn line(&mut self, line: &Value) -> bool {
-        let session = &mut self.session;
-        session.id = string(&line["sessionId"]).unwrap_or(std::mem::take(&mut session.id));
-        session.folder = session
-            .folder
-            .take()
-            .or_else(|| string(&line["cwd"]).map(Into::into));
-        session.note_time(&line["timestamp"]);
-        if let Some(entry_point) = line["entrypoint"].as_str() {
-            session.author = super::author(Some(entry_point));
-        }
-        let (main_thread, attachment) = (line["isSidechain"] != true, &line["attachment"]);
+    fn read_line(&mut self, line: &Value) -> bool {
+        self.update_session(line);
         match line["type"].as_str().unwrap_or_default() {
-            "user" => self.user(line, main_thread),
-            "assistant" => self.assistant(line, main_thread),
-            // A message typed while the agent works joins the turn under way.
-            "attachment"
-                if attachment["type"] == "queued_command"
-                    && attachment["commandMode"] == "prompt"
-                    && main_thread =>
-            {
-                session.push(
-                    What::Prompt {
-                        text: typed(&attachment["prompt"]),
-                    },
-                    line["uuid"].as_str(),
-                );
-            }
+            "user" => self.read_user_message(line),
+            "assistant" => self.read_assistant_message(line),
+            "attachment" => self.read_attachment(line),
             "ai-title" | "custom-title" => self.title = title_in(line),
-            // Older clients put other sessions' titles here too, so these are not used.
-            "attachment" | "summary" => {}
+            // Older clients put other sessions' titles in these lines too, so they are not used.
+            "summary" => {}
             kind => return BOOKKEEPING.contains(&kind),
         }
         true
@@ -132,13 +149,12 @@ impl Reader for Transcript {
     fn finish(&mut self) {
         // A read whose result is missing changed nothing either way. Other calls may never have
         // run.
-        for (id, (name, input, cwd)) in std::mem::take(&mut self.calls)
-            .into_iter()
-            .filter(|(_, (name, ..))| name == "Read")
-        {
-            super::tool(&name, &input, &cwd, String::new(), false)
-                .into_iter()
-                .for_each(|what| self.session.push(what, Some(&id)));
+        for (id, call) in std::mem::take(&mut self.pending_calls) {
+            if call.name == "Read"
+                && let Some(what) = decode_tool(call.with_output(String::new()))
+            {
+                self.session.push(what, Some(&id));
+            }
         }
         if self.has_main_thread {
             self.session.end(self.title.take());
@@ -151,125 +167,176 @@ impl Reader for Transcript {
 }
 
 impl Transcript {
-    fn user(&mut self, line: &Value, main_thread: bool) {
-        let (content, session) = (&line["message"]["content"], &mut self.session);
-        let results: Vec<_> = content
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|block| block["type"] == "tool_result")
-            .collect();
-        // A subagent of an older client names no turn, so its work is a turn of its own.
-        let turn = string(&line["promptId"]).or_else(|| string(&line["agentId"]));
-        if !main_thread && (turn.is_some() || !self.has_main_thread) {
-            session.turn = turn.or(session.turn.take());
-        } else if results.is_empty() && main_thread && line["isMeta"] != true {
-            let text = typed(content);
-            if line["isCompactSummary"] == true {
-                return session.push(
-                    What::Compaction {
-                        text: text_of(content),
-                    },
-                    None,
-                );
+    /// Takes what a line of any kind may say about the session.
+    fn update_session(&mut self, line: &Value) {
+        let session = &mut self.session;
+        if let Some(id) = string(&line["sessionId"]) {
+            session.id = id;
+        }
+        if session.folder.is_none() {
+            session.folder = string(&line["cwd"]).map(Into::into);
+        }
+        session.update_time(&line["timestamp"]);
+        if let Some(entry_point) = line["entrypoint"].as_str() {
+            session.author = author(entry_point);
+        }
+    }
+
+    /// A message that is typed while the agent works joins the turn under way.
+    fn read_attachment(&mut self, line: &Value) {
+        let attachment = &line["attachment"];
+        let is_queued_prompt =
+            attachment["type"] == "queued_command" && attachment["commandMode"] == "prompt";
+        if is_queued_prompt && is_main_thread(line) {
+            let text = typed_text(&attachment["prompt"]);
+            self.session
+                .push(What::Prompt { text }, line["uuid"].as_str());
+        }
+    }
+
+    /// A line of the user's is a prompt, a compaction's summary, or the results of tool calls.
+    fn read_user_message(&mut self, line: &Value) {
+        let content = &line["message"]["content"];
+        let results: Vec<_> = blocks_of_type(content, "tool_result").collect();
+        if !is_main_thread(line) {
+            if let Some(turn) = turn_id(line) {
+                self.session.turn = Some(turn);
             }
-            session.end_turn();
-            (session.turn, self.has_main_thread) = (turn, true);
-            let by_host = line["promptSource"] == "system" && !is_machine_written(&text);
-            if !by_host && !BUILT_IN.contains(&text.split(' ').next().unwrap_or_default()) {
-                session.push(What::Prompt { text }, line["uuid"].as_str());
+        } else if results.is_empty() && line["isMeta"] != true {
+            if line["isCompactSummary"] == true {
+                let text = text_of(content);
+                self.session.push(What::Compaction { text }, None);
+            } else {
+                self.start_turn(line);
             }
         }
         for result in results {
-            let id = result["tool_use_id"].as_str().unwrap_or_default();
-            let Some((name, input, cwd)) = self.calls.remove(id) else {
-                continue;
-            };
-            let (output, failed) = (text_of(&result["content"]), result["is_error"] == true);
-            // Any other error is a refusal or an interruption: the command did not run to its end.
-            let ran = !failed
-                || ![
-                    "The user doesn't want",
-                    "[Request interrupted",
-                    "<tool_use_error>",
-                    "Permission ",
-                    "This command requires",
-                ]
-                .iter()
-                .any(|start| output.starts_with(start));
-            if let Some(what) = super::tool(&name, &input, &cwd, output, failed)
-                .filter(|_| ran && !super::is_unfinished(&line["toolUseResult"]))
-            {
-                session.push(what, Some(id));
-            }
+            self.read_tool_result(line, result);
         }
     }
 
-    fn assistant(&mut self, line: &Value, main_thread: bool) {
-        let (message, session) = (&line["message"], &mut self.session);
-        let text = text_of(&message["content"]);
-        if main_thread
-            && !text.is_empty()
-            && line["isApiErrorMessage"] != true
-            && message["model"] != "<synthetic>"
-        {
-            // One reply is several records, a block each.
-            let earlier = session
-                .answer
-                .take()
-                .filter(|_| self.message == message["id"] && !self.message.is_null());
-            let text = if let Some(What::Answer { text: earlier }) = earlier.map(|event| event.what)
-            {
-                format!("{earlier}\n{text}")
-            } else {
-                text
-            };
-            (session.answer, self.message) = (
-                Some(session.event(What::Answer { text }, None)),
-                message["id"].clone(),
-            );
+    fn start_turn(&mut self, line: &Value) {
+        self.session.end_turn();
+        self.session.turn = turn_id(line);
+        self.has_main_thread = true;
+
+        let text = typed_text(&line["message"]["content"]);
+        let is_from_host = line["promptSource"] == "system" && !is_machine_written(&text);
+        let first_word = text.split(' ').next().unwrap_or_default();
+        if !is_from_host && !BUILT_IN_COMMANDS.contains(&first_word) {
+            self.session
+                .push(What::Prompt { text }, line["uuid"].as_str());
         }
-        for call in message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|block| block["type"] == "tool_use")
-        {
-            session.answer.take_if(|_| main_thread);
-            let input = &call["input"];
-            let input = json!({"command": input["command"], "file_path": input["file_path"], "notebook_path": input["notebook_path"]});
-            self.calls.extend(
-                string(&call["id"])
-                    .zip(string(&call["name"]))
-                    .map(|(id, name)| (id, (name, input, line["cwd"].clone()))),
-            );
+    }
+
+    fn read_tool_result(&mut self, line: &Value, result: &Value) {
+        let id = result["tool_use_id"].as_str().unwrap_or_default();
+        let Some(pending) = self.pending_calls.remove(id) else {
+            return;
+        };
+        let mut call = pending.with_output(text_of(&result["content"]));
+        call.failed = result["is_error"] == true;
+        let was_refused =
+            call.failed && REFUSALS.iter().any(|start| call.output.starts_with(start));
+        if was_refused || is_unfinished(&line["toolUseResult"]) {
+            return;
         }
+        if let Some(what) = decode_tool(call) {
+            self.session.push(what, Some(id));
+        }
+    }
+
+    fn read_assistant_message(&mut self, line: &Value) {
+        let message = &line["message"];
+        let is_from_model = line["isApiErrorMessage"] != true && message["model"] != "<synthetic>";
+        if is_main_thread(line) && is_from_model {
+            self.read_answer(message);
+        }
+        for call in blocks_of_type(&message["content"], "tool_use") {
+            // The assistant goes on working, so what it said was not its answer.
+            if is_main_thread(line) {
+                self.session.pending_answer = None;
+            }
+            self.add_pending_call(call, &line["cwd"]);
+        }
+    }
+
+    fn read_answer(&mut self, message: &Value) {
+        let mut text = text_of(&message["content"]);
+        if text.is_empty() {
+            return;
+        }
+        // One message is written as several lines, with a block in each.
+        let id = &message["id"];
+        let continues_answer = !id.is_null() && *id == self.answer_message_id;
+        if continues_answer
+            && let Some(answer) = &self.session.pending_answer
+            && let What::Answer { text: earlier } = &answer.what
+        {
+            text = format!("{earlier}\n{text}");
+        }
+        self.session.set_pending_answer(text);
+        self.answer_message_id = id.clone();
+    }
+
+    fn add_pending_call(&mut self, call: &Value, cwd: &Value) {
+        let Some(id) = string(&call["id"]) else {
+            return;
+        };
+        let Some(name) = string(&call["name"]) else {
+            return;
+        };
+        let input = json!({
+            "command": call["input"]["command"],
+            "file_path": call["input"]["file_path"],
+            "notebook_path": call["input"]["notebook_path"],
+        });
+        let cwd = cwd.clone();
+        self.pending_calls
+            .insert(id, PendingCall { name, input, cwd });
     }
 }
 
+/// Whether a line is the agent's own, and not a subagent's.
+fn is_main_thread(line: &Value) -> bool {
+    line["isSidechain"] != true
+}
+
+/// A subagent of an older client names no turn, so its work is a turn of its own.
+fn turn_id(line: &Value) -> Option<String> {
+    string(&line["promptId"]).or_else(|| string(&line["agentId"]))
+}
+
+fn blocks_of_type<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    items(content)
+        .iter()
+        .filter(move |block| block["type"] == kind)
+}
+
 /// A prompt as the user typed it: a slash command unexpanded, and without what an editor attached.
-fn typed(content: &Value) -> String {
-    let blocks = content
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|block| block["text"].as_str());
-    let own: Vec<_> = blocks
-        .filter(|text| !text.starts_with("<ide_") && !text.starts_with("<system-reminder>"))
-        .collect();
-    let text = string(content).unwrap_or_else(|| own.join("\n"));
-    let tag = |name: &str| {
-        Some(
-            text.split_once(&format!("<{name}>"))?
-                .1
-                .split_once(&format!("</{name}>"))?
-                .0,
-        )
+fn typed_text(content: &Value) -> String {
+    let text = match string(content) {
+        Some(text) => text,
+        None => block_texts(content)
+            .filter(|text| !is_attached(text))
+            .join("\n"),
     };
-    let command = tag("command-name").filter(|_| text.starts_with("<command-"));
-    command.map_or(text.clone(), |command| {
-        format!("{command} {}", tag("command-args").unwrap_or_default())
-            .trim()
-            .into()
-    })
+    if text.starts_with("<command-")
+        && let Some(command) = inside_tag(&text, "command-name")
+    {
+        let arguments = inside_tag(&text, "command-args").unwrap_or_default();
+        return format!("{command} {arguments}").trim().into();
+    }
+    text
+}
+
+/// Whether the client or an editor added this block to a prompt.
+fn is_attached(block: &str) -> bool {
+    block.starts_with("<ide_") || block.starts_with("<system-reminder>")
+}
+
+fn inside_tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{name}>"))?;
+    let (inside, _) = rest.split_once(&format!("</{name}>"))?;
+    Some(inside)
 }

@@ -1,15 +1,20 @@
-//! Codex's rollouts. Newer ones list finished items; older ones, the model's calls and their
-//! outputs.
+//! Reading Codex's transcripts, which it calls rollouts.
+//!
+//! Newer ones list finished items. Older ones list the model's calls and their outputs.
 
 use std::collections::HashMap;
+use std::io::BufReader;
 use std::path::Path;
 
 use memcore::capture::{Author, What};
+use memcore::transfer;
 use serde_json::Value;
 
-use super::{command, patched};
-use crate::hosts::{Reader, Session, resolve, string, text_of};
+use super::{decode_command, decode_patch};
+use crate::hosts::json::{items, parse_json, resolve_path, string, text_of};
+use crate::hosts::transcript::{Reader, Session, open_regular_file};
 
+/// Kinds of line that hold nothing to keep.
 const BOOKKEEPING: [&str; 4] = [
     "turn_context",
     "world_state",
@@ -18,17 +23,28 @@ const BOOKKEEPING: [&str; 4] = [
 ];
 
 /// The end of what Codex puts before each summary.
-const PREAMBLE_END: &str = "assist with your own analysis:";
+const SUMMARY_PREAMBLE_END: &str = "assist with your own analysis:";
+/// The end of what an editor puts before a prompt.
+const PROMPT_PREAMBLE_END: &str = "## My request for Codex:";
 
 pub fn recognises(line: &Value) -> bool {
-    line["payload"].is_object()
-        && ["session_meta", "event_msg", "response_item"]
-            .iter()
-            .any(|kind| line["type"] == *kind)
+    let has_known_type = matches!(
+        line["type"].as_str(),
+        Some("session_meta" | "event_msg" | "response_item")
+    );
+    has_known_type && line["payload"].is_object()
 }
 
-pub fn reader(_: &Path) -> Box<dyn Reader> {
+pub fn new_reader(_: &Path) -> Box<dyn Reader> {
     Box::<Rollout>::default()
+}
+
+/// Reads who writes the prompts of the session whose rollout is at `path`.
+pub fn read_author(path: &Path) -> Option<Author> {
+    let file = open_regular_file(path)?;
+    let (_, first_line) = transfer::lines(BufReader::new(file)).next()?;
+    let first_line = parse_json(&first_line.ok()?)?;
+    Some(author(&first_line["payload"]))
 }
 
 /// Who writes the prompts of the session that has this `session_meta`.
@@ -40,18 +56,17 @@ fn author(meta: &Value) -> Author {
     }
 }
 
-/// The same for the session whose rollout is at `path`. A hook's payload does not say.
-pub fn author_of(path: &Path) -> Option<Author> {
-    let file = std::fs::File::open(Some(path).filter(|path| path.is_file())?).ok()?;
-    let (_, first_line) = memcore::transfer::lines(std::io::BufReader::new(file)).next()?;
-    Some(author(&crate::hosts::parse(&first_line.ok()?)?["payload"]))
+/// A call that waits for its output.
+enum PendingCall {
+    Shell(ShellCall),
+    Patch(Vec<What>),
 }
 
-/// A call that waits for its output.
-enum Call {
-    /// A command, with its call's id and folder.
-    Shell(String, String, Value),
-    Patch(Vec<What>),
+struct ShellCall {
+    /// The id of the call that started the command. Its output may come under a later call's.
+    id: String,
+    command: String,
+    cwd: Value,
 }
 
 #[derive(Default)]
@@ -60,42 +75,19 @@ struct Rollout {
     cwd: Value,
     is_subagent: bool,
     /// By the id of a call, or of a process that is still running.
-    calls: HashMap<String, Call>,
+    pending_calls: HashMap<String, PendingCall>,
 }
 
 impl Reader for Rollout {
-    fn line(&mut self, line: &Value) -> bool {
-        let (payload, session) = (&line["payload"], &mut self.session);
-        session.note_time(&line["timestamp"]);
+    fn read_line(&mut self, line: &Value) -> bool {
+        let payload = &line["payload"];
+        self.session.update_time(&line["timestamp"]);
         match line["type"].as_str().unwrap_or_default() {
-            "session_meta" if session.id.is_empty() => {
-                let parent = string(&payload["parent_thread_id"]).or_else(|| {
-                    string(&payload["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
-                });
-                self.is_subagent = !payload["source"]["subagent"].is_null();
-                session.id = parent
-                    .filter(|_| self.is_subagent)
-                    .or_else(|| string(&payload["id"]))
-                    .unwrap_or_default();
-                (session.folder, session.remote) = (
-                    string(&payload["cwd"]).map(Into::into),
-                    string(&payload["git"]["repository_url"]),
-                );
-                session.author = author(payload);
-                self.cwd = payload["cwd"].clone();
-            }
-            "event_msg" => self.event(payload),
-            "response_item" => self.call(payload).unwrap_or_default(),
-            "compacted" => {
-                let summary = payload["message"]
-                    .as_str()
-                    .and_then(|text| text.rsplit(PREAMBLE_END).next());
-                summary
-                    .filter(|text| !text.is_empty())
-                    .into_iter()
-                    .for_each(|text| session.push(What::Compaction { text: text.into() }, None))
-            }
-            kind => return kind == "session_meta" || BOOKKEEPING.contains(&kind),
+            "session_meta" => self.read_meta(payload),
+            "event_msg" => self.read_event(payload),
+            "response_item" => self.read_response_item(payload),
+            "compacted" => self.read_compaction(payload),
+            kind => return BOOKKEEPING.contains(&kind),
         }
         true
     }
@@ -111,133 +103,229 @@ impl Reader for Rollout {
     }
 }
 
-/// The script of `["bash", "-lc", script]`, or any other command as one line.
-fn script(command: &Value) -> Option<String> {
-    let words: Vec<_> = command
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .collect();
-    match words[..] {
-        [] => string(command),
-        [_, "-lc" | "-c" | "-Command", script] => Some(script.into()),
-        _ => Some(words.join(" ")),
-    }
-}
-
 impl Rollout {
-    fn event(&mut self, payload: &Value) {
-        let (item, session) = (&payload["item"], &mut self.session);
-        let (id, text) = (
-            item["id"].as_str(),
-            string(&payload["message"]).unwrap_or_else(|| text_of(&item["content"])),
-        );
-        match item["type"]
-            .as_str()
-            .or(payload["type"].as_str())
-            .unwrap_or_default()
+    /// Only the first `session_meta` that has an id counts.
+    fn read_meta(&mut self, meta: &Value) {
+        if !self.session.id.is_empty() {
+            return;
+        }
+        self.is_subagent = !meta["source"]["subagent"].is_null();
+        self.session.id = if self.is_subagent
+            && let Some(parent) = parent_id(meta)
         {
+            parent
+        } else {
+            string(&meta["id"]).unwrap_or_default()
+        };
+        self.session.folder = string(&meta["cwd"]).map(Into::into);
+        self.session.remote = string(&meta["git"]["repository_url"]);
+        self.session.author = author(meta);
+        self.cwd = meta["cwd"].clone();
+    }
+
+    fn read_compaction(&mut self, payload: &Value) {
+        let message = payload["message"].as_str().unwrap_or_default();
+        let summary = after_preamble(message, SUMMARY_PREAMBLE_END);
+        if !summary.is_empty() {
+            let text = summary.into();
+            self.session.push(What::Compaction { text }, None);
+        }
+    }
+
+    fn read_event(&mut self, payload: &Value) {
+        let item = &payload["item"];
+        let kind = item["type"].as_str().or(payload["type"].as_str());
+        match kind.unwrap_or_default() {
             "task_started" => {
-                session.end_turn();
-                session.turn = string(&payload["turn_id"]);
+                self.session.end_turn();
+                self.session.turn = string(&payload["turn_id"]);
             }
-            "user_message" | "UserMessage" if !self.is_subagent => {
-                session.end_turn();
-                // A fork copies the turn's id, so that is what shows a prompt to be a copy.
-                let id = session.turn.clone().or(session.at.map(|at| at.to_string()));
-                let text = text
-                    .rsplit_once("## My request for Codex:")
-                    .map_or(text.as_str(), |(_, typed)| typed)
-                    .into();
-                session.push(What::Prompt { text }, id.as_deref());
-            }
-            "agent_message" | "AgentMessage" if !self.is_subagent => {
-                let is_aside = payload["phase"] == "commentary" || item["phase"] == "commentary";
-                session.answer = (!is_aside).then(|| session.event(What::Answer { text }, None));
-            }
-            "turn_aborted" => session.answer = None,
-            "CommandExecution" if item["exit_code"].is_number() => {
-                let (output, failed) = (
-                    text_of(&item["aggregated_output"]),
-                    Some(item["exit_code"] != 0),
-                );
-                script(&item["command"]).into_iter().for_each(|line| {
-                    session.push(command(line, output.clone(), failed, &self.cwd), id)
-                });
-            }
-            "FileChange" if item["status"] != "failed" && item["status"] != "declined" => {
-                let paths = item["changes"]
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .map(|(path, _)| resolve(&self.cwd, path));
-                paths.for_each(|path| session.push(What::Edit { path }, id));
-            }
+            "user_message" | "UserMessage" if !self.is_subagent => self.read_prompt(payload),
+            "agent_message" | "AgentMessage" if !self.is_subagent => self.read_answer(payload),
+            "turn_aborted" => self.session.pending_answer = None,
+            "CommandExecution" => self.read_command_item(item),
+            "FileChange" => self.read_file_change_item(item),
             _ => {}
         }
     }
 
-    fn call(&mut self, payload: &Value) -> Option<()> {
-        let id = string(&payload["call_id"])?;
-        if !payload["output"].is_null() {
-            return self.output(&id, &payload["output"]);
+    fn read_prompt(&mut self, payload: &Value) {
+        let session = &mut self.session;
+        session.end_turn();
+        // A fork copies the turn's id, so that is what shows a prompt to be a copy.
+        let id = session
+            .turn
+            .clone()
+            .or(session.time.map(|time| time.to_string()));
+        let text = after_preamble(&message_text(payload), PROMPT_PREAMBLE_END).into();
+        session.push(What::Prompt { text }, id.as_deref());
+    }
+
+    fn read_answer(&mut self, payload: &Value) {
+        if payload["phase"] == "commentary" || payload["item"]["phase"] == "commentary" {
+            self.session.pending_answer = None;
+        } else {
+            self.session.set_pending_answer(message_text(payload));
         }
-        let arguments: Value = payload["arguments"]
-            .as_str()
-            .and_then(|json| serde_json::from_str(json).ok())
-            .unwrap_or_default();
+    }
+
+    fn read_command_item(&mut self, item: &Value) {
+        if item["exit_code"].is_number()
+            && let Some(command) = command_line(&item["command"])
+        {
+            let output = text_of(&item["aggregated_output"]);
+            let failed = Some(item["exit_code"] != 0);
+            let what = decode_command(command, output, failed, &self.cwd);
+            self.session.push(what, item["id"].as_str());
+        }
+    }
+
+    fn read_file_change_item(&mut self, item: &Value) {
+        if item["status"] == "failed" || item["status"] == "declined" {
+            return;
+        }
+        let Some(changes) = item["changes"].as_object() else {
+            return;
+        };
+        for path in changes.keys() {
+            let path = resolve_path(&self.cwd, path);
+            self.session.push(What::Edit { path }, item["id"].as_str());
+        }
+    }
+
+    /// Reads a call of the model's, or the output of one.
+    fn read_response_item(&mut self, payload: &Value) {
+        let Some(id) = string(&payload["call_id"]) else {
+            return;
+        };
+        if !payload["output"].is_null() {
+            self.read_output(&id, &payload["output"]);
+        } else if let Some(call) = self.read_call(&id, payload) {
+            self.session.pending_answer = None;
+            self.pending_calls.insert(id, call);
+        }
+    }
+
+    /// Returns what waits for the output of this call, if it is of a kind that is kept.
+    fn read_call(&mut self, id: &str, payload: &Value) -> Option<PendingCall> {
+        let arguments = payload["arguments"].as_str().unwrap_or_default();
+        let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
         let cwd = if arguments["workdir"].is_string() {
             &arguments["workdir"]
         } else {
             &self.cwd
         };
-        let call = match payload["name"].as_str()? {
-            "shell" | "shell_command" | "exec_command" => Call::Shell(
-                script(&arguments["cmd"]).or_else(|| script(&arguments["command"]))?,
-                id.clone(),
-                cwd.clone(),
-            ),
-            "apply_patch" => Call::Patch(patched(
-                payload["input"].as_str().or(arguments["input"].as_str())?,
-                cwd,
-            )),
-            "write_stdin" => self.calls.remove(&arguments["session_id"].to_string())?,
-            _ => return None,
-        };
-        self.session.answer = None;
-        self.calls.insert(id, call);
-        Some(())
+        match payload["name"].as_str()? {
+            "shell" | "shell_command" | "exec_command" => {
+                let command = command_line(&arguments["cmd"])
+                    .or_else(|| command_line(&arguments["command"]))?;
+                Some(PendingCall::Shell(ShellCall {
+                    id: id.into(),
+                    command,
+                    cwd: cwd.clone(),
+                }))
+            }
+            "apply_patch" => {
+                let patch = payload["input"].as_str().or(arguments["input"].as_str())?;
+                Some(PendingCall::Patch(decode_patch(patch, cwd)))
+            }
+            // This call goes on with a command that is still running.
+            "write_stdin" => self
+                .pending_calls
+                .remove(&arguments["session_id"].to_string()),
+            _ => None,
+        }
     }
 
-    fn output(&mut self, id: &str, output: &Value) -> Option<()> {
-        let (call, text) = (self.calls.remove(id)?, text_of(output));
-        let wrapped: Value = serde_json::from_str(&text).unwrap_or_default();
-        let (header, body) = text.split_once("Output:\n").unwrap_or((&text, ""));
-        let after = |label: &str| Some(header.split_once(label)?.1.lines().next()?.trim());
-        let code = wrapped["metadata"]["exit_code"].as_i64().or_else(|| {
-            after("exited with code ")
-                .or_else(|| after("Exit code: "))?
-                .parse()
-                .ok()
-        });
+    fn read_output(&mut self, id: &str, output: &Value) {
+        let Some(call) = self.pending_calls.remove(id) else {
+            return;
+        };
+        let text = text_of(output);
+        let output = CallOutput::parse(&text);
         match call {
-            Call::Shell(..) if code.is_none() => drop(
-                self.calls
-                    .insert(after("running with session ID ")?.into(), call),
-            ),
-            Call::Shell(line, id, cwd) => {
-                let output = wrapped["output"].as_str().unwrap_or(body).into();
-                self.session.push(
-                    command(line, output, Some(code != Some(0)), &cwd),
-                    Some(&id),
-                );
+            PendingCall::Shell(call) => self.read_shell_output(call, &output),
+            PendingCall::Patch(edits) => {
+                if output.exit_code() == Some(0) || text.starts_with("Success") {
+                    for edit in edits {
+                        self.session.push(edit, Some(id));
+                    }
+                }
             }
-            Call::Patch(edits) if code == Some(0) || text.starts_with("Success") => edits
-                .into_iter()
-                .for_each(|edit| self.session.push(edit, Some(id))),
-            Call::Patch(_) => {}
         }
-        Some(())
+    }
+
+    fn read_shell_output(&mut self, call: ShellCall, output: &CallOutput) {
+        if let Some(code) = output.exit_code() {
+            let failed = Some(code != 0);
+            let what = decode_command(call.command, output.printed().into(), failed, &call.cwd);
+            self.session.push(what, Some(&call.id));
+        } else if let Some(process_id) = output.header_value("running with session ID ") {
+            self.pending_calls
+                .insert(process_id.into(), PendingCall::Shell(call));
+        }
+    }
+}
+
+/// The output of a call. It is either JSON, or a header followed by what the command printed.
+struct CallOutput<'a> {
+    json: Value,
+    header: &'a str,
+    body: &'a str,
+}
+
+impl<'a> CallOutput<'a> {
+    fn parse(text: &'a str) -> Self {
+        let json = serde_json::from_str(text).unwrap_or_default();
+        let (header, body) = text.split_once("Output:\n").unwrap_or((text, ""));
+        Self { json, header, body }
+    }
+
+    /// The rest of the header's line after `label`.
+    fn header_value(&self, label: &str) -> Option<&str> {
+        let (_, rest) = self.header.split_once(label)?;
+        rest.lines().next().map(str::trim)
+    }
+
+    fn exit_code(&self) -> Option<i64> {
+        if let Some(code) = self.json["metadata"]["exit_code"].as_i64() {
+            return Some(code);
+        }
+        let code = self
+            .header_value("exited with code ")
+            .or_else(|| self.header_value("Exit code: "))?;
+        code.parse().ok()
+    }
+
+    fn printed(&self) -> &str {
+        self.json["output"].as_str().unwrap_or(self.body)
+    }
+}
+
+/// The id of the session that started a subagent.
+fn parent_id(meta: &Value) -> Option<String> {
+    let spawn = &meta["source"]["subagent"]["thread_spawn"];
+    string(&meta["parent_thread_id"]).or_else(|| string(&spawn["parent_thread_id"]))
+}
+
+fn message_text(payload: &Value) -> String {
+    string(&payload["message"]).unwrap_or_else(|| text_of(&payload["item"]["content"]))
+}
+
+/// What follows the last `preamble_end`, or the whole text if it has none.
+fn after_preamble<'a>(text: &'a str, preamble_end: &str) -> &'a str {
+    match text.rsplit_once(preamble_end) {
+        Some((_, rest)) => rest,
+        None => text,
+    }
+}
+
+/// The script of `["bash", "-lc", script]`, or any other command as one line.
+fn command_line(command: &Value) -> Option<String> {
+    let words: Vec<_> = items(command).iter().filter_map(Value::as_str).collect();
+    match words[..] {
+        [] => string(command),
+        [_, "-lc" | "-c" | "-Command", script] => Some(script.into()),
+        _ => Some(words.join(" ")),
     }
 }

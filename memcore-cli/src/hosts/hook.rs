@@ -1,0 +1,114 @@
+//! A hook's payload and reply in memcore's terms, and the parts of their JSON that hosts share.
+
+use std::path::PathBuf;
+
+use memcore::capture::{Author, Event, What};
+use memcore::context::Moment;
+use memcore::internal::env::variable;
+use serde_json::{Value, json};
+
+use super::json::string;
+
+/// A hook's payload.
+pub struct Hook {
+    /// The host's name for the event.
+    pub event_name: String,
+    pub session: String,
+    /// The folder that decides the project.
+    pub folder: Option<PathBuf>,
+    pub events: Vec<Event>,
+    /// Whether the events are only about to happen. They then bring context, but are not kept.
+    pub is_preview: bool,
+    /// The moment to give context for, if the host takes any. After a tool it is `File`, and the
+    /// events decide the real one.
+    pub moment: Option<Moment>,
+    /// The instruction files that this host gives its agent anyway.
+    pub instructions: &'static [&'static str],
+    /// Puts a reply into the form that the host expects.
+    pub encode_reply: fn(Reply) -> Value,
+}
+
+/// What a hook answers.
+pub struct Reply<'a> {
+    /// The host's name for the event that is answered.
+    pub event_name: &'a str,
+    /// The text for the model, which may be empty.
+    pub context: String,
+    /// The text for the user.
+    pub notice: Option<String>,
+}
+
+impl Hook {
+    /// A hook of the shape that most hosts share. `turn_field` is the field with the turn's id.
+    pub(super) fn new(
+        payload: &Value,
+        turn_field: &str,
+        happened: Vec<What>,
+        moment: Option<Moment>,
+    ) -> Self {
+        let session = string(&payload["session_id"])
+            .or_else(|| string(&payload["conversation_id"]))
+            .unwrap_or_default();
+        let events = happened
+            .into_iter()
+            .map(|what| Event {
+                turn: string(&payload[turn_field]),
+                id: string(&payload["tool_use_id"]),
+                ..Event::new(&session, what)
+            })
+            .collect();
+        Self {
+            event_name: string(&payload["hook_event_name"]).unwrap_or_default(),
+            session,
+            folder: string(&payload["cwd"]).map(Into::into),
+            events,
+            is_preview: false,
+            moment,
+            instructions: &["AGENTS.md"],
+            encode_reply,
+        }
+    }
+
+    /// Says who wrote its prompt. `author` may read files, so it is called only if there is one.
+    pub(super) fn set_prompt_author(&mut self, author: impl Fn() -> Author) {
+        for event in &mut self.events {
+            if matches!(event.what, What::Prompt { .. }) {
+                event.author = author();
+            }
+        }
+    }
+
+    /// Lets an environment variable of the host name the project, since the payload's `cwd` follows
+    /// the agent around.
+    pub(super) fn prefer_folder_from_variable(&mut self, name: &str) {
+        if let Some(folder) = variable(name) {
+            self.folder = Some(folder.into());
+        }
+    }
+}
+
+fn encode_reply(reply: Reply) -> Value {
+    let mut encoded = json!({});
+    if !reply.context.is_empty() {
+        encoded["hookSpecificOutput"] = json!({
+            "hookEventName": reply.event_name,
+            "additionalContext": reply.context,
+        });
+    }
+    if let Some(notice) = reply.notice {
+        encoded["systemMessage"] = notice.into();
+    }
+    encoded
+}
+
+/// The moment to give context for, at an event that has Claude Code's name for it.
+pub(super) fn usual_moment(event_name: &str, payload: &Value) -> Option<Moment> {
+    match event_name {
+        "SessionStart" if payload["source"] == "compact" => Some(Moment::Compacted),
+        "SessionStart" => Some(Moment::Start),
+        "SubagentStart" => Some(Moment::Subagent),
+        "UserPromptSubmit" => Some(Moment::Prompt),
+        "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => Some(Moment::File),
+        _ => None,
+    }
+}

@@ -1,0 +1,95 @@
+//! What the readers of all hosts' transcripts share.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use memcore::capture::{Author, Event, What};
+use serde_json::Value;
+
+/// How to find and read a host's transcripts.
+pub struct TranscriptFormat {
+    /// Where they usually are.
+    pub folders: fn() -> Vec<PathBuf>,
+    /// Whether a line is from one of them.
+    pub recognises: fn(&Value) -> bool,
+    pub new_reader: fn(&Path) -> Box<dyn Reader>,
+}
+
+/// Turns the lines of one transcript into events.
+pub trait Reader: Send {
+    /// Reads a line, and returns whether it is of a known kind.
+    fn read_line(&mut self, line: &Value) -> bool;
+
+    /// Adds the events that the end of the file completes.
+    fn finish(&mut self);
+
+    fn session(&mut self) -> &mut Session;
+}
+
+/// What a [`Reader`] has found so far.
+#[derive(Default)]
+pub struct Session {
+    pub id: String,
+    /// The folder that it was started in.
+    pub folder: Option<PathBuf>,
+    /// That folder's git remote.
+    pub remote: Option<String>,
+    /// The events that the importer has not taken yet.
+    pub events: Vec<Event>,
+    /// Who writes its prompts.
+    pub(super) author: Author,
+    /// The id of the current turn.
+    pub(super) turn: Option<String>,
+    /// The time of the latest line that had one.
+    pub(super) time: Option<Timestamp>,
+    /// The assistant's latest words, which are its answer unless it goes on working.
+    pub(super) pending_answer: Option<Event>,
+}
+
+impl Session {
+    pub(super) fn update_time(&mut self, timestamp: &Value) {
+        if let Some(time) = timestamp.as_str().and_then(|time| time.parse().ok()) {
+            self.time = Some(time);
+        }
+    }
+
+    fn event(&self, what: What, id: Option<&str>) -> Event {
+        Event {
+            turn: self.turn.clone(),
+            id: id.map(Into::into),
+            at: self.time,
+            imported: true,
+            author: self.author,
+            ..Event::new(&self.id, what)
+        }
+    }
+
+    pub(super) fn push(&mut self, what: What, id: Option<&str>) {
+        self.events.push(self.event(what, id));
+    }
+
+    pub(super) fn set_pending_answer(&mut self, text: String) {
+        self.pending_answer = Some(self.event(What::Answer { text }, None));
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        if let Some(answer) = self.pending_answer.take() {
+            self.events.push(answer);
+        }
+    }
+
+    pub(super) fn end(&mut self, title: Option<String>) {
+        self.end_turn();
+        self.push(What::End { title }, None);
+    }
+}
+
+/// Opens the transcript that a hook's payload names, if it is a regular file. Opening a pipe could
+/// block the hook.
+pub(super) fn open_regular_file(path: &Path) -> Option<File> {
+    if !path.is_file() {
+        return None;
+    }
+    File::open(path).ok()
+}
