@@ -8,7 +8,7 @@ use std::{panic, process, thread};
 use jiff::Timestamp;
 use memcore::capture::{Event, What};
 use memcore::context::{Block, ContextRequest, Moment};
-use memcore::distil::OWN_CALL;
+use memcore::distil::OWN_CALL_VARIABLE;
 use memcore::internal::client::inbox::InboxEntry;
 use memcore::internal::client::{EventFilter, inbox, log};
 use memcore::internal::env::variable;
@@ -72,11 +72,13 @@ fn start_watchdog() {
 /// Reads and decodes the payload. Returns `None` if there is nothing more to do about it.
 fn receive(host: &Host) -> Option<Hook> {
     let mut input = Vec::new();
-    let _ = stdin().take(limits::LINE as u64).read_to_end(&mut input);
+    let _ = stdin()
+        .take(limits::MAX_LINE_BYTES as u64)
+        .read_to_end(&mut input);
     let received_at = Timestamp::now();
     let payload = hosts::parse_json(&input)?;
 
-    let is_distillers_session = variable(OWN_CALL).is_some();
+    let is_distillers_session = variable(OWN_CALL_VARIABLE).is_some();
     if is_distillers_session {
         return None;
     }
@@ -192,12 +194,12 @@ fn filter_events(location: &Location, session: &str, events: Vec<Event>) -> Resu
     let mut kept = Vec::new();
     let mut dropped = Vec::new();
     for mut event in events {
-        match filter.pass(&mut event) {
+        match filter.screen(&mut event) {
             Ok(()) => kept.push(event),
             Err(reason) => dropped.push(location.log_entry(session, event.what.name(), reason)),
         }
     }
-    if let Err(error) = filter.close() {
+    if let Err(error) = filter.save() {
         // Later hooks cannot learn from the session's file whether this turn is private, so the
         // service is told that it is.
         if !placeholders.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use memcore::context::Moment;
-use memcore::internal::client::FAULT;
+use memcore::internal::client::FAULT_FILE;
 use memcore::internal::{files, text};
 use memcore::{Error, ErrorKind, Home, Result};
 use serde::de::DeserializeOwned;
@@ -66,7 +66,7 @@ pub fn about_settings(home: &Home, error: &Error, moment: Moment) -> Option<Stri
 
 /// The notice, if one is due, about this hook's failure or else a fault that the service has noted.
 pub fn about_fault(home: &Home, failure: Option<&Failure>, moment: Moment) -> Option<String> {
-    let service_fault = read_json(&home.join(FAULT)).map(Failure::Other);
+    let service_fault = read_json(&home.join(FAULT_FILE)).map(Failure::Other);
     let Some(failure) = failure.or(service_fault.as_ref()) else {
         let _ = files::remove(&home.join(COUNT_FILE));
         return None;

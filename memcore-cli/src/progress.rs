@@ -13,15 +13,15 @@ const MAX_SILENT_BACKLOG: usize = 100;
 
 /// What a bar counts.
 #[derive(Clone, Copy)]
-pub enum Unit {
+pub enum UnitVector {
     Bytes,
     Records,
 }
 
-pub fn bar(message: &str, total: u64, unit: Unit) -> ProgressBar {
+pub fn bar(message: &str, total: u64, unit: UnitVector) -> ProgressBar {
     let template = match unit {
-        Unit::Bytes => "{msg} {bar:30} {bytes}/{total_bytes} {eta}",
-        Unit::Records => "{msg} {bar:30} {pos}/{len} {eta}",
+        UnitVector::Bytes => "{msg} {bar:30} {bytes}/{total_bytes} {eta}",
+        UnitVector::Records => "{msg} {bar:30} {pos}/{len} {eta}",
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -36,7 +36,7 @@ struct Stage {
     message: String,
     done: u64,
     total: u64,
-    unit: Unit,
+    unit: UnitVector,
     is_download: bool,
 }
 
@@ -47,14 +47,14 @@ impl Stage {
                 message: format!("Fetching {file}"),
                 done,
                 total,
-                unit: Unit::Bytes,
+                unit: UnitVector::Bytes,
                 is_download: true,
             }),
             ModelState::Ready if health.unembedded > MAX_SILENT_BACKLOG => Some(Self {
                 message: "Embedding".into(),
                 done: (health.records - health.unembedded) as u64,
                 total: health.records as u64,
-                unit: Unit::Records,
+                unit: UnitVector::Records,
                 is_download: false,
             }),
             _ => None,

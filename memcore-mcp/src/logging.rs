@@ -30,7 +30,7 @@ fn open_log(path: &Path) -> Box<dyn Write> {
     if path.metadata().is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
         let _ = fs::rename(path, path.with_added_extension("1"));
     }
-    match files::private_file().append(true).open(path) {
+    match files::private_file_options().append(true).open(path) {
         Ok(file) => Box::new(file),
         Err(_) => Box::new(io::sink()),
     }

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use memcore::internal::client::LOG;
+use memcore::internal::client::LOG_FILE;
 use memcore::store::{LanceStore, PostgresStore};
 use memcore::{Builder, Config, Engine, Home, Result};
 use memcore_server::team::TeamServer;
@@ -12,7 +12,7 @@ use crate::{http, logging};
 /// Runs the service of `home`. With an address, it is a team server too.
 pub async fn serve(home: &Home, address: Option<SocketAddr>) -> Result<()> {
     let open = async |config: &Config| {
-        logging::start(home.join(LOG), &config.service.log);
+        logging::start(home.join(LOG_FILE), &config.service.log);
         engine_builder(home).await?.open().await
     };
     let team = address.map(|address| TeamServer {

@@ -79,7 +79,7 @@ pub async fn call(handle: u32, operation: &str, body: String) -> Result<String> 
             // The body of an import can be very large.
             drop(body);
             let memory = scoped_memory(handle, scope)?;
-            to_json(call.on(&*memory).await?)
+            to_json(call.run_on(&*memory).await?)
         }
     }
 }
@@ -167,7 +167,7 @@ async fn import_file(handle: u32, envelope: Envelope<PathBuf>) -> Result<String>
 async fn export_file(handle: u32, envelope: Envelope<PathBuf>) -> Result<String> {
     let memory = scoped_memory(handle, envelope.scope)?;
     let path = envelope.request.unwrap_or_default();
-    let file = files::private_file()
+    let file = files::private_file_options()
         .write(true)
         .truncate(true)
         .open(&path)

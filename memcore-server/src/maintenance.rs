@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use memcore::internal::client::{LOCK, expire_private_words};
+use memcore::internal::client::{LOCK_FILE, expire_private_words};
 use memcore::internal::resident;
 use memcore::{Error, ErrorKind, Memory, Result, config, distil};
 use tokio::sync::Mutex;
@@ -124,7 +124,7 @@ impl Service {
 
     /// `None` if the lock file is gone.
     fn lock_identity(&self) -> Option<LockIdentity> {
-        let metadata = self.home.join(LOCK).metadata().ok()?;
+        let metadata = self.home.join(LOCK_FILE).metadata().ok()?;
         Some(LockIdentity {
             created: metadata.created().ok(),
         })

@@ -82,8 +82,8 @@ pub mod internal {
     pub use crate::api::{Envelope, READ_TOOLS, admin};
     pub use crate::base::{env, files, headroom, limits, random, resident, text, time};
     pub use crate::git::MARKER;
-    pub use crate::model::{DISTILLED, MARKDOWN_KEY, numbers};
-    pub use crate::policy::context::block::{as_data, tokens, unwrapped};
+    pub use crate::model::{DISTILLED, MARKDOWN_KEY, format_ids};
+    pub use crate::policy::context::block::{escape, strip_wrapper, tokens};
 
     /// The local service, as its clients see it.
     #[cfg(feature = "http")]

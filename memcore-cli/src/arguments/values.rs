@@ -9,7 +9,7 @@ use memcore::{Error, Id, Result};
 use serde_json::Value;
 
 /// A little more than a text may have, so that a longer one is refused and not cut short.
-const MAX_STDIN_BYTES: u64 = limits::TEXT as u64 + 8;
+const MAX_STDIN_BYTES: u64 = limits::MAX_TEXT_BYTES as u64 + 8;
 
 /// The words of a command line as one text. A lone `-` stands for standard input.
 pub fn read_text(words: &[String]) -> Result<String> {

@@ -1,7 +1,7 @@
 //! `memcore ask`.
 
 use clap::Args;
-use memcore::internal::numbers;
+use memcore::internal::format_ids;
 use memcore::{Answer, Memory, Pack, Result};
 
 use crate::invocation::Invocation;
@@ -42,7 +42,7 @@ fn describe_answer(answer: &Answer) -> String {
     let sources = if answer.sources.is_empty() {
         "none".into()
     } else {
-        numbers(&answer.sources)
+        format_ids(&answer.sources)
     };
     format!("{}\n\nSources: {sources}", answer.text)
 }

@@ -48,11 +48,11 @@ fn contains(chain: &[Record], id: Id) -> bool {
 }
 
 fn describe(record: &Record) -> String {
-    let wording = text::line(&record.text, MAX_WORDING_BYTES);
+    let wording = text::one_line(&record.text, MAX_WORDING_BYTES);
     let mut description = output::record_line(record, &wording, ProjectName::Hidden);
     for revision in record.history.iter().rev() {
         let until = time::local(revision.until);
-        let wording = text::line(&revision.text, MAX_WORDING_BYTES);
+        let wording = text::one_line(&revision.text, MAX_WORDING_BYTES);
         description += &format!("\n    until {until}: {wording}");
     }
     description

@@ -10,7 +10,7 @@ use memcore::{ErrorKind, Import, Imported, Memory, Result, transfer};
 
 use crate::hosts::{HOSTS, Host};
 use crate::invocation::{Invocation, refuse_if_agent};
-use crate::progress::{self, Unit};
+use crate::progress::{self, UnitVector};
 use crate::sources::transcripts::Transcript;
 use crate::sources::{claude_mem, markdown, transcripts};
 
@@ -128,7 +128,7 @@ pub async fn import_transcripts(
     }
     let project = invocation.options.project.as_deref();
     let total_bytes = transcripts.iter().map(|transcript| transcript.bytes).sum();
-    let bar = progress::bar("Importing", total_bytes, Unit::Bytes);
+    let bar = progress::bar("Importing", total_bytes, UnitVector::Bytes);
     let advance = |bytes| bar.inc(bytes);
     let report = transcripts::import(transcripts, &invocation.workspace, project, advance).await?;
     // This clears the bar from the terminal.

@@ -279,7 +279,7 @@ pub struct UninstallArgs {
 impl UninstallArgs {
     pub async fn run(self, options: &Options) -> Result<()> {
         let target = self.target;
-        let homes = Home::main()?.with_others()?;
+        let homes = Home::main()?.all_homes()?;
         let home_paths = homes.iter().map(|home| home.path().display()).join(" and ");
         let mut setup = target.setup(&install::programs_folder().unwrap_or_default())?;
         // The approvals are taken out too.

@@ -20,7 +20,7 @@ pub async fn run(invocation: &Invocation, file: &Path) -> Result<()> {
     let records = memory.list(Filter::kinds(&published::KINDS).into()).await?;
 
     let in_file = |error: Error| error.at(file.display());
-    let before = files::read(file, limits::LINE).map_err(in_file)?;
+    let before = files::read(file, limits::MAX_LINE_BYTES).map_err(in_file)?;
     let old_text = before.as_deref().unwrap_or_default();
     let after = published::with_block(old_text, &records).map_err(in_file)?;
     let was_published = old_text.contains(published::NOTE);

@@ -74,7 +74,7 @@ fn describe(invocation: &Invocation, concern: &Concern) -> String {
     };
     let mut description = format!("{heading}:");
     for record in &concern.records {
-        let wording = text::line(&record.content(), MAX_WORDING_BYTES);
+        let wording = text::one_line(&record.content(), MAX_WORDING_BYTES);
         description += &format!("\n  {}", invocation.record_line_with(record, &wording));
     }
     description

@@ -2,7 +2,7 @@
 
 use memcore::internal::client::{log, server_command};
 use memcore::internal::text::counted;
-use memcore::internal::{numbers, time};
+use memcore::internal::{format_ids, time};
 use memcore::{Client, ErrorKind, Home, Memory, Result};
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ fn log_line(entry: &log::Entry) -> String {
         entry.session, entry.event, entry.outcome
     );
     if !entry.ids.is_empty() {
-        line += &format!(" ({})", numbers(&entry.ids));
+        line += &format!(" ({})", format_ids(&entry.ids));
     }
     line
 }
@@ -70,7 +70,7 @@ pub async fn reindex(invocation: &Invocation) -> Result<()> {
 /// Stops the service of every data directory.
 pub async fn stop(options: &Options) -> Result<()> {
     let mut stopped = false;
-    for home in Home::main()?.with_others()? {
+    for home in Home::main()?.all_homes()? {
         if Client::stop(&home).await? {
             stopped = true;
         }

@@ -6,7 +6,7 @@ use memcore::embed::ModelState;
 use memcore::internal::admin::{ListRemotes, LoadModel};
 use memcore::internal::client::inbox;
 use memcore::internal::text::counted;
-use memcore::internal::{numbers, time};
+use memcore::internal::{format_ids, time};
 use memcore::{Client, DistillerHealth, Health, Memory, RemoteInfo, Result};
 use serde::Serialize;
 
@@ -70,7 +70,7 @@ impl Status {
             rows.push(row("Vectors", &format!("{records} without one yet")));
         }
         if !health.unembeddable.is_empty() {
-            let ids = numbers(&health.unembeddable);
+            let ids = format_ids(&health.unembeddable);
             let failure = format!("the model fails on {ids}, so only keywords find them");
             rows.push(row("Vectors", &failure));
         }

@@ -114,7 +114,7 @@ impl Line {
 
     /// An error that quotes this line, followed by `problem`.
     fn error(&self, problem: &str) -> Error {
-        let quote = text::line(&self.text, MAX_QUOTE_BYTES);
+        let quote = text::one_line(&self.text, MAX_QUOTE_BYTES);
         ErrorKind::Invalid.error(format!("{quote:?} {problem}"))
     }
 }

@@ -92,7 +92,7 @@ fn backup_path(file: &Path) -> PathBuf {
 }
 
 fn read(file: &Path) -> Result<Option<String>> {
-    files::read(file, limits::FILE).map_err(|error| left_alone(file, error))
+    files::read(file, limits::MAX_FILE_BYTES).map_err(|error| left_alone(file, error))
 }
 
 fn write_or_remove(file: &Path, contents: Option<&str>) -> Result<()> {

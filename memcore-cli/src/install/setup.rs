@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::env::consts::EXE_EXTENSION;
 use std::path::{Path, PathBuf};
 
-use memcore::internal::env::expanded;
+use memcore::internal::env::expand_home;
 use memcore::{Home, Result, config};
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ impl Setup {
             environment.insert("MEMCORE_HOME", home.path().to_owned());
         }
         let cache = config::cache();
-        if cache != expanded("~/.cache/memcore") {
+        if cache != expand_home("~/.cache/memcore") {
             environment.insert("MEMCORE_CACHE", cache);
         }
         Ok(Self {

@@ -42,7 +42,10 @@ pub fn whole_record(record: &Record, max_bytes: usize) -> String {
         lines.push(format!("[{omitted} more bytes; search finds any part]"));
     }
     for (name, value) in record.facts() {
-        lines.push(format!("{name}: {}", text::line(&value, MAX_FACT_BYTES)));
+        lines.push(format!(
+            "{name}: {}",
+            text::one_line(&value, MAX_FACT_BYTES)
+        ));
     }
     lines.join("\n  ")
 }

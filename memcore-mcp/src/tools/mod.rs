@@ -7,7 +7,7 @@ mod write;
 
 use std::sync::Arc;
 
-use memcore::internal::{READ_TOOLS, as_data};
+use memcore::internal::{READ_TOOLS, escape};
 use memcore::{Error, Memory, Result, VERSION};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -155,5 +155,5 @@ impl ServerHandler for Tools {
 }
 
 fn text_content(text: &str) -> Vec<ContentBlock> {
-    vec![ContentBlock::text(as_data(text))]
+    vec![ContentBlock::text(escape(text))]
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memcore::context::ContextRequest;
-use memcore::internal::{time, unwrapped};
+use memcore::internal::{strip_wrapper, time};
 use memcore::{Filter, Id, Kind, Memory, Metadata, Pack, Query, Result, Scope, Source, Timeline};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -172,5 +172,5 @@ pub async fn brief(memory: Arc<dyn Memory>, arguments: BriefArguments) -> Result
     if block.text.is_empty() {
         return Ok("Nothing is remembered on this.".into());
     }
-    Ok(unwrapped(&block.text).into())
+    Ok(strip_wrapper(&block.text).into())
 }

@@ -50,7 +50,7 @@ impl Service {
         // A task of its own finishes a load that a hook gives up on, so that the next hook finds
         // it done.
         let task = tokio::spawn(async move {
-            let reply = call.on(&memory).await;
+            let reply = call.run_on(&memory).await;
             if is_from_hook {
                 tokio::spawn(async move { memory.warm().await });
             }

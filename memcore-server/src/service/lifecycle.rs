@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use memcore::internal::client::{self, LOCK, inbox};
+use memcore::internal::client::{self, LOCK_FILE, inbox};
 use memcore::internal::files::Lock;
 use memcore::{Client, Config, Engine, Error, ErrorKind, Home, Result};
 use tokio::task::JoinHandle;
@@ -29,7 +29,7 @@ pub async fn serve(
     open: impl AsyncFnOnce(&Config) -> Result<Engine>,
     team: Option<TeamServer>,
 ) -> Result<()> {
-    let lock_path = home.prepare()?.join(LOCK);
+    let lock_path = home.prepare()?.join(LOCK_FILE);
     if team.is_some() {
         Client::stop(home).await?;
     }
@@ -107,7 +107,7 @@ async fn shut_down(
     if let Some(team_server) = team_server {
         let _ = timeout(GRACE_PERIOD, team_server).await;
     }
-    let has_directory = service.home.join(LOCK).exists();
+    let has_directory = service.home.join(LOCK_FILE).exists();
     if has_directory {
         service.capture().await?;
         // A long journal would slow the next start.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 use std::{env, fs};
 
-use memcore::internal::client::{FAULT, inbox};
+use memcore::internal::client::{FAULT_FILE, inbox};
 use memcore::internal::files;
 use memcore::{Config, Engine, Error, Home, Result};
 use tokio::sync::{Mutex, OnceCell, watch};
@@ -102,7 +102,7 @@ pub fn settings(home: &Home) -> Result<Config> {
 
 /// Writes `fault` to the file where clients look for it. `None` removes the file.
 pub fn record_fault(home: &Home, fault: Option<&Error>) {
-    let path = home.join(FAULT);
+    let path = home.join(FAULT_FILE);
     let json = fault.and_then(|fault| serde_json::to_vec(fault).ok());
     if !home.path().exists() || fs::read(&path).ok() == json {
         return;

@@ -51,12 +51,12 @@ async fn handle(
 }
 
 async fn answer_admin_call(service: &Arc<Service>, name: &str, request: Request) -> Result<Value> {
-    let body = api::read_body(request, limits::REQUEST).await?;
+    let body = api::read_body(request, limits::MAX_REQUEST_BYTES).await?;
     admin::answer(service, name, &body).await
 }
 
 async fn answer_call(service: &Arc<Service>, operation: &str, request: Request) -> Result<Reply> {
-    let body = api::read_body(request, limits::REQUEST).await?;
+    let body = api::read_body(request, limits::MAX_REQUEST_BYTES).await?;
     let (scope, call) = Call::read(operation, &body)?;
     // The body of an import can be very large.
     drop(body);

@@ -120,7 +120,7 @@ async fn answer_call(
     let scope = access::confine(scope, member);
     let memory = team.service.engine.with_scope(scope);
     // A task of its own finishes the call even if the client disconnects.
-    tokio::spawn(async move { call.on(&memory).await }).await?
+    tokio::spawn(async move { call.run_on(&memory).await }).await?
 }
 
 async fn handle_health(State(team): State<Arc<Team>>) -> Response {

@@ -176,7 +176,7 @@ macro_rules! operations {
             }
 
             /// Makes the call.
-            pub async fn on(self, memory: &dyn Memory) -> Result<Reply> {
+            pub async fn run_on(self, memory: &dyn Memory) -> Result<Reply> {
                 match self {
                     $(Self::$name($($argument)?) => {
                         memory.$name($($argument)?).await.map(Reply::$name)

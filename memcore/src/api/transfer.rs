@@ -51,10 +51,10 @@ impl<R: BufRead> LineReader<R> {
             self.input.skip_until(b'\n')?;
         }
         let mut line = Vec::new();
-        let mut limited = self.input.by_ref().take(limits::LINE as u64 + 1);
+        let mut limited = self.input.by_ref().take(limits::MAX_LINE_BYTES as u64 + 1);
         let length = limited.read_until(b'\n', &mut line)?;
-        self.is_inside_long_line = length > limits::LINE && !line.ends_with(b"\n");
-        limits::check("bytes in a line", length, limits::LINE)?;
+        self.is_inside_long_line = length > limits::MAX_LINE_BYTES && !line.ends_with(b"\n");
+        limits::check("bytes in a line", length, limits::MAX_LINE_BYTES)?;
         if length == 0 {
             return Ok(None);
         }
@@ -144,7 +144,11 @@ fn read_array(input: impl Read) -> Result<Vec<Entry>> {
 }
 
 fn check_file_size(bytes: usize) -> Result<()> {
-    limits::check("bytes in a file of records", bytes, limits::REQUEST)
+    limits::check(
+        "bytes in a file of records",
+        bytes,
+        limits::MAX_REQUEST_BYTES,
+    )
 }
 
 /// How many bytes were read of the current record, and of the whole input.
@@ -167,7 +171,7 @@ impl BytesRead {
     }
 
     fn check(self) -> Result<()> {
-        limits::check("bytes in a record", self.record, limits::LINE)?;
+        limits::check("bytes in a record", self.record, limits::MAX_LINE_BYTES)?;
         check_file_size(self.total)
     }
 }

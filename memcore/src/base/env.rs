@@ -15,7 +15,7 @@ pub fn user_home() -> PathBuf {
 }
 
 /// `path` with a leading `~` or `$HOME` as the user's home folder.
-pub fn expanded(path: &str) -> PathBuf {
+pub fn expand_home(path: &str) -> PathBuf {
     const SPELLINGS: [&str; 5] = ["~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE"];
     for home in SPELLINGS {
         if let Ok(below_home) = Path::new(path).strip_prefix(home) {

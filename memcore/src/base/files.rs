@@ -13,7 +13,7 @@ use super::error::{Error, ErrorKind, Result};
 use super::limits;
 
 /// Makes a folder that only its owner can enter, whatever the umask.
-pub fn private_folder(path: &Path) -> Result<()> {
+pub fn create_private_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(Error::io(path))?;
     #[cfg(unix)]
     if is_open_to_others(&fs::metadata(path)?) {
@@ -100,7 +100,7 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 /// Options that make a file readable by its owner alone.
-pub fn private_file() -> fs::OpenOptions {
+pub fn private_file_options() -> fs::OpenOptions {
     let mut options = File::options();
     options.create(true);
     #[cfg(unix)]
@@ -121,7 +121,7 @@ type TryLock = fn(&File) -> Result<(), TryLockError>;
 
 impl Lock {
     /// The exclusive lock, unless someone holds it.
-    pub fn attempt(path: &Path) -> Result<Option<Self>> {
+    pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
         Self::take(path, File::try_lock)
     }
 
@@ -136,7 +136,7 @@ impl Lock {
     }
 
     fn take(path: &Path, try_lock: TryLock) -> Result<Option<Self>> {
-        let file = private_file()
+        let file = private_file_options()
             .write(true)
             .open(path)
             .map_err(Error::io(path))?;

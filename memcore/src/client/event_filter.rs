@@ -62,12 +62,12 @@ impl<'a> EventFilter<'a> {
         let main = self.workspace.main.prepare()?;
         fs::create_dir_all(private_state::folder(main))?;
         let marker = self.file.with_extension(PENDING);
-        files::private_file().write(true).open(marker)?;
+        files::private_file_options().write(true).open(marker)?;
         Ok(())
     }
 
     /// Reduces `event` to what may be kept. An error says why nothing may.
-    pub fn pass(&mut self, event: &mut Event) -> Result<(), &'static str> {
+    pub fn screen(&mut self, event: &mut Event) -> Result<(), &'static str> {
         self.is_live |= !event.imported;
         self.has_ended = matches!(event.what, What::End { .. });
         let is_paused = !event.imported && self.workspace.main.is_paused();
@@ -113,12 +113,13 @@ impl<'a> EventFilter<'a> {
     }
 
     /// Saves the session's state.
-    pub fn close(self) -> Result<()> {
+    pub fn save(self) -> Result<()> {
         // Importing the transcript of a running session must not overwrite the state of its hooks.
         if !self.is_live && (self.stored.guarded.is_some() || self.is_pending) {
             return Ok(());
         }
-        let is_guarded = self.is_live && !self.has_ended && self.private_turns.is_on_guard();
+        let is_guarded =
+            self.is_live && !self.has_ended && self.private_turns.may_write_private_text();
         let guarded = is_guarded.then(|| self.workspace.folder.anchor.clone());
         let state = PrivateState {
             private_turns: self.private_turns,

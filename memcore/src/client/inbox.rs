@@ -58,7 +58,7 @@ pub fn post(home: &Home, entry: &InboxEntry) -> Result<PathBuf> {
 }
 
 fn write_and_rename(partial: &Path, path: &Path, contents: &[u8]) -> io::Result<()> {
-    files::private_file()
+    files::private_file_options()
         .write(true)
         .open(partial)?
         .write_all(contents)?;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use super::{FAULT, LOCK, socket};
+use super::{FAULT_FILE, LOCK_FILE, socket};
 use crate::base::files::Lock;
 use crate::base::{Error, ErrorKind, Result, files, text};
 use crate::config::{self, Home};
@@ -36,8 +36,8 @@ pub fn program(name: &str) -> PathBuf {
 
 /// Whether a service holds the data directory.
 pub fn is_running(home: &Home) -> bool {
-    let lock_file = home.join(LOCK);
-    lock_file.exists() && matches!(Lock::attempt(&lock_file), Ok(None))
+    let lock_file = home.join(LOCK_FILE);
+    lock_file.exists() && matches!(Lock::try_exclusive(&lock_file), Ok(None))
 }
 
 /// A command that runs `server`, or by default `memcore-mcp`, on the data directory `home`.
@@ -58,7 +58,7 @@ pub fn server_command(home: &Home, server: Option<&PathBuf>) -> Command {
 pub fn spawn(home: &Home, server: Option<&PathBuf>) -> Result<()> {
     // Taking the lock also proves that the directory is writable. A service that could not write
     // there would have no way to report why it failed.
-    if Lock::attempt(&home.prepare()?.join(LOCK))?.is_none() {
+    if Lock::try_exclusive(&home.prepare()?.join(LOCK_FILE))?.is_none() {
         return Ok(());
     }
     let mut command = server_command(home, server);
@@ -111,7 +111,7 @@ pub async fn ensure_listening(home: &Home, server: Option<&PathBuf>) -> Result<(
     while socket::connect(home.prepare()?).is_err() {
         if !is_running(home) {
             // A fault from before the first spawn is that of an earlier service.
-            let fault = text::read_file(&home.join(FAULT))?;
+            let fault = text::read_file(&home.join(FAULT_FILE))?;
             if last_spawn.is_some()
                 && let Some(fault) = fault
             {
@@ -119,7 +119,7 @@ pub async fn ensure_listening(home: &Home, server: Option<&PathBuf>) -> Result<(
                 return Err(error.at("the service could not start"));
             }
             if last_spawn.is_none_or(|time| time.elapsed() > RESPAWN_INTERVAL) {
-                files::remove(&home.join(FAULT))?;
+                files::remove(&home.join(FAULT_FILE))?;
                 spawn(home, server)?;
                 last_spawn = Some(Instant::now());
             }

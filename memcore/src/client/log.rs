@@ -69,7 +69,7 @@ fn try_append(home: &Home, entries: &[Entry]) -> Result<()> {
         lines.push('\n');
     }
     let path = home.prepare()?.join(CURRENT_FILE);
-    let mut file = files::private_file().append(true).open(&path)?;
+    let mut file = files::private_file_options().append(true).open(&path)?;
     file.write_all(lines.as_bytes())?;
     if file.metadata()?.len() > MAX_FILE_BYTES {
         fs::rename(path, home.join(PREVIOUS_FILE))?;

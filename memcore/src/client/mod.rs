@@ -21,8 +21,8 @@ pub use self::socket::socket;
 pub use self::stranded::StrandedErasure;
 
 /// Held by the service for its whole life.
-pub const LOCK: &str = "service.lock";
+pub const LOCK_FILE: &str = "service.lock";
 /// Says why the service could not start, or what keeps failing in it. It is gone when all is well.
-pub const FAULT: &str = "service.fault";
+pub const FAULT_FILE: &str = "service.fault";
 /// The service's own log.
-pub const LOG: &str = "service.log";
+pub const LOG_FILE: &str = "service.log";

@@ -56,7 +56,7 @@ pub fn expire_private_words(main: &Home) -> Result<()> {
         let is_old = modified.elapsed().is_ok_and(|age| age > WEEK);
         if is_old
             && let Ok(mut state) = PrivateState::read(&file.path())
-            && state.private_turns.is_on_guard()
+            && state.private_turns.may_write_private_text()
         {
             let before = state.clone();
             state.private_turns.forget_words();

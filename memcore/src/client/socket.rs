@@ -42,7 +42,7 @@ fn socket_path(home: &Path) -> Result<PathBuf> {
         let message = format!("{} belongs to someone else", folder.display());
         return Err(ErrorKind::Denied.error(message));
     }
-    files::private_folder(&folder)?;
+    files::create_private_folder(&folder)?;
     Ok(folder.join(short_name(home)))
 }
 

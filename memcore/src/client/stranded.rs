@@ -11,7 +11,7 @@ use crate::api::{Call, Memory};
 use crate::base::{Result, files};
 use crate::config::Home;
 use crate::model::{Forget, ProjectChange, Scope};
-use crate::policy::erasure::{DISTINCTIVE, FORGOTTEN, Words};
+use crate::policy::erasure::{FORGOTTEN, MIN_DISTINCTIVE_BYTES, Words};
 
 /// What an erasure removes from the stranded files. A file that has none of it stays as it is.
 #[derive(Default)]
@@ -54,7 +54,9 @@ impl StrandedErasure {
         };
         let plan = memory.forget(dry_run).await?;
         for record in in_all_projects(memory).get(plan.erased).await? {
-            let wordings = record.wordings().filter(|text| text.len() >= DISTINCTIVE);
+            let wordings = record
+                .wordings()
+                .filter(|text| text.len() >= MIN_DISTINCTIVE_BYTES);
             self.texts.extend(wordings.map(json_escaped));
         }
         if let Some(filter) = &request.filter

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::Config;
 use super::toml_file;
-use crate::base::env::{expanded, user_home, variable};
+use crate::base::env::{expand_home, user_home, variable};
 use crate::base::{Error, ErrorKind, Result, files, text};
 
 pub(super) const CONFIG_FILE: &str = "config.toml";
@@ -17,7 +17,7 @@ const PAUSE_MARKER: &str = "paused";
 /// Where models and the ONNX Runtime are kept: `MEMCORE_CACHE`, or `~/.cache/memcore`.
 pub fn cache() -> PathBuf {
     let configured = variable("MEMCORE_CACHE");
-    let folder = expanded(configured.as_deref().unwrap_or("~/.cache/memcore"));
+    let folder = expand_home(configured.as_deref().unwrap_or("~/.cache/memcore"));
     std::path::absolute(&folder).unwrap_or(folder)
 }
 
@@ -29,7 +29,7 @@ impl Home {
     /// The data directory at `path`. It need not exist.
     pub fn at(path: &Path) -> Result<Self> {
         let path = match path.to_str() {
-            Some(text) => expanded(text),
+            Some(text) => expand_home(text),
             None => path.to_owned(),
         };
         let absolute = std::path::absolute(&path).map_err(Error::io(&path))?;
@@ -55,7 +55,7 @@ impl Home {
 
     /// Makes the directory, private to its owner.
     pub fn prepare(&self) -> Result<&Self> {
-        files::private_folder(&self.0)?;
+        files::create_private_folder(&self.0)?;
         Ok(self)
     }
 
@@ -88,7 +88,7 @@ impl Home {
 
     /// The data directories that its settings give to chosen folders, if those can be read, and
     /// then itself.
-    pub fn with_others(&self) -> Result<Vec<Self>> {
+    pub fn all_homes(&self) -> Result<Vec<Self>> {
         let mut homes = Vec::new();
         if let Ok(config) = self.config() {
             for store in &config.stores {

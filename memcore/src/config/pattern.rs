@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
 
-use crate::base::env::{expanded, user_home};
+use crate::base::env::{expand_home, user_home};
 use crate::base::{Error, ErrorKind, Result};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -22,7 +22,7 @@ pub struct Pattern {
 impl Pattern {
     /// Reads a pattern. One that could never match is an error, so that it is not relied on.
     pub fn parse(text: &str) -> Result<Self> {
-        let literal = expanded(trimmed(text));
+        let literal = expand_home(trimmed(text));
         // A path that exists is accepted, however odd it looks.
         let exists = || literal.is_absolute() && literal.exists();
         if let Some(mistake) = find_mistake(&literal)

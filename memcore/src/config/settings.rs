@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::home::Home;
 use super::pattern::Pattern;
-use crate::base::env::{expanded, variable};
+use crate::base::env::{expand_home, variable};
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::{
     ContextRequest, DEFAULT_BUDGET, DEFAULT_LIMIT, DEFAULT_MODEL, DEFAULT_THRESHOLD, Retention,
@@ -174,7 +174,7 @@ pub struct OwnStore {
 impl OwnStore {
     /// The data directory. A relative one lies in `main`.
     pub fn directory(&self, main: &Home) -> Result<Home> {
-        Home::at(&main.path().join(expanded(&self.home)))
+        Home::at(&main.path().join(expand_home(&self.home)))
     }
 
     pub(super) fn patterns(&self) -> Result<Vec<Pattern>> {
@@ -192,7 +192,7 @@ impl Config {
         for store in &config.stores {
             store.patterns()?;
         }
-        config.model.name = expanded(&config.model.name).to_string_lossy().into();
+        config.model.name = expand_home(&config.model.name).to_string_lossy().into();
         Ok(config)
     }
 

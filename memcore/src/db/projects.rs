@@ -98,7 +98,7 @@ async fn find_project(
 }
 
 async fn find_by_folder<'a>(registry: &'a Registry, folder: &Folder) -> Option<&'a Project> {
-    if let Some(project) = registry.known(folder) {
+    if let Some(project) = registry.find_certain(folder) {
         return Some(project);
     }
     // The folder's first commit is looked up only if there is one to compare it with.
@@ -107,7 +107,7 @@ async fn find_by_folder<'a>(registry: &'a Registry, folder: &Folder) -> Option<&
     } else {
         None
     };
-    registry.likely(folder, root_commit.as_deref())
+    registry.find_likely(folder, root_commit.as_deref())
 }
 
 fn describe(project: &Project, tally: &Tally) -> ProjectInfo {
@@ -159,7 +159,7 @@ impl Db {
         }
         // A team server's operator exports the members' global records with the rest.
         if scope.all && scope.member.is_none() {
-            projects.extend(registry.holders());
+            projects.extend(registry.member_projects());
         }
         self.load(&projects).await?;
         Ok(View {
@@ -264,7 +264,12 @@ impl Transaction<'_> {
     /// Records the anchor and the remote of `folder` for the project `id`. The first commit is
     /// looked up when something else is new, or on `recheck`, since a new repository has none at
     /// first.
-    pub async fn learn(&mut self, id: ProjectId, folder: &Folder, recheck: bool) -> Result<()> {
+    pub async fn note_folder(
+        &mut self,
+        id: ProjectId,
+        folder: &Folder,
+        recheck: bool,
+    ) -> Result<()> {
         let Some(mut project) = self.projects().get(id).cloned() else {
             return Ok(());
         };

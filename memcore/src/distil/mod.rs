@@ -17,7 +17,7 @@ use crate::config;
 /// Set in the environment of a model call that memcore makes itself, whose hooks must record
 /// nothing.
 #[doc(hidden)]
-pub const OWN_CALL: &str = "MEMCORE_OWN_CALL";
+pub const OWN_CALL_VARIABLE: &str = "MEMCORE_OWN_CALL";
 
 /// A language model.
 ///

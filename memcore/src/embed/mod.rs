@@ -16,7 +16,7 @@ use crate::model::{Kind, Record, Source};
 pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
 /// Bytes in one embedded piece of a record: about 120 tokens, in English or Chinese.
-pub(crate) const CHUNK_BYTES: usize = 512;
+pub(crate) const PIECE_BYTES: usize = 512;
 /// How many pieces of a record get a vector.
 const MAX_PIECES: usize = 8;
 /// An assistant's answers are long and give the gist first, so they get fewer.
@@ -103,7 +103,7 @@ pub(crate) fn pieces(record: &Record) -> Vec<String> {
         MAX_PIECES
     };
     let content = record.content();
-    let chunks: Vec<_> = text::chunks(&content, CHUNK_BYTES).collect();
+    let chunks: Vec<_> = text::chunks(&content, PIECE_BYTES).collect();
     let count = chunks.len().min(max_pieces);
     (0..count)
         .map(|piece| chunks[piece * chunks.len() / count].to_owned())

@@ -77,7 +77,7 @@ impl Filter {
             && (self.session.is_none() || self.session == record.session)
             && (self.key.is_none() || self.key == record.key)
             && self.matches_speaker(record)
-            && self.tags.iter().all(|tag| record.tagged(tag))
+            && self.tags.iter().all(|tag| record.has_tag(tag))
             && self.matches_file(record)
             && self.matches_metadata(record)
     }
@@ -104,7 +104,7 @@ impl Filter {
             return true;
         };
         let speaker = record.speaker.as_ref();
-        speaker.is_some_and(|speaker| text::same_letters(speaker, wanted))
+        speaker.is_some_and(|speaker| text::eq_ignore_case(speaker, wanted))
     }
 
     fn matches_file(&self, record: &Record) -> bool {

@@ -17,10 +17,10 @@ pub type Id = u64;
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// Ids as people read them: `#3, #8`.
-pub fn numbers(ids: &[Id]) -> String {
+pub fn format_ids(ids: &[Id]) -> String {
     const MAX_SHOWN: usize = 20;
     let numbers: Vec<_> = ids.iter().map(|id| format!("#{id}")).collect();
-    text::some(&numbers, MAX_SHOWN)
+    text::list_first(&numbers, MAX_SHOWN)
 }
 
 /// An earlier wording of a record.
@@ -137,7 +137,7 @@ impl Record {
 
     /// Its title, or else its text, on one line of at most `bytes`.
     pub fn headline(&self, bytes: usize) -> String {
-        text::line(self.title.as_ref().unwrap_or(&self.text), bytes)
+        text::one_line(self.title.as_ref().unwrap_or(&self.text), bytes)
     }
 
     /// Its title and text together, as they are searched.
@@ -152,7 +152,7 @@ impl Record {
 
     /// Its [content](Self::content) for reading: without a title that only repeats the words of its
     /// text.
-    pub fn shown(&self) -> Cow<'_, str> {
+    pub fn display_content(&self) -> Cow<'_, str> {
         if self.kind.is_history() && self.title_repeats_text() {
             self.text.as_str().into()
         } else {
@@ -173,8 +173,10 @@ impl Record {
     }
 
     /// Whether it has this tag, in any letter case.
-    pub fn tagged(&self, tag: &str) -> bool {
-        self.tags.iter().any(|other| text::same_letters(other, tag))
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags
+            .iter()
+            .any(|other| text::eq_ignore_case(other, tag))
     }
 
     /// The fields that are set, other than those of its [label](Self::label) and text, for people
@@ -201,7 +203,7 @@ impl Record {
             ("tags", self.tags.join(", ")),
             ("files", self.files.join(", ")),
             ("session", self.session.clone().unwrap_or_default()),
-            ("drawn from", numbers(&self.derived_from)),
+            ("drawn from", format_ids(&self.derived_from)),
             ("metadata", metadata),
         ];
         facts
@@ -214,7 +216,7 @@ impl Record {
     pub fn label(&self, now: Timestamp) -> String {
         const MAX_NAME_BYTES: usize = 40;
         let author = match self.speaker.as_ref().or(self.owner.as_ref()) {
-            Some(name) => format!("{} ({})", self.source, text::line(name, MAX_NAME_BYTES)),
+            Some(name) => format!("{} ({})", self.source, text::one_line(name, MAX_NAME_BYTES)),
             None => self.source.to_string(),
         };
         let age = time::age(self.created_at, now);

@@ -44,7 +44,7 @@ impl Registry {
     }
 
     /// The nameless projects that hold team members' global records.
-    pub fn holders(&self) -> impl Iterator<Item = ProjectId> {
+    pub fn member_projects(&self) -> impl Iterator<Item = ProjectId> {
         self.projects
             .values()
             .filter(|project| project.member.is_some())
@@ -68,7 +68,7 @@ impl Registry {
 
     /// The project that `folder` surely belongs to: by its remote, or by being the very same
     /// folder.
-    pub fn known(&self, folder: &Folder) -> Option<&Project> {
+    pub fn find_certain(&self, folder: &Folder) -> Option<&Project> {
         let same_folder = self.same_folder(folder);
         if same_folder.is_some_and(|project| project.shares_remote_with(folder)) {
             return same_folder;
@@ -90,7 +90,7 @@ impl Registry {
     /// The project of a folder that is not [`known`](Self::known): one that was at this path and is
     /// not plainly another repository, one whose folder is gone and had this first commit, or one
     /// that has this name and no folder yet.
-    pub fn likely(&self, folder: &Folder, root_commit: Option<&str>) -> Option<&Project> {
+    pub fn find_likely(&self, folder: &Folder, root_commit: Option<&str>) -> Option<&Project> {
         let at_same_path = self
             .all()
             .filter(|project| project.was_at_path_of(folder))

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::distil::DistillerHealth;
 use super::embedding::ModelState;
-use super::record::{Id, Record, numbers};
+use super::record::{Id, Record, format_ids};
 use crate::base::{is_default, text, time};
 
 /// What a write did to its record.
@@ -60,7 +60,7 @@ impl fmt::Display for Written {
         let headline = record.headline(MAX_HEADLINE_BYTES);
         write!(out, "{verb} {label}{global_note}: {headline}")?;
         if !self.superseded.is_empty() {
-            write!(out, "\nIt supersedes {}.", numbers(&self.superseded))?;
+            write!(out, "\nIt supersedes {}.", format_ids(&self.superseded))?;
         }
         if !self.redacted.is_empty() {
             let kinds = self.redacted.join(", ");
@@ -95,8 +95,8 @@ impl Hit {
     /// What matched, on one line of at most `bytes`.
     pub fn excerpt(&self, bytes: usize) -> String {
         match &self.passage {
-            Some(passage) => text::line(passage, bytes),
-            None => text::line(&self.record.shown(), bytes),
+            Some(passage) => text::one_line(passage, bytes),
+            None => text::one_line(&self.record.display_content(), bytes),
         }
     }
 }
@@ -130,19 +130,19 @@ impl fmt::Display for Forgotten {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let mut sentences = Vec::new();
         if !self.erased.is_empty() {
-            sentences.push(format!("Erased {}.", numbers(&self.erased)));
+            sentences.push(format!("Erased {}.", format_ids(&self.erased)));
         }
         if !self.scrubbed.is_empty() {
-            sentences.push(format!("Cut the text from {}.", numbers(&self.scrubbed)));
+            sentences.push(format!("Cut the text from {}.", format_ids(&self.scrubbed)));
         }
         if !self.hidden.is_empty() {
-            let hidden = numbers(&self.hidden);
+            let hidden = format_ids(&self.hidden);
             sentences.push(format!("Hid {hidden}, to be erased in a week."));
         }
         if !self.mentions.is_empty() {
             sentences.push(format!(
                 "The same words are still in {}; `memcore forget --query` reaches every mention.",
-                numbers(&self.mentions)
+                format_ids(&self.mentions)
             ));
         }
         if sentences.is_empty() {

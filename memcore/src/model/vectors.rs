@@ -106,7 +106,11 @@ impl Vectors {
     pub fn quantise(vectors: &[Vec<f32>]) -> Result<Self> {
         let mut values = Vec::with_capacity(vectors.iter().map(Vec::len).sum());
         for vector in vectors {
-            limits::check("dimensions of a vector", vector.len(), limits::DIMENSIONS)?;
+            limits::check(
+                "dimensions of a vector",
+                vector.len(),
+                limits::MAX_DIMENSIONS,
+            )?;
             let peak = largest_magnitude(vector);
             if vector.is_empty() || vector.len() != vectors[0].len() || !peak.is_finite() {
                 return Err(ErrorKind::Invalid

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::{Error, ErrorKind, Result, text, time};
 use crate::db::Transaction;
 use crate::model::{Draft, Kind, Record, Row, Source};
-use crate::policy::capture::rules::is_explicit;
+use crate::policy::capture::rules::is_explicitly_standing;
 use crate::policy::quote::Quoted;
 use crate::policy::{quote, supersession};
 
@@ -32,7 +32,7 @@ impl Evidence {
             .trace
             .as_ref()
             .is_some_and(|trace| trace.scripted);
-        !is_scripted || is_explicit(&self.quoted.statement.to_lowercase())
+        !is_scripted || is_explicitly_standing(&self.quoted.statement.to_lowercase())
     }
 }
 

@@ -35,13 +35,13 @@ pub async fn pack(db: &Db, embedding: &Embedding, scope: &Scope, request: Pack) 
 
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
     let budget = request.budget.unwrap_or(DEFAULT_BUDGET);
-    let mut writer = BlockWriter::of_size(budget, MAX_BLOCK_BYTES, now, &is_gone);
+    let mut writer = BlockWriter::with_byte_limit(budget, MAX_BLOCK_BYTES, now, &is_gone);
     let lines: Vec<_> = if text.trim().is_empty() {
         db.catalog()
             .newest(&view.projects, &filter.kinds, ..)
             .filter(|row| view.sees(row) && filter.matches(&row.record, now))
             .take(MAX_LISTED)
-            .map(|row| writer.line(&row.record, &row.record.shown(), MAX_RECORD_BYTES))
+            .map(|row| writer.line(&row.record, &row.record.display_content(), MAX_RECORD_BYTES))
             .collect()
     } else {
         let query = Query {
@@ -64,7 +64,7 @@ pub async fn pack(db: &Db, embedding: &Embedding, scope: &Scope, request: Pack) 
 /// The whole record, or only the passage that matched if the record is too long.
 fn line_of_match(writer: &BlockWriter, matched: &Match) -> Line {
     let record = &matched.row.record;
-    let whole = record.shown();
+    let whole = record.display_content();
     let text: &str = match &matched.passage {
         Some(passage) if whole.len() > MAX_RECORD_BYTES => passage,
         _ => &whole,

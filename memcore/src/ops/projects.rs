@@ -42,7 +42,11 @@ fn check_name(name: &str) -> Result<()> {
     if name.trim().is_empty() || name.contains(char::is_control) {
         return Err(ErrorKind::Invalid.error(format!("{name:?} cannot be a project's name")));
     }
-    limits::check("bytes in a project's name", name.len(), limits::LABEL)
+    limits::check(
+        "bytes in a project's name",
+        name.len(),
+        limits::MAX_LABEL_BYTES,
+    )
 }
 
 pub async fn change_project(tx: &mut Transaction<'_>, change: ProjectChange) -> Result<()> {

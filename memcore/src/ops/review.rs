@@ -11,7 +11,7 @@ use crate::embed::Scale;
 use crate::git::Folder;
 use crate::model::{Concern, Kind, ProjectId, Row, Scope};
 use crate::policy::review::Review;
-use crate::retrieve::Unit;
+use crate::retrieve::UnitVector;
 
 const REVIEWED_KINDS: [Kind; 3] = [Kind::Rule, Kind::Decision, Kind::Note];
 /// How many of the newest records of those kinds are looked at.
@@ -53,7 +53,7 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
 
 /// The first vector of each row that has one, for comparing rows by meaning.
 struct Meanings {
-    directions: Vec<Option<Unit>>,
+    directions: Vec<Option<UnitVector>>,
     scale: Scale,
 }
 
@@ -61,7 +61,7 @@ impl Meanings {
     fn new(rows: &[Arc<Row>], dimensions: Option<usize>, scale: Scale) -> Self {
         let direction = |row: &Arc<Row>| {
             let first_vector = row.vectors.values().get(..dimensions?)?;
-            Some(Unit::new(first_vector))
+            Some(UnitVector::new(first_vector))
         };
         Self {
             directions: rows.iter().map(direction).collect(),
@@ -72,7 +72,7 @@ impl Meanings {
     /// How close the rows at two positions are. A row without a vector is close to none.
     fn closeness(&self, a: usize, b: usize) -> f32 {
         match (&self.directions[a], &self.directions[b]) {
-            (Some(a), Some(b)) => self.scale.closeness(a.with(b)),
+            (Some(a), Some(b)) => self.scale.closeness(a.cosine_with(b)),
             _ => 0.0,
         }
     }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::embedding::{Embedding, Unsettled};
 use crate::base::{Result, limits, text, time};
 use crate::db::{Db, View};
-use crate::embed::{CHUNK_BYTES, Embedder, Scale};
+use crate::embed::{Embedder, PIECE_BYTES, Scale};
 use crate::model::{Floats, Hit, ModelState, Query, Scope, Vectors};
 use crate::retrieve::{Match, Search};
 
@@ -80,8 +80,8 @@ async fn search_with(
     vector: impl Future<Output = Result<QueryVector>>,
 ) -> Result<Vec<Match>> {
     let limit = query.limit.unwrap_or(DEFAULT_HITS);
-    limits::check("hits of one recall", limit, limits::HITS)?;
-    limits::check("bytes in a query", query.text.len(), limits::TEXT)?;
+    limits::check("hits of one recall", limit, limits::MAX_HITS)?;
+    limits::check("bytes in a query", query.text.len(), limits::MAX_TEXT_BYTES)?;
     let zone = match &view.zone {
         Some(name) => time::zone(name)?,
         None => TimeZone::system(),
@@ -190,11 +190,11 @@ async fn embed_query(embedder: &dyn Embedder, query: &str) -> Result<Vec<f32>> {
 /// What is embedded of a query. Around a long paste, the question is at the start or the end.
 fn text_to_embed(query: &str) -> String {
     let query = query.trim();
-    if query.len() <= CHUNK_BYTES {
+    if query.len() <= PIECE_BYTES {
         return query.into();
     }
-    let start = text::head(query, CHUNK_BYTES / 2);
-    let end = text::tail(query, CHUNK_BYTES / 2);
+    let start = text::head(query, PIECE_BYTES / 2);
+    let end = text::tail(query, PIECE_BYTES / 2);
     format!("{start}\n{end}")
 }
 

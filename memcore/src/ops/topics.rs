@@ -34,7 +34,7 @@ pub async fn find(db: &Db, scope: &Scope, name: &str) -> Result<Topic> {
     topics(db, scope)
         .await?
         .into_iter()
-        .find(|topic| text::same_letters(&topic.name, name))
+        .find(|topic| text::eq_ignore_case(&topic.name, name))
         .ok_or_else(|| no_such_topic(name))
 }
 
@@ -51,7 +51,7 @@ fn save(tx: &mut Transaction, project: ProjectId, mut topic: Topic) -> Result<()
         return Err(ErrorKind::Invalid.error("a topic needs a name"));
     }
     let bytes = serde_json::to_vec(&topic)?.len();
-    limits::check("bytes in a topic", bytes, limits::LABEL)?;
+    limits::check("bytes in a topic", bytes, limits::MAX_LABEL_BYTES)?;
     privacy::clean(&mut topic.query, Unclosed::IsText, &mut Removed::new());
     tx.set(key_of(project, &topic.name), &topic)
 }

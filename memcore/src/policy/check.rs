@@ -12,7 +12,11 @@ use crate::privacy::{Removed, Unclosed};
 
 /// Refuses a record that is empty or past a limit, and removes what is private from it.
 pub fn admit(record: &mut Record, scope: &Scope) -> Result<Removed> {
-    limits::check("bytes in a record's text", record.text.len(), limits::TEXT)?;
+    limits::check(
+        "bytes in a record's text",
+        record.text.len(),
+        limits::MAX_TEXT_BYTES,
+    )?;
     check_labels(record)?;
     check_metadata(&record.metadata)?;
     if let Some(folder) = scope.folder() {
@@ -39,7 +43,11 @@ fn check_labels(record: &Record) -> Result<()> {
         record.files.len(),
         record.derived_from.len(),
     ] {
-        limits::check("tags, files or sources of a record", count, limits::LABELS)?;
+        limits::check(
+            "tags, files or sources of a record",
+            count,
+            limits::MAX_LABELS,
+        )?;
     }
     let labels = record
         .tags
@@ -51,7 +59,7 @@ fn check_labels(record: &Record) -> Result<()> {
         .chain(&record.key);
     for label in labels {
         let what = "bytes in a title, tag, file, speaker, session or key";
-        limits::check(what, label.len(), limits::LABEL)?;
+        limits::check(what, label.len(), limits::MAX_LABEL_BYTES)?;
     }
     Ok(())
 }
@@ -61,9 +69,9 @@ fn check_metadata(metadata: &Metadata) -> Result<()> {
         return Ok(());
     }
     let levels = depth_around(metadata.values());
-    limits::check("levels of metadata", levels, limits::NESTING)?;
+    limits::check("levels of metadata", levels, limits::MAX_NESTING)?;
     let bytes = serde_json::to_vec(metadata)?.len();
-    limits::check("bytes of metadata", bytes, limits::METADATA)
+    limits::check("bytes of metadata", bytes, limits::MAX_METADATA_BYTES)
 }
 
 /// How many arrays and objects deep `value` is.
@@ -150,7 +158,7 @@ mod tests {
         for text in [
             " ",
             "<private>my salary</private>",
-            &"x".repeat(limits::TEXT + 1),
+            &"x".repeat(limits::MAX_TEXT_BYTES + 1),
         ] {
             assert!(admit(&mut note(text), &Scope::default()).is_err());
         }

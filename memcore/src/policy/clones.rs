@@ -18,7 +18,11 @@ pub fn has_moved(folder: &Folder, old_remote: &str) -> bool {
 
 /// Splits the clones of a project after `folder` has left `old_remote`. The first list has `folder`
 /// and the clones that stay together with it, and the second has the rest.
-pub fn sides(folder: &Folder, old_remote: &str, others: Vec<Folder>) -> (Vec<Folder>, Vec<Folder>) {
+pub fn split_by_remote(
+    folder: &Folder,
+    old_remote: &str,
+    others: Vec<Folder>,
+) -> (Vec<Folder>, Vec<Folder>) {
     let (mut together, rest): (Vec<_>, Vec<_>) = others
         .into_iter()
         .partition(|other| stays_with(other, folder, old_remote));
@@ -53,7 +57,7 @@ mod tests {
 
     /// The clones that do not go on together with `folder`.
     fn leavers(folder: Folder, others: &[Folder]) -> Vec<u128> {
-        let (_, rest) = sides(&folder, "host/org/starter", others.into());
+        let (_, rest) = split_by_remote(&folder, "host/org/starter", others.into());
         rest.iter().filter_map(Folder::birth).collect()
     }
 

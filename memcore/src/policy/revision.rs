@@ -29,7 +29,7 @@ fn trim_history(history: &mut Vec<Revision>) {
     let mut kept = 0;
     for revision in history.iter().rev().take(MAX_REVISIONS) {
         bytes += revision.text.len();
-        if bytes > limits::TEXT {
+        if bytes > limits::MAX_TEXT_BYTES {
             break;
         }
         kept += 1;
@@ -110,7 +110,7 @@ pub fn apply_fields(record: &mut Record, update: &Update) {
 }
 
 /// Gives `record` the status and the confirmation that `update` names.
-pub fn apply_standing(record: &mut Record, update: &Update, now: Timestamp) {
+pub fn apply_status(record: &mut Record, update: &Update, now: Timestamp) {
     if let Some(status) = update.status
         && status != record.status
     {

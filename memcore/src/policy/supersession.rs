@@ -43,7 +43,7 @@ pub fn strengthen(record: &mut Record, again: &Record, now: Timestamp) {
     add_missing(&mut record.files, &again.files);
     record.metadata.extend(again.metadata.clone());
     record.derived_from.extend(&again.derived_from);
-    record.derived_from.truncate(limits::LABELS);
+    record.derived_from.truncate(limits::MAX_LABELS);
 }
 
 /// The one of the `others` that `new` says it replaces. If it could mean several, all stay.
@@ -82,7 +82,7 @@ pub fn inherit(successor: &mut Row, old: &Row) {
 /// Adds to `labels` those of `more` that it lacks, up to the limit.
 fn add_missing(labels: &mut Vec<String>, more: &[String]) {
     for label in more {
-        if !labels.contains(label) && labels.len() < limits::LABELS {
+        if !labels.contains(label) && labels.len() < limits::MAX_LABELS {
             labels.push(label.clone());
         }
     }

@@ -8,13 +8,13 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Removed, Unclosed, drop_private};
-use crate::base::text::{self, replaced};
+use crate::base::text::{self, replace_spans};
 
 const MASK: &str = "[private]";
 
 /// The words that a prompt has only in its private spans, as two bytes of a hash each.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Echoes(BTreeSet<u16>);
+pub struct PrivateWords(BTreeSet<u16>);
 
 /// The spans of the words of `text`, in order. Stop words and single letters are left out, and in
 /// an unspaced script each pair of characters counts as a word.
@@ -43,7 +43,7 @@ fn short_hash(word: &str) -> u16 {
     (text::term(&word.to_lowercase()) >> 48) as u16
 }
 
-impl Echoes {
+impl PrivateWords {
     /// The words that a prompt, as it was typed, has in its private spans alone.
     pub fn of(prompt: &str) -> Self {
         Self::of_words(prompt, |_| true)
@@ -121,7 +121,7 @@ impl Echoes {
                 _ => runs.push(span),
             }
         }
-        *text = replaced(text, runs, MASK);
+        *text = replace_spans(text, runs, MASK);
     }
 }
 
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn only_the_words_that_were_private_alone_are_masked() {
-        let echoes = Echoes::of(
+        let echoes = PrivateWords::of(
             "Refund the order <private>the order is from Walrus Inc, \
              walrus@mail.example 客户海象</private>",
         );
@@ -142,6 +142,6 @@ mod tests {
             answer,
             "Refunded the order for [private] ([private]), 已通知[private]。"
         );
-        assert!(Echoes::of("Nothing private here").is_empty());
+        assert!(PrivateWords::of("Nothing private here").is_empty());
     }
 }

@@ -8,7 +8,7 @@ mod spans;
 
 use std::collections::BTreeSet;
 
-pub(crate) use self::echoes::Echoes;
+pub(crate) use self::echoes::PrivateWords;
 pub use self::secret_files::is_secret_file;
 pub use self::secrets::{REDACTED, redact};
 pub use self::spans::{Unclosed, drop_private, may_be_private};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{PRIVATE_SPAN, Removed};
-use crate::base::text::{self, replaced};
+use crate::base::text::{self, replace_spans};
 
 /// The longest tag that is recognised, with its brackets and any spaces inside them.
 const MAX_TAG_BYTES: usize = 24;
@@ -28,7 +28,7 @@ pub fn drop_private(text: &mut String, unclosed: Unclosed, removed: &mut Removed
     let spans = private_spans(text, unclosed);
     if !spans.is_empty() {
         removed.insert(PRIVATE_SPAN);
-        *text = replaced(text, spans, "").trim().to_owned();
+        *text = replace_spans(text, spans, "").trim().to_owned();
     }
 }
 

@@ -31,7 +31,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub use self::hybrid::HybridRetriever;
-pub(crate) use self::vector::Unit;
+pub(crate) use self::vector::UnitVector;
 use crate::base::Result;
 use crate::embed::Scale;
 use crate::model::{Filter, Id, ProjectId, Record, Row, Vectors};

@@ -169,7 +169,7 @@ impl ParsedQuery {
     pub fn names_speaker(&self, speaker: &str) -> bool {
         self.speakers
             .iter()
-            .any(|named| text::same_letters(speaker, named))
+            .any(|named| text::eq_ignore_case(speaker, named))
     }
 }
 

@@ -5,7 +5,7 @@ use super::normalise::normalise;
 use super::query::ParsedQuery;
 use super::signals::{self, Context};
 use super::similarity::{CentredQuery, VectorScorer};
-use super::vector::{Unit, VectorReader};
+use super::vector::{UnitVector, VectorReader};
 use super::{Match, Search, candidates, results};
 
 /// Quantising the query can swap close neighbours, so a search by vector alone rescores this many
@@ -14,7 +14,7 @@ const EXTRA_RESCORED: usize = 3;
 
 /// Searches these indexes as one.
 pub fn search(indexes: &[&Index], search: &Search) -> Vec<Match> {
-    let vector = Unit::new(search.vector.values());
+    let vector = UnitVector::new(search.vector.values());
     let readers = vector_readers(indexes, vector.dimensions());
     if search.text.trim().is_empty() {
         return search_by_vector(indexes, &readers, &vector, search);
@@ -49,7 +49,7 @@ fn vector_readers<'a>(indexes: &[&'a Index], dimensions: usize) -> Vec<VectorRea
 fn search_by_vector(
     indexes: &[&Index],
     readers: &[VectorReader],
-    vector: &Unit,
+    vector: &UnitVector,
     search: &Search,
 ) -> Vec<Match> {
     let mut matches = Vec::new();

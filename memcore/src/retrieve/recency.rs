@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::Search;
 use super::query::ParsedQuery;
 use super::signals::{Candidate, Context};
-use super::vector::Unit;
+use super::vector::UnitVector;
 use crate::base::text::{self, Term};
 
 /// Only this many of the top hits are reordered.
@@ -107,8 +107,8 @@ fn closeness(a: &Candidate, b: &Candidate, search: &Search) -> Option<f32> {
     }
     let first_piece = |candidate: &Candidate| {
         let values = candidate.document.row.vectors.values();
-        values.get(..dimensions).map(Unit::new)
+        values.get(..dimensions).map(UnitVector::new)
     };
-    let cosine = first_piece(a)?.with(&first_piece(b)?);
+    let cosine = first_piece(a)?.cosine_with(&first_piece(b)?);
     Some(search.scale.closeness(cosine))
 }

@@ -2,7 +2,7 @@
 
 use super::index::{Index, Slot};
 use super::top_k::Scored;
-use super::vector::{Piece, Unit, VectorReader};
+use super::vector::{Piece, UnitVector, VectorReader};
 
 /// About how many rows are sampled for the mean and the standard deviation of centred cosines.
 const SAMPLE_ROWS: usize = 160;
@@ -34,10 +34,10 @@ pub struct Similarity {
 /// The query's vector, relative to the centre of all searched vectors. A model's vectors share a
 /// large component, and taking it away shows how they differ.
 pub struct CentredQuery {
-    query: Unit,
+    query: UnitVector,
     /// From the centre towards the query.
-    direction: Unit,
-    mean_direction: Unit,
+    direction: UnitVector,
+    mean_direction: UnitVector,
     mean_length: f32,
     /// The centre is the mean vector times this, which is just under 1 unless there are few rows.
     shrinkage: f32,
@@ -50,7 +50,7 @@ pub struct CentredQuery {
 
 impl CentredQuery {
     /// `readers` has one reader for each index. Returns `None` if there are no vectors.
-    pub fn new(indexes: &[&Index], readers: &[VectorReader], query: Unit) -> Option<Self> {
+    pub fn new(indexes: &[&Index], readers: &[VectorReader], query: UnitVector) -> Option<Self> {
         let pieces: usize = readers.iter().map(VectorReader::live_pieces).sum();
         if pieces == 0 {
             return None;
@@ -69,7 +69,7 @@ impl CentredQuery {
             .zip(&mean)
             .map(|(query, mean)| query - mean * shrinkage)
             .collect();
-        let direction = Unit::from_floats(from_centre);
+        let direction = UnitVector::from_floats(from_centre);
         let centre_offset = direction
             .to_floats()
             .iter()
@@ -80,7 +80,7 @@ impl CentredQuery {
         let mut centred = Self {
             query,
             direction,
-            mean_direction: Unit::from_floats(mean),
+            mean_direction: UnitVector::from_floats(mean),
             mean_length,
             shrinkage,
             centre_offset,

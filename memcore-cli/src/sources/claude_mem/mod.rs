@@ -7,7 +7,7 @@ mod tables;
 
 use std::path::{Path, PathBuf};
 
-use memcore::internal::env::{expanded, variable};
+use memcore::internal::env::{expand_home, variable};
 
 pub use self::import::{Report, import};
 use crate::hosts;
@@ -15,7 +15,7 @@ use crate::hosts;
 /// Where claude-mem keeps its data.
 pub fn default_folder() -> PathBuf {
     let folder = variable("CLAUDE_MEM_DATA_DIR");
-    expanded(folder.as_deref().unwrap_or("~/.claude-mem"))
+    expand_home(folder.as_deref().unwrap_or("~/.claude-mem"))
 }
 
 /// The database in the folder `path`, or else `path` itself.

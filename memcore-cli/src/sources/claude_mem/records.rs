@@ -121,7 +121,7 @@ fn complete<'a>(mut draft: Draft, row: &'a Value, sessions: &Sessions<'a>) -> Ro
 
     draft
         .text
-        .truncate(draft.text.floor_char_boundary(limits::TEXT));
+        .truncate(draft.text.floor_char_boundary(limits::MAX_TEXT_BYTES));
     privacy::drop_private(
         &mut draft.text,
         Unclosed::HidesTheRest,
@@ -199,7 +199,7 @@ fn observation_draft(row: &Value) -> Draft {
     }
     Draft {
         source: Some(source),
-        title: title.map(|title| text::line(title, MAX_TITLE_BYTES)),
+        title: title.map(|title| text::one_line(title, MAX_TITLE_BYTES)),
         tags: tags.into_iter().unique().collect(),
         files: files(row),
         ..Draft::new(kind, text)
@@ -213,7 +213,7 @@ fn summary_draft(row: &Value) -> Draft {
         .join("\n");
     Draft {
         source: Some(Source::Assistant),
-        title: string(&row["request"]).map(|request| text::line(request, MAX_TITLE_BYTES)),
+        title: string(&row["request"]).map(|request| text::one_line(request, MAX_TITLE_BYTES)),
         files: files(row),
         ..Draft::new(Kind::Summary, text)
     }
@@ -295,6 +295,6 @@ fn files(row: &Value) -> Vec<String> {
     ["files_modified", "files_edited", "files_read"]
         .iter()
         .flat_map(|column| list(&row[column]))
-        .take(limits::LABELS)
+        .take(limits::MAX_LABELS)
         .collect()
 }

@@ -81,7 +81,7 @@ fn not_its_data(path: &Path, cause: impl Display) -> Error {
 }
 
 fn read_export(path: &Path) -> Result<Tables> {
-    let Some(json) = text::read_within(path, limits::REQUEST)? else {
+    let Some(json) = text::read_within(path, limits::MAX_REQUEST_BYTES)? else {
         let missing = Error::io(path)(io::ErrorKind::NotFound.into());
         return Err(missing.hint("give the path of claude-mem.db, or of an export file"));
     };

@@ -52,7 +52,7 @@ fn is_hidden_or_dependency(entry: &DirEntry) -> bool {
 /// Reads the records of a Markdown file. Their keys come from their words, so importing it again
 /// adds only what is new.
 pub fn read(path: &Path, folder: &Folder) -> Result<Vec<Entry>> {
-    let Some(mut markdown) = text::read_within(path, limits::LINE)? else {
+    let Some(mut markdown) = text::read_within(path, limits::MAX_LINE_BYTES)? else {
         return Err(Error::io(path)(io::ErrorKind::NotFound.into()));
     };
     headroom::check(markdown.lines().count(), markdown.len())?;
@@ -118,7 +118,7 @@ fn to_entry(block: &Block, key: String, file_name: Option<&str>) -> Entry {
         .insert("imported_from".into(), file_name.into());
     // A note may need its heading to be understood, while a rule stands alone.
     if kind == Kind::Note && !block.heading.is_empty() && !is_from_log {
-        draft.title = Some(text::line(&block.heading, MAX_TITLE_BYTES));
+        draft.title = Some(text::one_line(&block.heading, MAX_TITLE_BYTES));
     }
 
     let mut entry = Entry::from(draft);

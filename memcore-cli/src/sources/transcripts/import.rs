@@ -218,8 +218,8 @@ fn take_filtered_events(
 ) -> Result<Vec<Event>> {
     let mut filter = EventFilter::open(workspace, &session.id)?;
     let mut events = std::mem::take(&mut session.events);
-    events.retain_mut(|event| filter.pass(event).is_ok());
-    filter.close()?;
+    events.retain_mut(|event| filter.screen(event).is_ok());
+    filter.save()?;
     for event in &mut events {
         event.host = Some(host.name.into());
     }

@@ -20,7 +20,7 @@ use crate::hosts::{self, HOSTS, Host};
 
 /// How much of a file's start is read to tell whose transcript it is, and when it began.
 const MAX_FIRST_LINES: usize = 20;
-const MAX_FIRST_BYTES: u64 = 2 * limits::LINE as u64;
+const MAX_FIRST_BYTES: u64 = 2 * limits::MAX_LINE_BYTES as u64;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

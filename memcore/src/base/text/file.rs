@@ -6,7 +6,7 @@ use crate::base::{Result, files, limits};
 
 /// Reads a file that people edit. A missing file is `None`, and a byte order mark is left out.
 pub fn read_file(path: &Path) -> Result<Option<String>> {
-    read_within(path, limits::FILE)
+    read_within(path, limits::MAX_FILE_BYTES)
 }
 
 /// [`read_file`], with another limit on its size.

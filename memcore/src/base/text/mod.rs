@@ -8,7 +8,7 @@ mod terms;
 use itertools::Itertools;
 
 pub use self::file::{read_file, read_within};
-pub(crate) use self::phrase::{find_phrase, has_phrase, replaced};
+pub(crate) use self::phrase::{find_phrase, has_phrase, replace_spans};
 pub use self::split::{chunks, sentences};
 pub(crate) use self::terms::is_stop_word;
 pub use self::terms::{Term, Tokenizer, is_unspaced, term, terms};
@@ -26,7 +26,7 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 }
 
 /// `text` on one line of at most `bytes`, without control characters, ending in `…` if it was cut.
-pub fn line(text: &str, bytes: usize) -> String {
+pub fn one_line(text: &str, bytes: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty());
@@ -76,7 +76,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// The first `limit` of `items`, and how many more there are.
-pub fn some(items: &[impl AsRef<str>], limit: usize) -> String {
+pub fn list_first(items: &[impl AsRef<str>], limit: usize) -> String {
     let shown = items.iter().take(limit).map(AsRef::as_ref).join(", ");
     if items.len() > limit {
         format!("{shown} and {} more", items.len() - limit)
@@ -86,7 +86,7 @@ pub fn some(items: &[impl AsRef<str>], limit: usize) -> String {
 }
 
 /// Whether two texts differ in letter case at most.
-pub fn same_letters(a: &str, b: &str) -> bool {
+pub fn eq_ignore_case(a: &str, b: &str) -> bool {
     let lower_a = a.chars().flat_map(char::to_lowercase);
     let lower_b = b.chars().flat_map(char::to_lowercase);
     lower_a.eq(lower_b)
@@ -160,7 +160,7 @@ mod tests {
         for _ in 0..2000 {
             let text = awkward(&mut random);
             let bytes = random.usize(4..80);
-            let line = line(&text, bytes);
+            let line = one_line(&text, bytes);
             assert!(
                 line.len() <= bytes && !line.contains(char::is_control),
                 "{line:?}"

@@ -79,7 +79,7 @@ pub fn has_phrase(text: &str, phrase: &str) -> bool {
 }
 
 /// `text` with `filler` in place of each of `spans`, which are in order.
-pub fn replaced(text: &str, spans: Vec<Range<usize>>, filler: &str) -> String {
+pub fn replace_spans(text: &str, spans: Vec<Range<usize>>, filler: &str) -> String {
     let mut kept = String::with_capacity(text.len());
     let mut from = 0;
     for span in spans {
@@ -96,7 +96,7 @@ mod tests {
     use crate::base::text::awkward;
 
     fn without(text: &str, phrase: &str) -> String {
-        replaced(text, find_phrase(text, phrase), "_")
+        replace_spans(text, find_phrase(text, phrase), "_")
     }
 
     #[test]

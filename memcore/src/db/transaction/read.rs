@@ -50,7 +50,7 @@ impl Transaction<'_> {
     }
 
     /// The rules, decisions and todos of these projects that still hold.
-    pub fn lasting(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
+    pub fn current_statements(&self, projects: &[ProjectId]) -> Vec<Arc<Row>> {
         let kinds = [Kind::Rule, Kind::Decision, Kind::Todo];
         let mut ids: Vec<_> = self.batch_by_dedup_hash.iter().map(|&(_, id)| id).collect();
         {

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::outcome::{provider_error, timeout_error, total_tokens};
 use crate::base::{Error, ErrorKind, Result, env};
 use crate::config;
-use crate::distil::{Completion, Distiller, Failure, OWN_CALL, Prompt};
+use crate::distil::{Completion, Distiller, Failure, OWN_CALL_VARIABLE, Prompt};
 
 /// The variable that tells `claude` where to send its requests.
 pub const BASE_URL_VARIABLE: &str = "ANTHROPIC_BASE_URL";
@@ -55,7 +55,7 @@ impl ClaudeProgram {
     }
 
     fn command(&self, prompt: &Prompt) -> Command {
-        let mut command = Command::new(env::expanded(&self.settings.program));
+        let mut command = Command::new(env::expand_home(&self.settings.program));
         command
             .args(FIXED_ARGUMENTS.split(' '))
             .args(["--tools", ""])
@@ -96,7 +96,7 @@ impl ClaudeProgram {
         command.envs(&self.settings.env);
         // Without this, `@file` in a record would send that file.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-        command.env(OWN_CALL, "1");
+        command.env(OWN_CALL_VARIABLE, "1");
     }
 
     fn parse_output(&self, output: &Output) -> Result<Completion> {

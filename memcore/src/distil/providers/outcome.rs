@@ -18,7 +18,7 @@ const USAGE_FIELDS: [&str; 6] = [
 
 /// An error with a provider's message, shortened and without any secret that it echoes.
 pub fn provider_error(kind: ErrorKind, message: &str) -> Error {
-    let mut message = text::line(message, MAX_MESSAGE_BYTES);
+    let mut message = text::one_line(message, MAX_MESSAGE_BYTES);
     privacy::redact(&mut message, &mut Default::default());
     kind.error(message)
 }

@@ -26,7 +26,7 @@ pub type Report<'a> = &'a (dyn Fn(ModelState) + Sync);
 pub async fn lock_folder(folder: &Path) -> Result<Lock> {
     fs::create_dir_all(folder).map_err(Error::io(folder))?;
     loop {
-        if let Some(lock) = Lock::attempt(&folder.join("fetch.lock"))? {
+        if let Some(lock) = Lock::try_exclusive(&folder.join("fetch.lock"))? {
             return Ok(lock);
         }
         tokio::time::sleep(LOCK_RETRY_DELAY).await;

@@ -11,7 +11,7 @@ use ort::session::builder::GraphOptimizationLevel;
 
 use super::files::ModelFiles;
 use super::{model_error, runtime, session};
-use crate::base::files::{private_file, sync};
+use crate::base::files::{private_file_options, sync};
 use crate::base::resident::release_memory;
 use crate::base::{Result, text};
 
@@ -83,7 +83,10 @@ fn name_and_size(path: &Path) -> Result<String> {
 
 /// Opens a folder's [`MARKER`], and creates it if it is missing.
 fn open_marker(folder: &Path) -> Option<File> {
-    private_file().write(true).open(folder.join(MARKER)).ok()
+    private_file_options()
+        .write(true)
+        .open(folder.join(MARKER))
+        .ok()
 }
 
 fn mark_in_use(folder: &Path) -> Option<File> {

@@ -62,7 +62,7 @@ impl<'r, 't> Recorder<'r, 't> {
 
     async fn record_start(&mut self) -> Result<Observed> {
         if let Some(folder) = self.tx.scope().folder() {
-            self.tx.learn(self.project, folder, true).await?;
+            self.tx.note_folder(self.project, folder, true).await?;
         }
         Ok(Observed::new([], "noted"))
     }

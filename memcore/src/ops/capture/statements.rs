@@ -75,7 +75,7 @@ impl Recorder<'_, '_> {
     /// The decision that `prompt` makes by taking back a stored rule or decision, if it does.
     fn find_reversal(&self, prompt: &Record) -> Option<Stated> {
         let reversal = Reversal::read(&prompt.text)?;
-        let mut concerned = self.tx.lasting(&[self.project]);
+        let mut concerned = self.tx.current_statements(&[self.project]);
         concerned.retain(|old| {
             old.record.kind.is_standing()
                 && supersession::came_before(&old.record, prompt, self.tx.now())
@@ -130,7 +130,7 @@ impl Recorder<'_, '_> {
     async fn withdraw_rules_of(&mut self, prompts: &[Arc<Row>]) -> Result<()> {
         let projects = [self.project, self.tx.globals().await?];
         let is_one_of_prompts = |id: &Id| prompts.iter().any(|prompt| prompt.record.id == *id);
-        for rule in self.tx.lasting(&projects) {
+        for rule in self.tx.current_statements(&projects) {
             let sources = &rule.record.derived_from;
             let is_from_prompts_alone =
                 !sources.is_empty() && sources.iter().all(is_one_of_prompts);

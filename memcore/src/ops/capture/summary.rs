@@ -171,7 +171,7 @@ impl History {
     fn text(&self, changed_files: &[String]) -> String {
         let mut lines = Vec::new();
         if let Some(prompt) = self.prompts.first() {
-            let request = text::line(&prompt.record.text, PROMPT_BYTES);
+            let request = text::one_line(&prompt.record.text, PROMPT_BYTES);
             lines.push(format!("Asked: {request}"));
         }
         let episodes = self
@@ -180,7 +180,7 @@ impl History {
             .map(|episode| format!("- {}", episode.record.headline(EPISODE_BYTES)));
         lines.extend(episodes.unique());
         if !changed_files.is_empty() {
-            let files = text::some(changed_files, MAX_FILES_NAMED);
+            let files = text::list_first(changed_files, MAX_FILES_NAMED);
             lines.push(format!("{CHANGED}{files}"));
         }
         if let Some(answer) = &self.last_answer {

@@ -45,7 +45,7 @@ pub async fn follow_folder(
         None => id,
     };
     let recheck_first_commit = false;
-    tx.learn(id, folder, recheck_first_commit).await?;
+    tx.note_folder(id, folder, recheck_first_commit).await?;
     tx.set_checkout(has_remote.then(|| checkout(&folder.anchor)));
     Ok(id)
 }

@@ -22,7 +22,7 @@ pub async fn change_remote(
         return Ok(id);
     };
     let siblings = siblings(&project, folder, &first);
-    let (own_side, other_side) = clones::sides(folder, &last, siblings);
+    let (own_side, other_side) = clones::split_by_remote(folder, &last, siblings);
     let folder_stays = other_side.is_empty() || keeps_project(tx, &project, &own_side, &other_side);
     let staying = if folder_stays { &own_side } else { &other_side };
     let leaving = if folder_stays { &other_side } else { &own_side };

@@ -62,7 +62,7 @@ pub async fn write_for_prompt(
     let mut lines = Vec::new();
     for position in chosen.positions {
         let hit = &hits[position];
-        let whole = hit.row.record.shown();
+        let whole = hit.row.record.display_content();
         let text = hit.passage.as_deref().unwrap_or(&whole);
         lines.push(writer.line(&hit.row.record, text, PROMPT_LINE_BYTES));
     }
@@ -87,7 +87,7 @@ pub fn write_for_file(builder: &ContextBuilder, writer: &mut BlockWriter) -> Str
     let notes = newest(&[Kind::Note]).take(MAX_SCANNED);
     let gotchas = newest(&[Kind::Episode])
         .take(MAX_SCANNED)
-        .filter(|row| row.trace.is_none() && row.record.tagged("gotcha"));
+        .filter(|row| row.trace.is_none() && row.record.has_tag("gotcha"));
     let lines: Vec<_> = newest(&[Kind::Rule, Kind::Decision])
         .chain(notes)
         .chain(gotchas)

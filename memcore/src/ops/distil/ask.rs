@@ -7,7 +7,7 @@ use crate::distil::{Distilling, Prompt};
 use crate::model::{Answer, Block, Pack, Scope};
 use crate::ops::embedding::Embedding;
 use crate::ops::pack;
-use crate::policy::context::block::{PREAMBLE, unwrapped};
+use crate::policy::context::block::{PREAMBLE, strip_wrapper};
 use crate::privacy::{self, Removed, Unclosed};
 
 /// Has the model answer from the packed records. If it cannot, the answer is those records.
@@ -51,7 +51,7 @@ fn prompt(block: &Block, question: &str, language: &str) -> Prompt {
          and list their ids as `sources`. Write in {language}. Answer with one JSON object of \
          this schema:\n{schema}"
     );
-    let records = unwrapped(&block.text);
+    let records = strip_wrapper(&block.text);
     Prompt {
         system,
         input: format!("{records}\n\nThe question: {question}"),
@@ -61,7 +61,7 @@ fn prompt(block: &Block, question: &str, language: &str) -> Prompt {
 
 /// The records themselves in place of an answer, and `why` there is none.
 fn unanswered(block: Block, why: String) -> Answer {
-    let records = unwrapped(&block.text).trim_start_matches(PREAMBLE);
+    let records = strip_wrapper(&block.text).trim_start_matches(PREAMBLE);
     Answer {
         text: records.trim_start().into(),
         sources: block.ids,

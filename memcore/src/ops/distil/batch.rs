@@ -12,7 +12,7 @@ use crate::distil::Prompt;
 use crate::model::{Filter, Kind, Query, Record, Row};
 use crate::ops::embedding::Embedding;
 use crate::ops::search;
-use crate::policy::context::block::as_data;
+use crate::policy::context::block::escape;
 
 const DEFAULT_PROMPT: &str = include_str!("prompt.txt");
 
@@ -114,9 +114,9 @@ fn line(record: &Record, max_bytes: usize) -> String {
     let content = record.content();
     // Every second piece is inside a code fence.
     let prose = content.split("```").step_by(2).join(" [code] ");
-    let text = text::line(&prose.replace('\n', " | "), max_bytes);
+    let text = text::one_line(&prose.replace('\n', " | "), max_bytes);
     let Record {
         id, kind, source, ..
     } = record;
-    as_data(&format!("#{id} {kind} ({source}): {text}"))
+    escape(&format!("#{id} {kind} ({source}): {text}"))
 }

@@ -63,7 +63,7 @@ impl Findings {
             let record = Record {
                 kind: Kind::Summary,
                 source: Source::Assistant,
-                text: text::line(summary, MAX_SUMMARY_BYTES),
+                text: text::one_line(summary, MAX_SUMMARY_BYTES),
                 ..Record::default()
             };
             let sources: Vec<_> = batch.rows.iter().collect();
@@ -83,12 +83,12 @@ impl Observation {
     /// A note or a decision, without the tags that are unknown and the files that the batch does
     /// not name.
     fn to_record(&self, batch: &Batch) -> Record {
-        let title = text::line(&self.title, MAX_TITLE_BYTES);
+        let title = text::one_line(&self.title, MAX_TITLE_BYTES);
         let facts = self
             .facts
             .iter()
             .take(MAX_ITEMS)
-            .map(|fact| format!("- {}", text::line(fact, MAX_FACT_BYTES)))
+            .map(|fact| format!("- {}", text::one_line(fact, MAX_FACT_BYTES)))
             .join("\n");
         let tags: Vec<String> = [&self.r#type]
             .into_iter()

@@ -154,7 +154,7 @@ pub fn declare(tx: &mut Transaction<'_>, row: Row) -> Stored {
     };
     let id = stored.row.record.id;
     let other_statements = || {
-        let mut others = tx.lasting(&[row.project]);
+        let mut others = tx.current_statements(&[row.project]);
         others.retain(|other| other.record.id != id);
         others
     };

@@ -70,7 +70,7 @@ async fn updated_record(tx: &Transaction<'_>, old: &Record, update: &Update) -> 
     if is_by_person && record != *old {
         record.edited_at = Some(tx.now());
     }
-    revision::apply_standing(&mut record, update, tx.now());
+    revision::apply_status(&mut record, update, tx.now());
     Ok(record)
 }
 

@@ -106,7 +106,7 @@ pub fn outcome(answer: &str) -> Option<String> {
         .find(|sentence| has_outcome_word(sentence))
         .or(candidates.first())?;
     let unpunctuated = best.trim_end_matches([':', '：', '.', '。']);
-    Some(text::line(unpunctuated, TITLE_BYTES))
+    Some(text::one_line(unpunctuated, TITLE_BYTES))
 }
 
 /// `sentence` without a leading bullet or emoji, and without [`OPENERS`].
@@ -143,8 +143,8 @@ pub fn start_and_end(answer: &str, bytes: usize) -> String {
     }
     let start_bytes = bytes * 3 / 5;
     let end_bytes = bytes * 2 / 5;
-    let start = text::line(&whole, start_bytes);
-    let end = text::line(&last_sentences(&lines, end_bytes), end_bytes);
+    let start = text::one_line(&whole, start_bytes);
+    let end = text::one_line(&last_sentences(&lines, end_bytes), end_bytes);
     format!("{start} {end}")
 }
 

@@ -180,7 +180,7 @@ fn is_framing_line(line: &str) -> bool {
 /// `prompt` without what the host put in it, if the host put anything.
 pub fn without_host_text(prompt: &str) -> Option<String> {
     let kept = without_notices(prompt);
-    let kept = text::replaced(&kept, elements(&kept, is_host_tag), "\n");
+    let kept = text::replace_spans(&kept, elements(&kept, is_host_tag), "\n");
     if kept.len() == prompt.len() {
         return None;
     }

@@ -67,7 +67,7 @@ pub(super) fn is_settled(text: &str) -> bool {
 }
 
 /// Whether words in lower case say outright that they are meant to outlast the task.
-pub fn is_explicit(words: &str) -> bool {
+pub fn is_explicitly_standing(words: &str) -> bool {
     STANDING.is_match(words)
 }
 
@@ -230,10 +230,10 @@ impl<'a> Candidate<'a> {
 
     /// Whether it or its heading says outright that it is meant to outlast the task.
     fn is_explicit(&self) -> bool {
-        is_explicit(&self.words)
+        is_explicitly_standing(&self.words)
             || self
                 .heading
-                .is_some_and(|heading| is_explicit(&normalised(heading)))
+                .is_some_and(|heading| is_explicitly_standing(&normalised(heading)))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::git::Folder;
 use crate::model::{Author, Event, What};
 use crate::privacy;
 use crate::privacy::blocks::strip_blocks;
-use crate::privacy::{Echoes, PRIVATE_SPAN, Removed, Unclosed};
+use crate::privacy::{PRIVATE_SPAN, PrivateWords, Removed, Unclosed};
 
 /// Bytes of a message that are kept.
 const MESSAGE_BYTES: usize = 256 << 10;
@@ -36,11 +36,11 @@ pub struct PrivateTurns {
     /// Something was private, so the host's own summaries of the session may repeat it.
     ever: bool,
     /// What was private in the prompt of the turn under way.
-    #[serde(skip_serializing_if = "Echoes::is_empty")]
-    echoes: Echoes,
+    #[serde(skip_serializing_if = "PrivateWords::is_empty")]
+    echoes: PrivateWords,
     /// What was private in earlier prompts, which the agent still knows.
-    #[serde(skip_serializing_if = "Echoes::is_empty")]
-    earlier: Echoes,
+    #[serde(skip_serializing_if = "PrivateWords::is_empty")]
+    earlier: PrivateWords,
     /// The agent is at work on a private turn.
     #[serde(skip_serializing_if = "is_default")]
     working: bool,
@@ -69,7 +69,7 @@ impl PrivateTurns {
         folder: Option<&Folder>,
         now: Timestamp,
     ) -> Result<(), &'static str> {
-        let session_length = event.session.floor_char_boundary(limits::LABEL);
+        let session_length = event.session.floor_char_boundary(limits::MAX_LABEL_BYTES);
         event.session.truncate(session_length);
         let time = event.at.unwrap_or(now);
         // A live event follows the last prompt, even if the clock has been set back since.
@@ -98,7 +98,7 @@ impl PrivateTurns {
             }
             What::Commit { subject, hash } => {
                 self.clean_and_mask(subject);
-                *subject = text::line(subject, COMMIT_SUBJECT_BYTES);
+                *subject = text::one_line(subject, COMMIT_SUBJECT_BYTES);
                 hash.take_if(|hash| !is_commit_hash(hash));
             }
         }
@@ -107,7 +107,7 @@ impl PrivateTurns {
 
     /// Ends the turn under way, and screens the host's title for the session.
     fn end_session(&mut self, title: &mut Option<String>, imported: bool) {
-        self.echoes = Echoes::default();
+        self.echoes = PrivateWords::default();
         // A live session may be resumed, and its agent then still knows the private words.
         if imported {
             self.forget_words();
@@ -117,7 +117,7 @@ impl PrivateTurns {
             *title = None;
         } else if let Some(title) = title {
             self.clean(title);
-            *title = text::line(title, TITLE_BYTES);
+            *title = text::one_line(title, TITLE_BYTES);
         }
     }
 
@@ -132,7 +132,7 @@ impl PrivateTurns {
             *path = relative.ok_or("dropped: the file is outside the project")?;
         }
         self.clean_and_mask(path);
-        *path = text::head(path, limits::LABEL).into();
+        *path = text::head(path, limits::MAX_LABEL_BYTES).into();
         Ok(())
     }
 
@@ -174,11 +174,11 @@ impl PrivateTurns {
                 event.author = Author::Host;
             }
         }
-        let turn_echoes = Echoes::of(text::head(text, MESSAGE_BYTES));
+        let turn_echoes = PrivateWords::of(text::head(text, MESSAGE_BYTES));
         let session_echoes = if turn_echoes.is_empty() {
-            Echoes::default()
+            PrivateWords::default()
         } else {
-            Echoes::lasting(text::head(text, MESSAGE_BYTES))
+            PrivateWords::lasting(text::head(text, MESSAGE_BYTES))
         };
         let had_private_span = self.clean(text);
         let is_wholly_private = had_private_span && !has_words(text);
@@ -233,8 +233,8 @@ impl PrivateTurns {
 
     /// Drops the hashes of private words.
     pub(crate) fn forget_words(&mut self) {
-        self.echoes = Echoes::default();
-        self.earlier = Echoes::default();
+        self.echoes = PrivateWords::default();
+        self.earlier = PrivateWords::default();
     }
 
     /// Whether the last prompt was private.
@@ -248,7 +248,7 @@ impl PrivateTurns {
     }
 
     /// Whether anything that the agent writes now may be private.
-    pub(crate) fn is_on_guard(&self) -> bool {
+    pub(crate) fn may_write_private_text(&self) -> bool {
         self.working || !self.echoes.is_empty() || !self.earlier.is_empty()
     }
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-pub use super::escape::as_data;
+pub use super::escape::escape;
 use super::size::Size;
 pub use super::size::tokens;
 use crate::base::{limits, text};
@@ -23,7 +23,7 @@ const MAX_FILES_NAMED: usize = 2;
 const FILE_NAME_BYTES: usize = 80;
 
 /// A block without its delimiters, for a channel that has its own.
-pub fn unwrapped(block: &str) -> &str {
+pub fn strip_wrapper(block: &str) -> &str {
     block
         .trim_start_matches(OPEN)
         .trim_end_matches(CLOSE)
@@ -111,11 +111,16 @@ pub struct BlockWriter<'a> {
 impl<'a> BlockWriter<'a> {
     /// An empty block of about `budget` tokens, and of no more bytes than every host accepts.
     pub fn new(budget: usize, now: Timestamp, is_gone: &'a IsGone<'a>) -> Self {
-        Self::of_size(budget, limits::CONTEXT, now, is_gone)
+        Self::with_byte_limit(budget, limits::MAX_CONTEXT_BYTES, now, is_gone)
     }
 
     /// An empty block of about `budget` tokens, and of at most `bytes`.
-    pub fn of_size(budget: usize, bytes: usize, now: Timestamp, is_gone: &'a IsGone<'a>) -> Self {
+    pub fn with_byte_limit(
+        budget: usize,
+        bytes: usize,
+        now: Timestamp,
+        is_gone: &'a IsGone<'a>,
+    ) -> Self {
         let frame = Size::of(OPEN) + Size::of(PREAMBLE) + Size::of(CLOSE);
         Self {
             room: Size::budget(budget, bytes) - frame,
@@ -135,12 +140,12 @@ impl<'a> BlockWriter<'a> {
     /// `bytes`, or to half of the room that is left.
     pub fn line(&self, record: &Record, text: &str, bytes: usize) -> Line {
         let half_the_room = self.room.ascii_bytes() / 2;
-        let text = text::line(text, bytes.min(half_the_room).max(MIN_TEXT_BYTES));
+        let text = text::one_line(text, bytes.min(half_the_room).max(MIN_TEXT_BYTES));
         let label = record.label(self.now);
         let warning = self.missing_files_warning(record);
         Line {
             id: Some(record.id),
-            text: as_data(&format!("- {label}: {text}{warning}")),
+            text: escape(&format!("- {label}: {text}{warning}")),
         }
     }
 
@@ -151,12 +156,15 @@ impl<'a> BlockWriter<'a> {
             .iter()
             .take(MAX_FILES_CHECKED)
             .filter(|file| (self.is_gone)(file))
-            .map(|file| text::line(file, FILE_NAME_BYTES))
+            .map(|file| text::one_line(file, FILE_NAME_BYTES))
             .collect();
         if missing.is_empty() {
             return String::new();
         }
-        format!(" [file gone: {}]", text::some(&missing, MAX_FILES_NAMED))
+        format!(
+            " [file gone: {}]",
+            text::list_first(&missing, MAX_FILES_NAMED)
+        )
     }
 
     /// Adds what fits of `sections`, and then `footer` if it fits too. Each section first gets its
@@ -234,7 +242,7 @@ mod tests {
             writer.fill(&sections, Some("A footer."));
             let block = writer.finish(String::new()).text;
             assert!(
-                block.len() <= limits::CONTEXT && tokens(&block) <= budget,
+                block.len() <= limits::MAX_CONTEXT_BYTES && tokens(&block) <= budget,
                 "{budget}: {block}"
             );
             let closing_tags = if block.is_empty() { 0 } else { 1 };

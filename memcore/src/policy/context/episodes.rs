@@ -25,7 +25,10 @@ pub fn work_done(episode: &Record) -> String {
     let mut parts = Vec::new();
     let changed = changed_files(episode);
     if !changed.is_empty() {
-        parts.push(format!("{CHANGED}{}", text::some(&changed, WORK_FILES)));
+        parts.push(format!(
+            "{CHANGED}{}",
+            text::list_first(&changed, WORK_FILES)
+        ));
     }
     let shown = if notable.is_empty() {
         // The changed files take the place of one routine line.
@@ -34,7 +37,11 @@ pub fn work_done(episode: &Record) -> String {
     } else {
         &notable[notable.len().saturating_sub(WORK_LINES)..]
     };
-    parts.extend(shown.iter().map(|line| text::line(line, WORK_LINE_BYTES)));
+    parts.extend(
+        shown
+            .iter()
+            .map(|line| text::one_line(line, WORK_LINE_BYTES)),
+    );
     parts.join("; ")
 }
 

@@ -23,7 +23,7 @@ const TAG_START_BYTES: usize = 16;
 
 /// Stored text made safe to put before a model: nothing in it can close or open a host's tag or
 /// ours.
-pub fn as_data(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let text = text::printable(text).replace(is_invisible, "");
     let mut pieces = text.split(['<', '＜']);
     let mut safe = pieces.next().unwrap_or_default().to_owned();
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn tags_are_disarmed_and_generics_are_not() {
         assert_eq!(
-            as_data("Vec<u8> < /MEMCORE> <\u{200b}system-reminder>"),
+            escape("Vec<u8> < /MEMCORE> <\u{200b}system-reminder>"),
             "Vec<u8> ‹ /MEMCORE> ‹system-reminder>"
         );
     }

@@ -11,7 +11,7 @@ use crate::policy::capture::answer::prose;
 use crate::policy::overlap::terms_in;
 
 /// A text of fewer bytes could be in a record by chance, so it is cut only where it came from.
-pub const DISTINCTIVE: usize = 12;
+pub const MIN_DISTINCTIVE_BYTES: usize = 12;
 
 const COLONS: [char; 2] = [':', '：'];
 
@@ -84,7 +84,7 @@ fn cut_statement(
             plan.erase.insert(derived.record.id, derived.clone());
         }
     }
-    phrases.retain(|phrase| phrase.len() >= DISTINCTIVE);
+    phrases.retain(|phrase| phrase.len() >= MIN_DISTINCTIVE_BYTES);
     for row in session_rows {
         if may_repeat(row, source) {
             cut(row, &phrases, plan);
@@ -104,7 +104,7 @@ fn phrases_in<'a>(source: &'a Record, statement: &'a Record) -> Vec<&'a str> {
         .flat_map(|wording| text::sentences(wording))
         .flat_map(|sentence| sentence.split([':', '：', ';']))
         .map(str::trim)
-        .filter(|part| part.len() >= DISTINCTIVE);
+        .filter(|part| part.len() >= MIN_DISTINCTIVE_BYTES);
     let is_in_source = |phrase: &&str| {
         source
             .wordings()
@@ -199,7 +199,7 @@ fn replace_phrases(record: &mut Record, phrases: &[&str]) {
     let earlier = record.history.iter_mut().map(|revision| &mut revision.text);
     for text in earlier.chain(&mut record.title).chain([&mut record.text]) {
         for phrase in phrases {
-            *text = text::replaced(text, text::find_phrase(text, phrase), FORGOTTEN);
+            *text = text::replace_spans(text, text::find_phrase(text, phrase), FORGOTTEN);
         }
     }
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::copies::DISTINCTIVE;
+pub use self::copies::MIN_DISTINCTIVE_BYTES;
 pub use self::retention::expired;
 pub use self::selection::select;
 pub use self::words::Words;
@@ -157,7 +157,7 @@ impl Plan {
             .filter(|row| !row.record.kind.is_history());
         let texts: Vec<_> = statements
             .map(|row| row.record.text.trim_end_matches(['.', '!', '。', '！']))
-            .filter(|text| text.len() >= DISTINCTIVE)
+            .filter(|text| text.len() >= MIN_DISTINCTIVE_BYTES)
             .take(MAX_TEXTS)
             .collect();
         let mut ids: Vec<_> = rows

@@ -36,7 +36,7 @@ mod vendors;
 use std::ops::Range;
 
 use super::Removed;
-use crate::base::text::replaced;
+use crate::base::text::replace_spans;
 
 /// What stands in the place of a secret.
 pub const REDACTED: &str = "[redacted]";
@@ -52,7 +52,7 @@ pub fn redact(text: &mut String, removed: &mut Removed) {
         if spans.is_empty() {
             return;
         }
-        *text = replaced(text, spans, REDACTED);
+        *text = replace_spans(text, spans, REDACTED);
     }
     // More passes would take quadratic time, and stopping here would let secrets through.
     *text = REDACTED.into();

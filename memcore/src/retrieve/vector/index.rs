@@ -7,7 +7,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use super::binary::BinaryIndex;
 use super::floats;
 use super::prefilter::Prefilter;
-use super::unit::{Piece, Unit};
+use super::unit::{Piece, UnitVector};
 use crate::model::Vectors;
 use crate::retrieve::index::Slot;
 use crate::retrieve::top_k::{Scored, TopK};
@@ -194,7 +194,7 @@ impl VectorReader<'_> {
     /// `max_rescored` likely rows, and only those are compared exactly.
     pub fn top_k(
         &self,
-        query: &Unit,
+        query: &UnitVector,
         k: usize,
         max_rescored: usize,
         admits: impl Fn(Slot) -> bool + Sync,
@@ -213,7 +213,12 @@ impl VectorReader<'_> {
         self.rescore(query, k, &prefilter.run(query.to_floats()))
     }
 
-    fn scan_exactly(&self, query: &Unit, k: usize, admits: impl Fn(Slot) -> bool) -> Vec<Scored> {
+    fn scan_exactly(
+        &self,
+        query: &UnitVector,
+        k: usize,
+        admits: impl Fn(Slot) -> bool,
+    ) -> Vec<Scored> {
         let mut top = TopK::new(k);
         for slot in 0..self.rows.len() as Slot {
             if let Some(cosine) = self.best_cosine(slot, query) {
@@ -224,7 +229,7 @@ impl VectorReader<'_> {
     }
 
     /// `likely` has admitted rows with upper bounds on their cosines, the highest first.
-    fn rescore(&self, query: &Unit, k: usize, likely: &[Scored]) -> Vec<Scored> {
+    fn rescore(&self, query: &UnitVector, k: usize, likely: &[Scored]) -> Vec<Scored> {
         let mut top = TopK::new(k);
         for batch in likely.chunks(RESCORE_BATCH_ROWS) {
             if batch[0].score <= top.threshold() {
@@ -254,7 +259,7 @@ impl VectorReader<'_> {
 
     /// The cosine of a row's nearest piece, if it has vectors.
     #[inline]
-    fn best_cosine(&self, slot: Slot, query: &Unit) -> Option<f32> {
+    fn best_cosine(&self, slot: Slot, query: &UnitVector) -> Option<f32> {
         self.pieces(slot)
             .map(|piece| query.cosine(piece))
             .reduce(f32::max)

@@ -8,4 +8,4 @@ mod prefilter;
 mod unit;
 
 pub use self::index::{VectorIndex, VectorReader};
-pub use self::unit::{Piece, Unit};
+pub use self::unit::{Piece, UnitVector};

@@ -6,7 +6,7 @@ use crate::model::Vectors;
 
 /// A unit vector, as int8 values and the factor that scales them to length 1.
 #[derive(Clone, Default)]
-pub struct Unit {
+pub struct UnitVector {
     values: Vec<i8>,
     scale: f32,
 }
@@ -18,7 +18,7 @@ pub struct Piece<'a> {
     pub(super) scale: f32,
 }
 
-impl Unit {
+impl UnitVector {
     pub fn new(values: &[i8]) -> Self {
         Self {
             values: values.into(),
@@ -40,7 +40,7 @@ impl Unit {
     }
 
     /// The cosine with another unit vector.
-    pub fn with(&self, other: &Self) -> f32 {
+    pub fn cosine_with(&self, other: &Self) -> f32 {
         self.cosine(other.as_piece())
     }
 

@@ -74,7 +74,7 @@ impl Journal {
     pub fn create(path: &Path) -> Result<()> {
         let temporary = path.with_extension("new");
         // SQLite would create the file with wider permissions.
-        files::private_file()
+        files::private_file_options()
             .write(true)
             .truncate(true)
             .open(&temporary)

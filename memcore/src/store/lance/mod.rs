@@ -53,7 +53,7 @@ impl LanceStore {
     /// Opens the store in `folder`, making it if there is none.
     pub async fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        files::private_folder(folder)?;
+        files::create_private_folder(folder)?;
         let table = TableFiles {
             store_folder: dunce::canonicalize(folder).map_err(Error::io(folder))?,
         };
@@ -222,7 +222,7 @@ impl Store for LanceStore {
     }
 
     async fn lease(&self, job: &str) -> Result<Option<Lease>> {
-        let lock = Lock::attempt(&self.path(&format!("job-{job}.lock")))?;
+        let lock = Lock::try_exclusive(&self.path(&format!("job-{job}.lock")))?;
         Ok(lock.map(|lock| Box::new(lock) as Lease))
     }
 
@@ -232,7 +232,7 @@ impl Store for LanceStore {
         let lock = if thorough || marks.needs_scrub() {
             Some(Lock::exclusive(&self.path(CHECKPOINT_LOCK)).await?)
         } else if marks.pending_changes() >= CHECKPOINT_AFTER {
-            Lock::attempt(&self.path(CHECKPOINT_LOCK))?
+            Lock::try_exclusive(&self.path(CHECKPOINT_LOCK))?
         } else {
             None
         };

@@ -36,7 +36,7 @@ impl Brief<'_> {
         let prompt = latest(Kind::Turn).find(|row| row.record.source == Source::User);
         let answer = latest(Kind::Turn).find(|row| row.record.source == Source::Assistant);
         let episode = latest(Kind::Episode)
-            .find(|row| !row.record.tagged(DISCOVERY_TAG))
+            .find(|row| !row.record.has_tag(DISCOVERY_TAG))
             .or_else(|| latest(Kind::Episode).next());
         // A summary that capture put together repeats the others.
         let has_others = prompt.is_some() || episode.is_some();
@@ -152,7 +152,7 @@ fn finished_at(record: &Record) -> Timestamp {
 
 /// Whether it is an episode, other than a captured one in which nothing changed.
 fn is_notable_episode(row: &Row) -> bool {
-    let is_captured_discovery = row.trace.is_some() && row.record.tagged(DISCOVERY_TAG);
+    let is_captured_discovery = row.trace.is_some() && row.record.has_tag(DISCOVERY_TAG);
     row.record.kind == Kind::Episode && !is_captured_discovery
 }
 

@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 use super::{ContextBuilder, stack};
 use crate::db::Catalog;
 use crate::model::{Kind, Moment, Row};
-use crate::policy::context::block::{BlockWriter, Line, Section, as_data};
+use crate::policy::context::block::{BlockWriter, Line, Section, escape};
 
 const FOOTER: &str = "For more, use memcore's tools: search, get (by id), timeline, todo.";
 
@@ -88,7 +88,7 @@ impl<'a> Brief<'a> {
             .iter()
             .map(|line| Line {
                 id: None,
-                text: as_data(line),
+                text: escape(line),
             })
             .collect();
         Section {

@@ -33,7 +33,7 @@ fn parse_report(line: &str) -> Option<What> {
         return None;
     }
     Some(What::Commit {
-        subject: text::line(subject, COMMAND_BYTES),
+        subject: text::one_line(subject, COMMAND_BYTES),
         hash: Some(hash.to_owned()),
     })
 }
@@ -51,7 +51,7 @@ fn parse_message_flag(command: &str) -> Option<What> {
     // A message from a here-document starts with the line `$(cat <<'EOF'`.
     let subject = message.lines().find(|line| !line.starts_with("$(cat"))?;
     Some(What::Commit {
-        subject: text::line(subject, COMMAND_BYTES),
+        subject: text::one_line(subject, COMMAND_BYTES),
         hash: None,
     })
 }

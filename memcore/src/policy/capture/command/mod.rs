@@ -51,8 +51,8 @@ pub fn reduce(
         None => (line.to_owned(), error.unwrap_or_default()),
     };
     Some(What::Command {
-        command: text::line(&kept_command, COMMAND_BYTES),
-        output: text::line(kept_error, ERROR_BYTES),
+        command: text::one_line(&kept_command, COMMAND_BYTES),
+        output: text::one_line(kept_error, ERROR_BYTES),
         failed: Some(error.is_some()),
     })
 }

@@ -129,11 +129,11 @@ impl Fix<'_> {
             .collect();
         let mut parts = Vec::new();
         if !changed.is_empty() {
-            let files = text::some(&changed, MAX_FILES_NAMED);
+            let files = text::list_first(&changed, MAX_FILES_NAMED);
             parts.push(format!("after changing {files}"));
         }
         if !ran.is_empty() {
-            let commands = text::some(&ran, MAX_COMMANDS_NAMED);
+            let commands = text::list_first(&ran, MAX_COMMANDS_NAMED);
             parts.push(format!("after running {commands}"));
         }
         if self.passed_command != failed_command && changed.is_empty() {

@@ -38,11 +38,11 @@ pub fn file_names(paths: &[&str], limit: usize) -> String {
         .filter_map(|path| path.rsplit('/').next())
         .unique()
         .collect();
-    text::some(&names, limit)
+    text::list_first(&names, limit)
 }
 
 fn quoted(command: &str) -> String {
-    format!("`{}`", text::line(command, QUOTED_COMMAND_BYTES))
+    format!("`{}`", text::one_line(command, QUOTED_COMMAND_BYTES))
 }
 
 impl Step {

@@ -31,7 +31,7 @@ impl Trace {
         record.tags = work.tags();
         // A commit's subject is a better title than the one from the turn's answer.
         if !self.titled || !work.commits.is_empty() {
-            record.title = Some(text::line(&work.title(&lines), TITLE_BYTES));
+            record.title = Some(text::one_line(&work.title(&lines), TITLE_BYTES));
         }
     }
 }
@@ -168,5 +168,5 @@ fn list_line(label: &str, items: &[impl AsRef<str>], limit: usize) -> Option<Str
     if items.is_empty() {
         return None;
     }
-    Some(format!("{label}{}", text::some(items, limit)))
+    Some(format!("{label}{}", text::list_first(items, limit)))
 }
