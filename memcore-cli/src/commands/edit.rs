@@ -60,6 +60,7 @@ fn users_editor() -> String {
 fn editor_command_line(editor: &str) -> Vec<String> {
     if !Path::new(editor).is_file()
         && let Some(words) = shlex::split(editor)
+        && !words.is_empty()
     {
         return words;
     }

@@ -29,6 +29,10 @@ pub struct OtherProject {
 }
 
 impl OtherProject {
+    pub fn is_named(&self) -> bool {
+        self.project.as_ref().is_some_and(|name| !name.is_empty())
+    }
+
     /// Moves `memory` to the project, if one is named.
     pub fn apply_to(self, memory: Arc<dyn Memory>) -> Arc<dyn Memory> {
         match self.project.as_deref() {

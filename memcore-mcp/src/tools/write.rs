@@ -153,7 +153,11 @@ pub struct TodoArguments {
 }
 
 pub async fn todo(memory: Arc<dyn Memory>, arguments: TodoArguments) -> Result<String> {
+    let is_elsewhere = arguments.other_project.is_named();
     match (arguments.action, arguments.text, arguments.id) {
+        (Some(Action::Add) | None, Some(_), _) if is_elsewhere => {
+            Err(ErrorKind::Invalid.error("a todo is added to this project: leave `project` out"))
+        }
         (Some(Action::Add) | None, Some(text), _) => add_todo(&*memory, text).await,
         (Some(Action::Done) | None, _, Some(id)) => finish_todo(&*memory, id).await,
         (Some(Action::List) | None, _, _) => {

@@ -111,7 +111,7 @@ async fn shut_down(
     if has_directory {
         service.capture().await?;
         // A long journal would slow the next start.
-        service.engine.tidy(false).await?;
+        service.engine.tidy(true).await?;
     }
     Ok(())
 }

@@ -55,13 +55,13 @@ impl Links {
             remote.name = db.registry().get(project).map(|local| local.name.clone());
         }
         let key = keys::of(keys::REMOTE, project);
+        let _syncing = self.syncing.lock().await;
         let link = link_to(remote, db.state(&key).await?)?;
 
         // Any call shows whether the server takes the token.
         let server = connect(&link.remote, Some(token.into()))?;
         server.projects().await?;
 
-        let _syncing = self.syncing.lock().await;
         home.set_key(&link.token_file(), token)?;
         db.write(scope, async |tx| tx.set(key, &link)).await
     }

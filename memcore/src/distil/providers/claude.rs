@@ -34,7 +34,17 @@ const LOGIN_VARIABLES: [&str; 6] = [
     "NODE_EXTRA_CA_CERTS",
 ];
 /// Parts of words that show that an error is about the login or its credit.
-const LOGIN_ERROR_WORDS: [&str; 5] = ["log", "401", "403", "auth", "credit"];
+const LOGIN_ERROR_WORDS: [&str; 9] = [
+    "login",
+    "log in",
+    "logged",
+    "401",
+    "403",
+    "authenticat",
+    "authoriz",
+    "oauth",
+    "credit",
+];
 
 /// The variables of this process by which `claude` finds the user's login and the network. `setup`
 /// keeps them.

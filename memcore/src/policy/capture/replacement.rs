@@ -198,10 +198,8 @@ fn split_scope(phrase: &str) -> (&str, &str) {
 
 /// The length of `phrase` up to the first of `markers` that follows the start of its first word.
 fn length_before(phrase: &str, markers: &[&str]) -> usize {
-    let skipped = phrase.len() - phrase.trim_start().len() + 1;
-    let Some(rest) = phrase.get(skipped..) else {
-        return phrase.len();
-    };
+    let skipped = phrase.ceil_char_boundary(phrase.len() - phrase.trim_start().len() + 1);
+    let rest = &phrase[skipped..];
     match markers.iter().filter_map(|marker| rest.find(marker)).min() {
         Some(offset) => skipped + offset,
         None => phrase.len(),

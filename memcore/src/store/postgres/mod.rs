@@ -39,7 +39,8 @@ impl PostgresStore {
             config: connection::parse_config(url)?.into(),
             read_connection: Arc::default(),
             write_connection: Arc::default(),
-            scrub_due: Arc::default(),
+            // A process may have died between an erasure and its vacuum.
+            scrub_due: Arc::new(AtomicBool::new(true)),
         };
         let client = store.reader().await?;
         prepare_schema(&client).await?;

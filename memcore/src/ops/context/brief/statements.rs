@@ -36,7 +36,7 @@ impl Brief<'_> {
             .collect();
         rows.sort_by_key(|row| {
             let record = &row.record;
-            let is_users = record.source == Source::User || record.confirmed_at.is_some();
+            let is_users = record.is_users();
             Reverse((is_users, record.pinned, record.repeats))
         });
         self.section("Rules and decisions", RULES_QUOTA, RULE_BYTES, rows)

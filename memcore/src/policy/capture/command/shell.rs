@@ -84,7 +84,9 @@ impl<'a> SimpleCommand<'a> {
 
 /// Whether `word` can come before a program: an assignment, a wrapper, or a wrapper's number.
 fn is_prefix(word: &str) -> bool {
-    word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit()) || PREFIXES.contains(&word)
+    let digits = word.trim_end_matches(['s', 'm', 'h', '>']);
+    let is_number = digits.parse::<f32>().is_ok();
+    word.contains('=') || is_number || PREFIXES.contains(&word)
 }
 
 /// The commands between the pipes and other separators of `line`.

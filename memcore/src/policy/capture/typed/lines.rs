@@ -36,7 +36,7 @@ fn add_lines_before_paste<'a>(text: &'a str, typed: &mut Vec<&'a str>) {
         .filter(|line| !line.trim().is_empty())
         .peekable();
     while let Some(line) = lines.next() {
-        let lowered = line.to_lowercase();
+        let lowered = line.to_ascii_lowercase();
         let is_instruction = OWN_LIST.is_match(&lowered);
         let has_items = lines.peek().is_some_and(|next| list_item(next).is_some());
         let lists_users_words = is_heading(&lowered) || (is_instruction && has_items);
