@@ -93,6 +93,13 @@ impl Folder {
         }
     }
 
+    /// The branch that is checked out in the working tree, if one is.
+    pub fn branch(&self) -> Option<String> {
+        let git_directory = self.root.ancestors().find_map(git_directory)?;
+        let head = fs::read_to_string(git_directory.join("HEAD")).ok()?;
+        Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+    }
+
     /// Whether the working tree is there, and lacks this file.
     pub fn lacks(&self, file: &str) -> bool {
         self.root.exists() && !self.root.join(file).exists()
@@ -212,20 +219,26 @@ fn main_tree_by_convention(path: &Path) -> Option<&Path> {
         .find(|folder| !folder.ends_with(".claude"))
 }
 
-/// The git directory that all worktrees of a repository share, if `root` is the top of one.
-fn common_directory(root: &Path) -> Option<PathBuf> {
+/// The git directory of the working tree whose top is `root`, if it is the top of one.
+fn git_directory(root: &Path) -> Option<PathBuf> {
     let dot_git = root.join(".git");
     if dot_git.is_dir() {
         return Some(dot_git);
     }
     // In a linked worktree or a submodule, `.git` is a file that names the git directory.
     let pointer = fs::read_to_string(dot_git).ok()?;
-    let git_directory = root.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = match fs::read_to_string(git_directory.join("commondir")) {
-        Ok(common) => git_directory.join(common.trim()),
-        Err(_) => git_directory,
-    };
-    Some(resolved(&common))
+    Some(resolved(
+        &root.join(pointer.strip_prefix("gitdir:")?.trim()),
+    ))
+}
+
+/// The git directory that all worktrees of a repository share, if `root` is the top of one.
+fn common_directory(root: &Path) -> Option<PathBuf> {
+    let git_directory = git_directory(root)?;
+    match fs::read_to_string(git_directory.join("commondir")) {
+        Ok(common) => Some(resolved(&git_directory.join(common.trim()))),
+        Err(_) => Some(git_directory),
+    }
 }
 
 /// The remote of the repository at `anchor`: `host/path`, or a path for a clone of a local folder.

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::record::Id;
+use crate::base::is_default;
 
 /// Tokens in a brief, unless the request says otherwise.
 pub const DEFAULT_BUDGET: usize = 1500;
@@ -48,6 +49,15 @@ pub struct ContextRequest {
     pub text: String,
     /// The session. It is never told its own turns, nor the same thing twice.
     pub session: Option<String>,
+    /// The subagent that asks. It does not know what its parent or another subagent was told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: Option<String>,
+    /// The session that this one goes on from, as after `/clear`. The brief leads with its thread.
+    #[serde(skip_serializing_if = "is_default")]
+    pub continues: Option<String>,
+    /// The folder that the session was started in, relative to the project's root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub subfolder: Option<String>,
     /// About how many tokens the block may have: 1,500 unless given. It is never over 9,500 bytes.
     pub budget: Option<usize>,
     /// The most memories for a prompt: 3 unless given.
@@ -82,6 +92,9 @@ pub struct Block {
     pub ids: Vec<Id>,
     /// Why these, or why nothing. It quotes no text.
     pub reason: String,
+    /// One short line for the user, on what was told or learned. It is empty if nothing was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub receipt: String,
 }
 
 /// One block that a session was given.

@@ -1,5 +1,6 @@
 //! The data that is stored or sent.
 
+mod captured;
 mod context;
 mod distil;
 mod draft;
@@ -20,6 +21,7 @@ mod team;
 mod tending;
 mod vectors;
 
+pub use self::captured::*;
 pub use self::context::*;
 pub use self::distil::*;
 pub use self::draft::*;

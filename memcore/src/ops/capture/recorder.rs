@@ -9,11 +9,11 @@ use super::session::Session;
 use crate::base::Result;
 use crate::base::text::digest;
 use crate::db::Transaction;
+use crate::model::HOST_FIELD;
 use crate::model::{
     Author, Event, Id, Kind, Metadata, Observed, ProjectId, Record, Row, Skipped, Source, Trace,
     What,
 };
-use crate::policy::capture::HOST_FIELD;
 use crate::policy::capture::message::is_acknowledgement;
 
 /// Records a batch of screened events in one project.

@@ -2,6 +2,7 @@
 
 mod brief;
 mod delivered;
+mod file;
 mod moments;
 mod stack;
 mod stale;
@@ -91,7 +92,7 @@ pub(crate) async fn build(
         Moment::Prompt | Moment::BriefAndPrompt => {
             moments::write_for_prompt(&builder, &mut writer).await?
         }
-        Moment::File => moments::write_for_file(&builder, &mut writer),
+        Moment::File => file::write(&builder, &mut writer),
         Moment::Failure => moments::write_for_failure(&builder, &mut writer).await?,
     };
     DeliveryLog::deliver(db, scope, &request, moment, writer.finish(reason)).await

@@ -2,11 +2,9 @@
 //!
 //! Each function that writes returns the reason for what it wrote, or for writing nothing.
 
-use std::path::Path;
-
 use super::ContextBuilder;
 use crate::base::Result;
-use crate::model::{Filter, Kind, Query, Record, Row};
+use crate::model::{Filter, Kind, Query, Row};
 use crate::ops::search;
 use crate::policy::capture::episode::{FIX_TAG, fixes};
 use crate::policy::capture::message::{is_acknowledgement, is_machine_written};
@@ -17,13 +15,9 @@ use crate::policy::context::selection::Candidate;
 
 /// How many search results are considered for a prompt.
 const MAX_CANDIDATES: usize = 24;
-/// How many of the newest notes, and of the newest episodes, are looked through for a file.
-const MAX_SCANNED: usize = 20_000;
-const MAX_FILE_LINES: usize = 2;
 
 // How much of a record is shown at each moment.
 const PROMPT_LINE_BYTES: usize = 600;
-const FILE_LINE_BYTES: usize = 500;
 const FAILURE_LINE_BYTES: usize = 600;
 
 /// Writes the records that bear on the prompt.
@@ -68,59 +62,6 @@ pub async fn write_for_prompt(
     }
     writer.fill(&[Section::whole("", lines)], None);
     Ok(chosen.reason)
-}
-
-/// Writes the rules, decisions, notes and gotchas that are tied to the file.
-pub fn write_for_file(builder: &ContextBuilder, writer: &mut BlockWriter) -> String {
-    let path = Path::new(&builder.request.text);
-    // A name without a dot could be an ordinary word, so it is not looked for in texts.
-    let name = path
-        .file_name()
-        .and_then(|name| name.to_str())
-        .filter(|name| name.contains('.'));
-    let is_tied = |record: &Record| {
-        lists_file(record, path) || name.is_some_and(|name| mentions_file(&record.text, path, name))
-    };
-
-    let catalog = builder.db.catalog();
-    let newest = |kinds| catalog.newest(&builder.view.projects, kinds, ..);
-    let notes = newest(&[Kind::Note]).take(MAX_SCANNED);
-    let gotchas = newest(&[Kind::Episode])
-        .take(MAX_SCANNED)
-        .filter(|row| row.trace.is_none() && row.record.has_tag("gotcha"));
-    let lines: Vec<_> = newest(&[Kind::Rule, Kind::Decision])
-        .chain(notes)
-        .chain(gotchas)
-        .filter(|row| is_tied(&row.record) && builder.is_news(row))
-        .take(MAX_FILE_LINES)
-        .map(|row| writer.line(&row.record, &row.record.content(), FILE_LINE_BYTES))
-        .collect();
-    let reason = if lines.is_empty() {
-        "nothing: no new gotcha or decision is tied to the file"
-    } else {
-        "tied to the file"
-    };
-    writer.fill(&[Section::whole("About this file", lines)], None);
-    reason.into()
-}
-
-/// Whether the files of `record` include `path`, or a folder that it is in.
-fn lists_file(record: &Record, path: &Path) -> bool {
-    record.files.iter().any(|file| {
-        let is_folder = file.ends_with('/');
-        Path::new(file) == path || (is_folder && path.starts_with(file))
-    })
-}
-
-/// Whether `text` has `path`, whose last part is `name`, with or without its leading folders.
-fn mentions_file(text: &str, path: &Path, name: &str) -> bool {
-    if !text.contains(name) {
-        return false;
-    }
-    let is_path_character = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
-    text.split(|c| !is_path_character(c))
-        .map(|word| word.trim_end_matches('.').trim_start_matches("./"))
-        .any(|word| !word.is_empty() && path.ends_with(word))
 }
 
 /// Writes what is known of the error.

@@ -14,6 +14,3 @@ pub mod rules;
 pub mod screen;
 pub mod typed;
 pub mod wording;
-
-/// The field of a captured record's metadata that names the agent program.
-pub const HOST_FIELD: &str = "host";

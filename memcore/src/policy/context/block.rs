@@ -214,6 +214,7 @@ impl<'a> BlockWriter<'a> {
             text,
             ids: self.ids,
             reason,
+            receipt: String::new(),
         }
     }
 }

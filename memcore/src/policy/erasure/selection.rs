@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::{Cascade, Selection, Words};
 use crate::base::{ErrorKind, Result};
+use crate::model::HOST_FIELD;
 use crate::model::{Filter, Kind, MARKDOWN_KEY, Record, Row, Status};
-use crate::policy::capture::HOST_FIELD;
 
 /// The records among `rows` that pass `filter` and have the words of `query`.
 pub fn select(

@@ -1,0 +1,32 @@
+//! The tags and metadata that capture gives to records.
+
+use super::record::Record;
+
+/// The field of a captured record's metadata that names the agent program.
+pub const HOST_FIELD: &str = "host";
+/// The field that names the git branch that was checked out.
+pub const BRANCH_FIELD: &str = "branch";
+/// The field that names the folder that the session was started in, relative to the project's root.
+/// A session at the root has none.
+pub const SUBFOLDER_FIELD: &str = "subfolder";
+
+/// The tag of a turn that holds a plan which the user approved.
+pub const PLAN_TAG: &str = "plan";
+/// The tag of a turn that holds the agent's questions, with the user's answers.
+pub const CHOICE_TAG: &str = "choice";
+/// The tag of a turn that holds the user's reason for refusing a tool call.
+pub const REFUSAL_TAG: &str = "refusal";
+/// The tag of a turn that holds a subagent's report.
+pub const REPORT_TAG: &str = "report";
+
+impl Record {
+    /// The git branch that it was captured on.
+    pub(crate) fn branch(&self) -> Option<&str> {
+        self.metadata.get(BRANCH_FIELD)?.as_str()
+    }
+
+    /// The folder that its session was started in, if that is below the project's root.
+    pub(crate) fn subfolder(&self) -> Option<&str> {
+        self.metadata.get(SUBFOLDER_FIELD)?.as_str()
+    }
+}
