@@ -15,7 +15,7 @@ const TIME_FIELDS = [
   "expires_at",
   "confirmed_at",
   "edited_at",
-  "erase_at",
+  "erase_at", "started_at", "ended_at",
 ];
 
 /**

@@ -198,6 +198,26 @@ class Memory {
   }
 
   /**
+   * The sessions, the latest first, each with its goal and its outcome.
+   * @param {core.SessionListing} [options]
+   * @returns {Promise<core.SessionInfo[]>}
+   */
+  async sessions(options = {}) {
+    const sessions = await this.call("sessions", options);
+    return sessions.map(parseDates);
+  }
+
+  /**
+   * One session, with its exchanges and its records.
+   * @param {string} id
+   * @returns {Promise<core.Session>}
+   */
+  async session(id) {
+    const session = await this.call("session", id);
+    return parseDates({ ...session, records: session.records.map(parseDates) });
+  }
+
+  /**
    * Changes a record. An old wording stays in its history.
    * @param {number} id
    * @param {Omit<core.Update, "id">} changes

@@ -19,6 +19,8 @@ TIME_FIELDS = {
     "expires_at",
     "confirmed_at",
     "erase_at",
+    "started_at",
+    "ended_at",
     "since",
     "until",
     "now",

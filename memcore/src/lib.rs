@@ -57,11 +57,11 @@ pub use self::embed::Embedder;
 pub use self::engine::{Builder, Engine, runtime};
 pub use self::git::Folder;
 pub use self::model::{
-    Activity, Answer, Concern, Day, Distil, DistillerHealth, Draft, Estimate, Export, Filter,
-    Forget, Forgotten, Health, Hit, Id, Import, Imported, Kind, Listing, Member, Metadata, Outcome,
-    Pack, ProjectChange, ProjectInfo, ProjectRef, Query, Reason, Record, Recover, Remote,
-    RemoteInfo, Revision, Scope, SessionTold, Source, Spent, Status, Supersede, Timeline, Token,
-    Topic, TopicChange, Update, Wording, Written,
+    Activity, Answer, Concern, Day, Distil, DistillerHealth, Draft, Estimate, ExchangeInfo, Export,
+    Filter, Forget, Forgotten, Health, Hit, Id, Import, Imported, Kind, Listing, Member, Metadata,
+    Outcome, Pack, ProjectChange, ProjectInfo, ProjectRef, Query, Reason, Record, Recover, Remote,
+    RemoteInfo, Revision, Scope, Session, SessionInfo, SessionListing, SessionTold, Source, Spent,
+    Status, Supersede, Timeline, Token, Topic, TopicChange, Update, Wording, Written,
 };
 pub use self::retrieve::Retriever;
 pub use self::store::Store;
@@ -73,7 +73,7 @@ pub mod capture {
 
 /// What an agent is told, as [`Memory::context`] gives it.
 pub mod context {
-    pub use crate::model::{Block, ContextRequest, Delivery, Moment};
+    pub use crate::model::{Block, Considered, ContextRequest, Delivery, Moment};
 }
 
 /// For memcore's own programs. Nothing here is promised to stay.

@@ -3,13 +3,14 @@
 mod filters;
 mod values;
 
+use crate::commands::sessions;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use memcore::Id;
 
 pub use self::filters::Filters;
-pub use self::values::{parse_field, parse_future_time, parse_id, read_text};
+pub use self::values::{parse_field, parse_future_time, parse_id, parse_past_time, read_text};
 use crate::commands::{
     ask, distil, export, forget, import, install, projects, reading, team, topics, writing,
 };
@@ -62,17 +63,16 @@ pub enum Command {
     },
     /// Show what came before and after a record
     Timeline(reading::TimelineArgs),
+    /// List the sessions, or read one
+    #[command(alias = "session")]
+    Sessions(sessions::SessionsArgs),
     /// Change a record
     Update(writing::UpdateArgs),
     /// Erase records, and their text from the history that they came from
     #[command(visible_alias = "delete", alias = "rm")]
     Forget(forget::ForgetArgs),
     /// Print what an agent is told when a session starts
-    Context {
-        /// Print what it is told for this prompt instead
-        #[arg(long)]
-        prompt: Option<String>,
-    },
+    Context(reading::ContextArgs),
     /// Import records, agents' transcripts, Markdown notes or claude-mem's data
     Import(import::ImportArgs),
     /// Print every record

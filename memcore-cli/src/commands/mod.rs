@@ -16,6 +16,7 @@ mod publish;
 pub mod reading;
 mod review;
 mod service;
+pub mod sessions;
 mod status;
 pub mod team;
 pub mod topics;
@@ -61,7 +62,8 @@ async fn run_with_settings(command: Command, invocation: &Invocation) -> Result<
         Command::Timeline(args) => args.run(invocation).await,
         Command::Update(args) => args.run(invocation).await,
         Command::Forget(args) => args.run(invocation).await,
-        Command::Context { prompt } => reading::context(invocation, prompt).await,
+        Command::Context(args) => args.run(invocation).await,
+        Command::Sessions(args) => args.run(invocation).await,
         Command::Import(args) => args.run(invocation).await,
         Command::Export(args) => args.run(invocation).await,
         Command::Ui { no_open } => viewer::run(invocation, no_open).await,

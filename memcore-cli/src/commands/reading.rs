@@ -1,5 +1,6 @@
 //! The everyday commands that read records: `recall`, `list`, `get`, `timeline` and `context`.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};
 
 use clap::Args;
@@ -16,6 +17,8 @@ use crate::output;
 const MAX_EXCERPT_BYTES: usize = 340;
 /// `--explain` leaves out a signal that adds or takes away less than this.
 const MIN_SHOWN_SIGNAL: f32 = 0.05;
+/// How many sessions `context --explain` shows.
+const MAX_SHOWN_SESSIONS: usize = 5;
 /// How many records `list` shows on a terminal, unless it is given a limit.
 const PAGE_SIZE: usize = 50;
 
@@ -63,15 +66,19 @@ impl RecallArgs {
     }
 }
 
-/// The lines that `--explain` adds below a hit. The strongest signal comes first.
-fn explanation(hit: &Hit) -> String {
-    let signals = hit
-        .signals
+/// The signals that count, the strongest first.
+fn signals(parts: &BTreeMap<String, f32>) -> String {
+    parts
         .iter()
         .filter(|(name, part)| !name.contains('.') && part.abs() >= MIN_SHOWN_SIGNAL)
         .sorted_by(|(_, a), (_, b)| b.abs().total_cmp(&a.abs()))
         .map(|(name, part)| format!("{} {part:+.1}", name.replace('_', " ")))
-        .join(", ");
+        .join(", ")
+}
+
+/// The lines that `--explain` adds below a hit.
+fn explanation(hit: &Hit) -> String {
+    let signals = signals(&hit.signals);
     let left_out = match &hit.left_out {
         Some(reason) => format!("\n    left out: {reason}"),
         None => String::new(),
@@ -149,22 +156,52 @@ impl TimelineArgs {
     }
 }
 
-pub async fn context(invocation: &Invocation, prompt: Option<String>) -> Result<()> {
-    let block = if invocation.is_excluded() {
-        Block {
-            reason: "this folder is excluded".into(),
-            ..Block::default()
-        }
-    } else {
-        let request = ContextRequest {
-            text: prompt.unwrap_or_default(),
-            ..invocation.workspace.config.context.request()
+#[derive(Args)]
+pub struct ContextArgs {
+    /// Print what it is told for this prompt instead; `-` reads standard input
+    #[arg(long, allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Show the earlier sessions that were considered for the prompt, with their signals
+    #[arg(long, requires = "prompt")]
+    explain: bool,
+    /// Explain it as the next prompt of this session
+    #[arg(long, value_name = "ID", requires = "explain")]
+    session: Option<String>,
+}
+
+impl ContextArgs {
+    pub async fn run(self, invocation: &Invocation) -> Result<()> {
+        let block = if invocation.is_excluded() {
+            Block {
+                reason: "this folder is excluded".into(),
+                ..Block::default()
+            }
+        } else {
+            let request = ContextRequest {
+                text: read_text(self.prompt.as_slice())?,
+                session: self.session,
+                explain: self.explain,
+                ..invocation.workspace.config.context.request()
+            };
+            let memory = invocation.memory()?;
+            invocation.with_progress(memory.context(request)).await?
         };
-        let memory = invocation.memory()?;
-        invocation.with_progress(memory.context(request)).await?
-    };
-    if block.text.is_empty() && !invocation.options.json {
-        eprintln!("({})", block.reason);
+        if block.text.is_empty() && !invocation.options.json {
+            eprintln!("({})", block.reason);
+        }
+        invocation.print(&block, |block| {
+            let considered = block
+                .considered
+                .iter()
+                .take(MAX_SHOWN_SESSIONS)
+                .map(|session| {
+                    let signals = signals(&session.signals);
+                    format!(
+                        "\n{} {:.2}: {signals}",
+                        session.session, session.probability
+                    )
+                });
+            block.text.clone() + &considered.collect::<String>()
+        })
     }
-    invocation.print(&block, |block| block.text.clone())
 }

@@ -49,3 +49,18 @@ pub fn whole_record(record: &Record, max_bytes: usize) -> String {
     }
     lines.join("\n  ")
 }
+
+/// The first and the last of these lines that fit in `max_bytes`, with a count of those between.
+pub fn start_and_end(lines: &str, max_bytes: usize) -> String {
+    if lines.len() <= max_bytes {
+        return lines.into();
+    }
+    let (start, _) = text::head(lines, max_bytes / 2)
+        .rsplit_once('\n')
+        .unwrap_or_default();
+    let (_, end) = text::tail(lines, max_bytes / 2)
+        .split_once('\n')
+        .unwrap_or_default();
+    let omitted = lines.lines().count() - start.lines().count() - end.lines().count();
+    format!("{start}\n[{omitted} more lines; search within the session finds any]\n{end}")
+}

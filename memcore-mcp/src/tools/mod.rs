@@ -64,6 +64,8 @@ tools! {
          times such as \"last week\" work.",
     read::timeline(TimelineArguments):
         "Show what happened just before and after a record.",
+    read::sessions(SessionsArguments):
+        "List earlier sessions with goal, outcome, branch, commits and PRs, or read one by id.",
     read::get(GetArguments):
         "Read whole records by id.",
     write::remember(RememberArguments):

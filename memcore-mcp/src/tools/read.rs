@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use memcore::context::ContextRequest;
 use memcore::internal::{strip_wrapper, time};
-use memcore::{Filter, Id, Kind, Memory, Metadata, Pack, Query, Result, Scope, Source, Timeline};
+use memcore::{
+    Filter, Id, Kind, Memory, Metadata, Pack, Query, Result, Scope, SessionListing, Source,
+    Timeline,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,6 +16,8 @@ use super::format;
 /// How long a search waits for a model that is still loading.
 const MODEL_TIMEOUT_MS: u64 = 5000;
 const MAX_HITS: usize = 50;
+const DEFAULT_SESSIONS: usize = 10;
+const MAX_SESSIONS: usize = 25;
 /// The most records that a timeline shows on each side.
 const MAX_NEIGHBOURS: usize = 50;
 /// The bytes of content that the records of one `get` share. Hosts cut longer results.
@@ -125,6 +130,44 @@ pub async fn timeline(memory: Arc<dyn Memory>, arguments: TimelineArguments) -> 
     };
     let records = memory.timeline(request).await?;
     Ok(format::record_lines(&records))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SessionsArguments {
+    /// The session to read: its id, or one of its records, as "#342"
+    id: Option<String>,
+    branch: Option<String>,
+    /// A date, such as 2026-10-08
+    since: Option<String>,
+    /// Default 10
+    limit: Option<usize>,
+    #[serde(flatten)]
+    other_project: OtherProject,
+}
+
+pub async fn sessions(memory: Arc<dyn Memory>, arguments: SessionsArguments) -> Result<String> {
+    let memory = arguments.other_project.apply_to(memory);
+    if let Some(id) = arguments.id.filter(|id| !id.is_empty()) {
+        let session = memory.session(id).await?.to_string();
+        return Ok(format::start_and_end(&session, MAX_CONTENT_BYTES));
+    }
+    let listing = SessionListing {
+        branch: arguments.branch,
+        since: arguments.since.as_deref().map(time::parse).transpose()?,
+        limit: Some(
+            arguments
+                .limit
+                .unwrap_or(DEFAULT_SESSIONS)
+                .min(MAX_SESSIONS),
+        ),
+        offset: 0,
+    };
+    let sessions = memory.sessions(listing).await?;
+    if sessions.is_empty() {
+        return Ok("No sessions.".into());
+    }
+    let texts: Vec<_> = sessions.iter().map(ToString::to_string).collect();
+    Ok(texts.join("\n"))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -110,6 +110,8 @@ class AsyncMemory:
     remember_many = _threaded(Memory.remember_many)
     recall = _threaded(Memory.recall)
     timeline = _threaded(Memory.timeline)
+    sessions = _threaded(Memory.sessions)
+    session = _threaded(Memory.session)
     update = _threaded(Memory.update)
     supersede = _threaded(Memory.supersede)
     forget = _threaded(Memory.forget)

@@ -211,6 +211,17 @@ class Memory:
         """A record with those around it, oldest first."""
         return self._call_for_records("timeline", {"id": id, "before": before, "after": after})
 
+    def sessions(
+        self, *, branch: str | None = None, since: Time | None = None, limit: int = 20, offset: int = 0
+    ) -> builtins.list[dict[str, Any]]:
+        """The sessions, the latest first, each with its goal and its outcome."""
+        request = {"branch": branch, "since": since, "limit": limit, "offset": offset}
+        return list(self.call("sessions", request))
+
+    def session(self, id: str) -> dict[str, Any]:
+        """One session, with its exchanges and its records."""
+        return dict(self.call("session", id))
+
     def update(self, id: int, **changes: Unpack[Changes]) -> Written:
         """Changes a record. An old wording stays in its history."""
         return Written(self.call("update", {"id": id, **changes}))

@@ -92,6 +92,10 @@ class Hit(Record):
     """How clearly it bears on the query, from 0 to 1."""
     passage: str | None = None
     """The part of a long record that matched."""
+    answer: str | None = None
+    """If the record is a user's prompt: the reply to it."""
+    exchange: Mapping[str, Any] | None = None
+    """If the record was captured: what was asked, the conclusion, the files and the commits."""
     signals: Mapping[str, float] | None = None
     left_out: str | None = None
 

@@ -1,5 +1,8 @@
 //! The [`Memory`] trait, and its calls as data.
 
+use crate::model::Session;
+use crate::model::SessionInfo;
+use crate::model::SessionListing;
 use std::sync::Arc;
 
 use async_trait::async_trait;

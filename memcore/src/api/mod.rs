@@ -10,4 +10,4 @@ pub use self::memory::{Call, Envelope, Flag, Memory, OPERATIONS, Operation, Repl
 pub(crate) use self::table::with_operations;
 
 /// The MCP tools that change nothing.
-pub const READ_TOOLS: [&str; 4] = ["search", "get", "timeline", "brief"];
+pub const READ_TOOLS: [&str; 5] = ["search", "get", "timeline", "sessions", "brief"];

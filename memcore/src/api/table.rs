@@ -25,6 +25,12 @@ macro_rules! with_operations {
             /// A record with those before and after it, oldest first.
             [Retryable, Viewer]
             fn timeline(timeline: Timeline) -> Vec<Record>;
+            /// The sessions, the latest first, each with its goal and its outcome.
+            [Retryable, Viewer]
+            fn sessions(listing: SessionListing) -> Vec<SessionInfo>;
+            /// One session, by its id or the start of that, or by one of its records, as `#342`.
+            [Retryable, Viewer]
+            fn session(id: String) -> Session;
             /// Changes a record.
             [Viewer, Syncs]
             fn update(update: Update) -> Written;

@@ -1,5 +1,8 @@
 //! The [`Memory`](crate::Memory) that calls a service.
 
+use crate::model::Session;
+use crate::model::SessionInfo;
+use crate::model::SessionListing;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;

@@ -18,6 +18,9 @@ use crate::store::Head;
 /// A row's place in time. The id breaks ties.
 pub type TimeKey = (Timestamp, Id);
 
+/// The history of one session. It is never empty.
+pub type SessionRows = BTreeMap<TimeKey, Arc<Row>>;
+
 pub fn time_key(row: &Row) -> TimeKey {
     (row.record.created_at, row.record.id)
 }
@@ -100,6 +103,8 @@ pub struct LoadedProject {
     by_kind: [BTreeMap<TimeKey, Arc<Row>>; Kind::ALL.len()],
     /// How many of each kind are active.
     active: [usize; Kind::ALL.len()],
+    /// The turns, episodes and summaries of each session, oldest first.
+    pub sessions: FxHashMap<String, SessionRows>,
     /// The rows that have a key.
     pub keys: BTreeMap<String, Id>,
     pub pinned: BTreeSet<Id>,
@@ -127,6 +132,12 @@ impl LoadedProject {
         if record.status == Status::Active {
             self.active[record.kind as usize] += 1;
         }
+        if let Some(session) = &record.session
+            && record.kind.is_history()
+        {
+            let rows = self.sessions.entry(session.clone()).or_default();
+            rows.insert(time_key(row), row.clone());
+        }
         if let Some(key) = &record.key {
             self.keys.insert(key.clone(), record.id);
         }
@@ -147,6 +158,14 @@ impl LoadedProject {
         self.by_kind[record.kind as usize].remove(&time_key(row));
         if record.status == Status::Active {
             self.active[record.kind as usize] -= 1;
+        }
+        if let Some(session) = &record.session
+            && let Some(rows) = self.sessions.get_mut(session)
+        {
+            rows.remove(&time_key(row));
+            if rows.is_empty() {
+                self.sessions.remove(session);
+            }
         }
         // Another row may already have taken over the key.
         if let Some(key) = &record.key
@@ -260,6 +279,16 @@ impl Catalog {
                 .filter(is_wanted)
                 .map(|&kind| &loaded.by_kind[kind as usize])
         })
+    }
+
+    /// The history of a project's session, if it has any.
+    pub fn session(&self, project: ProjectId, session: &str) -> Option<&SessionRows> {
+        self.loaded_projects.get(&project)?.sessions.get(session)
+    }
+
+    /// The history of the session that `row` is from.
+    pub fn session_of(&self, row: &Row) -> Option<&SessionRows> {
+        self.session(row.project, row.record.session.as_ref()?)
     }
 
     /// How many records of these kinds are active.

@@ -13,7 +13,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex as AsyncMutex, Notify};
 
-pub use self::catalog::{Catalog, time_key};
+pub use self::catalog::{Catalog, SessionRows, time_key};
 pub use self::projects::View;
 pub use self::transaction::Transaction;
 use crate::base::Result;

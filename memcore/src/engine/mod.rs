@@ -6,6 +6,11 @@ mod builder;
 mod team;
 mod upkeep;
 
+use crate::model::Session;
+use crate::model::SessionInfo;
+use crate::model::SessionListing;
+use crate::ops::recall;
+use crate::ops::sessions;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -23,8 +28,8 @@ use crate::model::{
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
 use crate::ops::{
-    activity, capture, context, distil, forget, import, pack, projects, read, review, search,
-    status, topics, write,
+    activity, capture, context, distil, forget, import, pack, projects, read, review, status,
+    topics, write,
 };
 use crate::sync::Links;
 
@@ -95,7 +100,7 @@ impl Memory for Engine {
     }
 
     async fn recall(&self, query: Query) -> Result<Vec<Hit>> {
-        search::recall(self.db(), self.embedding(), &self.scope, query).await
+        recall::recall(self.db(), self.embedding(), &self.scope, query).await
     }
 
     async fn get(&self, ids: Vec<Id>) -> Result<Vec<Record>> {
@@ -108,6 +113,14 @@ impl Memory for Engine {
 
     async fn timeline(&self, timeline: Timeline) -> Result<Vec<Record>> {
         read::timeline(self.db(), &self.scope, timeline).await
+    }
+
+    async fn sessions(&self, listing: SessionListing) -> Result<Vec<SessionInfo>> {
+        sessions::list(self.db(), &self.scope, listing).await
+    }
+
+    async fn session(&self, id: String) -> Result<Session> {
+        sessions::read(self.db(), &self.scope, &id).await
     }
 
     async fn update(&self, update: Update) -> Result<Written> {

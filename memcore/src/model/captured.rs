@@ -19,6 +19,9 @@ pub const REFUSAL_TAG: &str = "refusal";
 /// The tag of a turn that holds a subagent's report.
 pub const REPORT_TAG: &str = "report";
 
+/// Starts the first line of an episode that changed files, which lists them.
+pub const CHANGED: &str = "Changed: ";
+
 impl Record {
     /// The git branch that it was captured on.
     pub(crate) fn branch(&self) -> Option<&str> {

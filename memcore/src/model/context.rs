@@ -1,5 +1,7 @@
 //! Asking what to tell an agent, and the answer.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -71,6 +73,10 @@ pub struct ContextRequest {
     /// given.
     #[serde(rename = "patience")]
     pub timeout: Option<u64>,
+    /// Whether to give the sessions that were considered for a prompt. The block then does not
+    /// count as told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub explain: bool,
 }
 
 impl From<&str> for ContextRequest {
@@ -95,6 +101,22 @@ pub struct Block {
     /// One short line for the user, on what was told or learned. It is empty if nothing was.
     #[serde(default, skip_serializing_if = "is_default")]
     pub receipt: String,
+    /// With `explain`: the earlier sessions that were considered, the likeliest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub considered: Vec<Considered>,
+}
+
+/// An earlier session that may bear on a prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Considered {
+    /// Its id.
+    pub session: String,
+    /// How likely it is to bear on the prompt, from 0 to 1.
+    pub probability: f32,
+    /// What each signal added to the logarithm of the odds.
+    pub signals: BTreeMap<String, f32>,
+    /// Whether it has a conclusion that could be told.
+    pub has_conclusion: bool,
 }
 
 /// One block that a session was given.
@@ -109,4 +131,7 @@ pub struct Delivery {
     pub ids: Vec<Id>,
     /// About how many tokens it had.
     pub tokens: usize,
+    /// The subagent that it went to, if it did not go to the session's main agent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub agent: Option<String>,
 }

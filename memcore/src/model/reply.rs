@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::distil::DistillerHealth;
 use super::embedding::ModelState;
 use super::record::{Id, Record, format_ids};
+use super::session::ExchangeInfo;
 use crate::base::{is_default, text, time};
 
 /// What a write did to its record.
@@ -83,6 +84,12 @@ pub struct Hit {
     /// The part of a long record that matched.
     #[serde(default, skip_serializing_if = "is_default")]
     pub passage: Option<String>,
+    /// If the record is a user's prompt: the reply to it. After a correction, it is the last word.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answer: Option<String>,
+    /// If the record was captured in a session: the exchange that this hit stands for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exchange: Option<ExchangeInfo>,
     /// With `explain`: what each signal added to the score.
     #[serde(default, skip_serializing_if = "is_default")]
     pub signals: BTreeMap<String, f32>,
@@ -92,11 +99,22 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// What matched, on one line of at most `bytes`.
+    /// What matched, on one line of at most `bytes`. For an exchange, that follows what was asked
+    /// and what came of it, and only if it adds to them.
     pub fn excerpt(&self, bytes: usize) -> String {
-        match &self.passage {
-            Some(passage) => text::one_line(passage, bytes),
-            None => text::one_line(&self.record.display_content(), bytes),
+        let passage = self
+            .passage
+            .as_ref()
+            .map(|passage| text::one_line(passage, bytes));
+        let exchange = self
+            .exchange
+            .as_ref()
+            .filter(|exchange| exchange.ids.len() > 1);
+        match (exchange, passage) {
+            (Some(exchange), Some(passage)) => format!("{} [matched: {passage}]", exchange.line()),
+            (Some(exchange), None) => exchange.line(),
+            (None, Some(passage)) => passage,
+            (None, None) => text::one_line(&self.record.display_content(), bytes),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Packing the records that a topic or a question finds into a budget.
 
 use super::embedding::Embedding;
-use super::{search, topics};
+use super::{recall, topics};
 use crate::base::{Result, time};
 use crate::db::Db;
-use crate::model::{Block, Pack, Query, Scope, Topic};
+use crate::model::{Block, Hit, Pack, Query, Scope, Topic};
 use crate::policy::context::block::{BlockWriter, Line, Section};
-use crate::retrieve::Match;
 
 /// In tokens.
 const DEFAULT_BUDGET: usize = 3000;
 const MAX_BLOCK_BYTES: usize = 80_000;
 const MAX_RECORD_BYTES: usize = 900;
+const MAX_EXCHANGE_BYTES: usize = 1500;
 /// The most records that are considered without a query, and with one.
 const MAX_LISTED: usize = 200;
 const MAX_MATCHES: usize = 50;
@@ -51,23 +51,22 @@ pub async fn pack(db: &Db, embedding: &Embedding, scope: &Scope, request: Pack) 
             timeout: Some(MODEL_TIMEOUT_MS),
             ..Query::default()
         };
-        let matches = search::search(db, embedding, &view, query, None).await?;
-        matches
-            .iter()
-            .map(|matched| line_of_match(&writer, matched))
-            .collect()
+        let hits = recall::hits(db, embedding, &view, query, MAX_RECORD_BYTES).await?;
+        hits.iter().map(|hit| line_of_hit(&writer, hit)).collect()
     };
     writer.fill(&[Section::whole("", lines)], None);
     Ok(writer.finish("the best records that fit the budget".into()))
 }
 
-/// The whole record, or only the passage that matched if the record is too long.
-fn line_of_match(writer: &BlockWriter, matched: &Match) -> Line {
-    let record = &matched.row.record;
-    let whole = record.display_content();
-    let text: &str = match &matched.passage {
-        Some(passage) if whole.len() > MAX_RECORD_BYTES => passage,
-        _ => &whole,
-    };
-    writer.line(record, text, MAX_RECORD_BYTES)
+/// The hit's exchange, or its whole record, or the passage that matched if that is too long.
+fn line_of_hit(writer: &BlockWriter, hit: &Hit) -> Line {
+    let whole = hit.record.display_content();
+    if hit.exchange.is_none() && whole.len() <= MAX_RECORD_BYTES {
+        return writer.line(&hit.record, &whole, MAX_RECORD_BYTES);
+    }
+    writer.line(
+        &hit.record,
+        &hit.excerpt(MAX_RECORD_BYTES),
+        MAX_EXCHANGE_BYTES,
+    )
 }

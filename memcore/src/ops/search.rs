@@ -10,7 +10,7 @@ use super::embedding::{Embedding, Unsettled};
 use crate::base::{Result, limits, text, time};
 use crate::db::{Db, View};
 use crate::embed::{Embedder, PIECE_BYTES, Scale};
-use crate::model::{Floats, Hit, ModelState, Query, Scope, Vectors};
+use crate::model::{Floats, ModelState, Query, Scope, Vectors};
 use crate::retrieve::{Match, Search};
 
 const DEFAULT_HITS: usize = 10;
@@ -25,26 +25,6 @@ struct QueryVector {
     scale: Scale,
 }
 
-pub async fn recall(
-    db: &Db,
-    embedding: &Embedding,
-    scope: &Scope,
-    query: Query,
-) -> Result<Vec<Hit>> {
-    let view = db.view(scope).await?;
-    let matches = search(db, embedding, &view, query, None).await?;
-    let catalog = db.catalog();
-    let hits = matches.into_iter().map(|matched| Hit {
-        record: catalog.record(&matched.row),
-        score: matched.score,
-        relevance: matched.relevance,
-        passage: matched.passage,
-        signals: matched.signals,
-        left_out: matched.left_out,
-    });
-    Ok(hits.collect())
-}
-
 /// Ranks the records of `view` by their words, and by meaning too if the model is ready within the
 /// query's timeout.
 pub async fn search(
@@ -52,10 +32,11 @@ pub async fn search(
     embedding: &Embedding,
     view: &View,
     query: Query,
-    except_session: Option<String>,
 ) -> Result<Vec<Match>> {
-    let vector = query_vector(db, embedding, view, &query);
-    search_with(db, embedding, view, &query, except_session, vector).await
+    match prepare(db, embedding, view, &query).await? {
+        Some(search) => run(db, view, search).await,
+        None => Ok(Vec::new()),
+    }
 }
 
 /// Ranks the records of `view` by their words alone.
@@ -66,19 +47,39 @@ pub async fn search_words(
     query: Query,
 ) -> Result<Vec<Match>> {
     let no_vector = async { Ok(QueryVector::default()) };
-    search_with(db, embedding, view, &query, None, no_vector).await
+    match prepare_with(db, embedding, view, &query, no_vector).await? {
+        Some(search) => run(db, view, search).await,
+        None => Ok(Vec::new()),
+    }
 }
 
-/// `vector` is a future so that it runs beside the indexing, and only if there is something to
-/// search.
-async fn search_with(
+/// Embeds the query and indexes the projects of `view`. `None` if there is nothing to search.
+pub async fn prepare(
     db: &Db,
     embedding: &Embedding,
     view: &View,
     query: &Query,
-    except_session: Option<String>,
+) -> Result<Option<Search>> {
+    let vector = query_vector(db, embedding, view, query);
+    prepare_with(db, embedding, view, query, vector).await
+}
+
+/// Runs a search that was [prepared](prepare).
+pub async fn run(db: &Db, view: &View, search: Search) -> Result<Vec<Match>> {
+    let mut matches = db.retriever().search(search).await?;
+    matches.retain(|matched| view.sees(&matched.row));
+    Ok(matches)
+}
+
+/// `vector` is a future so that it runs beside the indexing, and only if there is something to
+/// search.
+async fn prepare_with(
+    db: &Db,
+    embedding: &Embedding,
+    view: &View,
+    query: &Query,
     vector: impl Future<Output = Result<QueryVector>>,
-) -> Result<Vec<Match>> {
+) -> Result<Option<Search>> {
     let limit = query.limit.unwrap_or(DEFAULT_HITS);
     limits::check("hits of one recall", limit, limits::MAX_HITS)?;
     limits::check("bytes in a query", query.text.len(), limits::MAX_TEXT_BYTES)?;
@@ -87,14 +88,14 @@ async fn search_with(
         None => TimeZone::system(),
     };
     if limit == 0 || !has_records(db, view) {
-        return Ok(Vec::new());
+        return Ok(None);
     }
 
     let (indexed, vector) = tokio::join!(db.index(&view.projects), vector);
     indexed?;
     let QueryVector { floats, scale } = vector?;
     let embedder = embedding.embedder();
-    let search = Search {
+    Ok(Some(Search {
         projects: view.projects.clone(),
         text: query.text.clone(),
         vector: Vectors::quantise(floats.as_slice())?,
@@ -102,15 +103,12 @@ async fn search_with(
         scale,
         familiar: embedder.is_none_or(|embedder| embedder.knows(&query.text)),
         filter: query.filter.clone(),
-        except_session,
+        except_session: None,
         limit,
         now: query.now.unwrap_or_else(time::now),
         zone,
         explain: query.explain,
-    };
-    let mut matches = db.retriever().search(search).await?;
-    matches.retain(|matched| view.sees(&matched.row));
-    Ok(matches)
+    }))
 }
 
 fn has_records(db: &Db, view: &View) -> bool {

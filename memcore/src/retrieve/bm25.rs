@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use super::index::{Index, Neighbours, Posting, Slot};
 use super::query::{CHARACTER_WEIGHT, Keyword, MAX_KEYWORDS, ParsedQuery};
 use super::top_k::{Scored, TopK};
+use crate::model::Role;
 
 /// BM25's term saturation.
 const K1: f32 = 1.2;
-/// BM25's length normalisation, for rows and for sessions.
+/// BM25's length normalisation, for rows, and for sessions and turns.
 const ROW_B: f32 = 0.6;
 const SESSION_B: f32 = 0.75;
 /// Rows that are scored together, few enough that their scores stay in the L1 cache.
@@ -24,6 +25,10 @@ const NEAR_NEIGHBOUR_WEIGHT: f32 = 0.5;
 const FAR_NEIGHBOUR_WEIGHT: f32 = 0.3;
 /// The average length of a window, in rows.
 const AVERAGE_WINDOW_ROWS: f32 = 2.0;
+/// The same of a captured turn.
+const AVERAGE_TURN_ROWS: f32 = 2.5;
+/// How much a subagent's report counts in its turn. It is less than 1 because reports are long.
+const REPORT_WEIGHT: f32 = 0.3;
 /// Postings that [`skip_to`] passes in one long step.
 const SKIP_STEP: usize = 16;
 
@@ -170,6 +175,30 @@ impl Bm25<'_> {
         }
     }
 
+    /// The score of the rows of a turn, taken as one text. `matches` must cover them all.
+    pub fn turn_score(&self, matches: &TermMatches, slots: &[Slot]) -> f32 {
+        let mut frequencies = [0.0; MAX_KEYWORDS];
+        let mut length = 0.0;
+        for &slot in slots {
+            let is_report = self.index.document(slot).row.role() == Some(Role::Report);
+            let weight = if is_report { REPORT_WEIGHT } else { 1.0 };
+            for (sum, &frequency) in frequencies.iter_mut().zip(matches.frequencies(slot)) {
+                *sum += weight * f32::from(frequency);
+            }
+            length += weight * self.index.stats(slot).length;
+        }
+        let relative_length = length / (AVERAGE_TURN_ROWS * self.average_length);
+        self.score_text(frequencies, relative_length, SESSION_B)
+    }
+
+    /// The score of a text that has the keywords with these frequencies.
+    fn score_text(&self, frequencies: [f32; MAX_KEYWORDS], relative_length: f32, b: f32) -> f32 {
+        let keywords = self.query.keywords.iter().zip(frequencies);
+        keywords
+            .map(|(keyword, frequency)| keyword.weight * saturate(frequency, relative_length, b))
+            .sum()
+    }
+
     /// The score of a row and its neighbours, taken as one text. `matches` must cover them all.
     pub fn window_score(&self, matches: &TermMatches, slot: Slot, neighbours: Neighbours) -> f32 {
         // A row that has no session stands in for its missing neighbours.
@@ -198,14 +227,7 @@ impl Bm25<'_> {
             length += weight * stats.length;
         }
         let relative_length = length / (AVERAGE_WINDOW_ROWS * self.average_length);
-        self.query
-            .keywords
-            .iter()
-            .zip(frequencies)
-            .map(|(keyword, frequency)| {
-                keyword.weight * saturate(frequency, relative_length, ROW_B)
-            })
-            .sum()
+        self.score_text(frequencies, relative_length, ROW_B)
     }
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::minhash::MinHash;
 use crate::base::text::{self, Term, Tokenizer};
-use crate::model::{Id, Row};
+use crate::model::{CHANGED, Id, Role, Row};
 
 /// A guess, used only to size a buffer.
 const BYTES_PER_TERM: usize = 6;
@@ -39,6 +39,8 @@ pub struct Document {
     pub asks_question: bool,
     pub ends_in_question: bool,
     pub mentions_time: bool,
+    /// It is a captured episode in which files were changed.
+    pub changed_files: bool,
     /// How much it speaks in the first person, from 0 to 1.
     pub first_person: f32,
 }
@@ -57,6 +59,7 @@ impl Document {
             asks_question: tail.contains(QUESTION_MARKS),
             ends_in_question: record.text.trim_end().ends_with(QUESTION_MARKS),
             mentions_time: terms.iter().any(|term| TIME_TERMS.contains(term)),
+            changed_files: row.role() == Some(Role::Work) && record.text.starts_with(CHANGED),
             first_person: count_first_person_words(head) as f32 / MAX_FIRST_PERSON_WORDS as f32,
         };
         (document, terms)

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use tokio::task::spawn_blocking;
 
 use super::index::Index;
-use super::{Match, Retriever, Search, rank};
+use super::{Match, Retriever, Search, SessionMatch, Situation, gate, rank};
 use crate::base::Result;
 use crate::model::{Id, ProjectId, Row};
 
@@ -50,6 +50,20 @@ impl Retriever for HybridRetriever {
         }
         let indexes = self.indexes.clone();
         Ok(spawn_blocking(move || run_search(&indexes.read(), &search)).await?)
+    }
+
+    async fn related_sessions(
+        &self,
+        search: Search,
+        situation: Situation,
+    ) -> Result<Vec<SessionMatch>> {
+        let indexes = self.indexes.clone();
+        let judge = move || {
+            searched_indexes(&indexes.read(), &search)
+                .flat_map(|index| gate::related_sessions(index, &search, &situation))
+                .collect()
+        };
+        Ok(spawn_blocking(judge).await?)
     }
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Search;
 use super::document::Document;
 use super::vector::VectorIndex;
-use crate::base::text::{Term, Tokenizer};
+use crate::base::text::{self, Term, Tokenizer};
 use crate::model::{Filter, Id, Kind, Row, Source, Status, Vectors};
 
 /// A row's position in an index. A row whose text changes gets a new one.
@@ -71,10 +71,15 @@ impl SessionNumber {
 
 #[derive(Default)]
 pub struct Session {
+    pub name: String,
     /// Its rows, from the oldest to the newest.
     members: Vec<SessionMember>,
     /// The sum of its rows' lengths, each times its [weight](RowStats::context_weight).
     pub length: f32,
+    /// The number of terms in its rows.
+    pub terms: f32,
+    /// The git branches that it was on, hashed.
+    pub branches: Vec<Term>,
 }
 
 /// Members sort by their fields, in this order.
@@ -96,6 +101,16 @@ impl SessionMember {
 }
 
 impl Session {
+    /// Its rows, from the oldest to the newest.
+    pub fn slots(&self) -> impl DoubleEndedIterator<Item = Slot> + ExactSizeIterator {
+        self.members.iter().map(|member| member.slot)
+    }
+
+    /// The time of its last row. `None` if all its rows were removed.
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        Some(self.members.last()?.created_at)
+    }
+
     /// Where `member` is, or would be inserted.
     fn position(&self, member: &SessionMember) -> usize {
         self.members.partition_point(|other| other < member)
@@ -163,6 +178,28 @@ impl Index {
         &self.sessions
     }
 
+    pub fn session_number(&self, name: &str) -> Option<SessionNumber> {
+        self.session_numbers.get(name).copied()
+    }
+
+    /// The rows of a row's session that are before it, the nearest first, and those after it.
+    pub fn around(&self, slot: Slot) -> (impl Iterator<Item = Slot>, impl Iterator<Item = Slot>) {
+        let (before, after): (&[_], &[_]) = match self.stats(slot).session {
+            Some(number) => {
+                let session = &self.sessions[number.position()];
+                let member = SessionMember::new(&self.document(slot).row, slot);
+                let position = session.position(&member);
+                (
+                    &session.members[..position],
+                    &session.members[position + 1..],
+                )
+            }
+            None => Default::default(),
+        };
+        let slot_of = |member: &SessionMember| member.slot;
+        (before.iter().rev().map(slot_of), after.iter().map(slot_of))
+    }
+
     /// The work of a search, in rows scanned.
     pub fn search_cost(&self, search: &Search) -> usize {
         let dimensions = search.vector.values().len();
@@ -174,20 +211,12 @@ impl Index {
     }
 
     pub fn neighbours(&self, slot: Slot) -> Neighbours {
-        let Some(number) = self.stats(slot).session else {
-            return Neighbours::default();
-        };
-        let session = &self.sessions[number.position()];
-        let position = session.position(&SessionMember::new(&self.document(slot).row, slot));
-        let at_offset = |offset| {
-            let member = session.members.get(position.checked_add_signed(offset)?)?;
-            Some(member.slot)
-        };
+        let (mut before, mut after) = self.around(slot);
         Neighbours {
-            second_previous: at_offset(-2),
-            previous: at_offset(-1),
-            next: at_offset(1),
-            second_next: at_offset(2),
+            previous: before.next(),
+            second_previous: before.next(),
+            next: after.next(),
+            second_next: after.next(),
         }
     }
 
@@ -221,6 +250,7 @@ impl Index {
             let member = SessionMember::new(&row, slot);
             let session = &mut self.sessions[number.position()];
             session.members.retain(|other| *other != member);
+            session.terms -= stats.length;
             session.length -= stats.length * stats.context_weight();
         }
         stats.is_live = false;
@@ -278,6 +308,12 @@ impl Index {
             let session = &mut self.sessions[number.position()];
             session.members.insert(session.position(&member), member);
             session.length += stats.length * stats.context_weight();
+            session.terms += stats.length;
+            if let Some(branch) = record.branch().map(text::term)
+                && !session.branches.contains(&branch)
+            {
+                session.branches.push(branch);
+            }
         }
         if let Some(speaker) = &record.speaker {
             self.speakers.insert(speaker.to_lowercase());
@@ -310,7 +346,10 @@ impl Index {
             return number;
         }
         let number = SessionNumber(NonZeroU32::MIN.saturating_add(self.sessions.len() as u32));
-        self.sessions.push(Session::default());
+        self.sessions.push(Session {
+            name: name.into(),
+            ..Session::default()
+        });
         self.session_numbers.insert(name.into(), number);
         number
     }

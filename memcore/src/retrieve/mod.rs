@@ -2,14 +2,17 @@
 //!
 //! A search parses the query (`query`), gathers a few hundred candidates from each project's index
 //! (`candidates`) by BM25 (`bm25`) and by vector (`vector`), computes their signals (`signals`),
-//! and picks and orders the hits (`results`). `rank` runs these steps.
+//! and picks and orders the hits (`results`). `rank` runs these steps. What was captured is ranked
+//! by whole turns (`turns`). `gate` chooses the earlier sessions that bear on a prompt.
 
 mod bm25;
 mod candidates;
 mod dates;
 mod document;
+mod gate;
 mod hybrid;
 mod index;
+mod likeness;
 mod minhash;
 mod normalise;
 mod passage;
@@ -20,6 +23,7 @@ mod results;
 mod signals;
 mod similarity;
 mod top_k;
+mod turns;
 mod vector;
 mod weights;
 
@@ -91,6 +95,36 @@ pub struct Match {
     pub left_out: Option<String>,
 }
 
+/// Where a session stands when its user sends a prompt.
+#[derive(Clone, Debug, Default)]
+pub struct Situation {
+    /// The text of its last few turns, the latest first.
+    pub turns: Vec<String>,
+    /// The git branch that is checked out.
+    pub branch: Option<String>,
+    /// Whether the prompt names no subject, so that texts like it are not about the same thing.
+    pub is_generic: bool,
+    /// Whether the prompt only goes on with the turn before it.
+    pub is_follow_up: bool,
+    /// The history that a search for the prompt found.
+    pub hits: Vec<Match>,
+    /// The probability from which a session's rows are wanted.
+    pub threshold: f32,
+}
+
+/// An earlier session that may bear on a prompt.
+#[derive(Clone, Debug, Default)]
+pub struct SessionMatch {
+    /// Its id.
+    pub session: String,
+    /// How likely it is to bear on the prompt, from 0 to 1.
+    pub probability: f32,
+    /// Its rows that match the prompt best, the best first.
+    pub rows: Vec<Arc<Row>>,
+    /// What each signal added to the logarithm of the odds.
+    pub signals: BTreeMap<String, f32>,
+}
+
 /// Indexes the projects in use, and ranks their rows.
 ///
 /// # Promises
@@ -111,4 +145,22 @@ pub trait Retriever: Send + Sync {
 
     /// Ranks the rows for a search.
     async fn search(&self, search: Search) -> Result<Vec<Match>>;
+
+    /// The earlier sessions that may bear on the prompt of a search, in no order. Unless this is
+    /// replaced, each hit stands for its session.
+    async fn related_sessions(
+        &self,
+        _search: Search,
+        situation: Situation,
+    ) -> Result<Vec<SessionMatch>> {
+        let sessions = situation.hits.into_iter().filter_map(|hit| {
+            Some(SessionMatch {
+                session: hit.row.record.session.clone()?,
+                probability: hit.relevance,
+                rows: vec![hit.row],
+                signals: hit.signals,
+            })
+        });
+        Ok(sessions.collect())
+    }
 }

@@ -25,6 +25,13 @@ pub fn normalise(candidates: &mut [Candidate], context: &Context, vector: Option
     };
     let bm25_divisor = best_bm25 * damping;
     let window_divisor = best_window * damping;
+    let best_turn = highest(candidates, |candidate| {
+        candidate
+            .turn
+            .as_ref()
+            .map_or(0.0, |turn| turn.signals.words_of_turn)
+    });
+    let turn_divisor = best_turn.max(bm25_divisor);
     let assumed_similarity = best_similarity.clamp(MIN_ASSUMED_SIMILARITY, MAX_ASSUMED_SIMILARITY);
     for candidate in &mut *candidates {
         let rank = &mut candidate.rank;
@@ -37,6 +44,12 @@ pub fn normalise(candidates: &mut [Candidate], context: &Context, vector: Option
         rank.meaning = candidate
             .similarity
             .unwrap_or(rank.words * assumed_similarity);
+        if let Some(turn) = &mut candidate.turn {
+            turn.signals.words_of_turn /= turn_divisor;
+            if !turn.has_meaning {
+                turn.signals.meaning_of_turn = turn.signals.words_of_turn * assumed_similarity;
+            }
+        }
     }
     fill_session_signals(candidates);
 }
@@ -61,6 +74,7 @@ fn bm25_damping(best_bm25: f32, context: &Context) -> f32 {
 struct SessionBest {
     words: f32,
     meaning: f32,
+    turn: f32,
 }
 
 fn fill_session_signals(candidates: &mut [Candidate]) {
@@ -71,9 +85,16 @@ fn fill_session_signals(candidates: &mut [Candidate]) {
             let best = sessions.entry(session).or_default();
             best.words = best.words.max(candidate.rank.words * weight);
             best.meaning = best.meaning.max(candidate.rank.meaning * weight);
+            if let Some(turn) = &candidate.turn {
+                best.turn = best.turn.max(turn.signals.words_of_turn);
+            }
         }
     }
     for candidate in candidates {
+        if let Some(turn) = &mut candidate.turn {
+            let best = candidate.session.map(|session| sessions[&session].turn);
+            turn.signals.best_turn_in_session = best.unwrap_or(turn.signals.words_of_turn);
+        }
         let rank = &mut candidate.rank;
         if let Some(session) = &candidate.session {
             let best = &sessions[session];

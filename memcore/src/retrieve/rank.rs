@@ -35,7 +35,7 @@ pub fn search(indexes: &[&Index], search: &Search) -> Vec<Match> {
 }
 
 /// One reader for each index, or none if the query has no vector.
-fn vector_readers<'a>(indexes: &[&'a Index], dimensions: usize) -> Vec<VectorReader<'a>> {
+pub fn vector_readers<'a>(indexes: &[&'a Index], dimensions: usize) -> Vec<VectorReader<'a>> {
     if dimensions == 0 {
         return Vec::new();
     }

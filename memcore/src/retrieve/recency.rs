@@ -54,7 +54,10 @@ fn is_update(new: &Candidate, old: &Candidate, subject_mask: u64, search: &Searc
     let is_newer = new.document.time_key() > old.document.time_key();
     let is_same_session = new.session.is_some() && new.session == old.session;
     let old_subject = old.keyword_mask & subject_mask;
+    // A later turn corrects an earlier one only by saying so, which its exchange then shows.
+    let are_turns = new.turn.is_some() && old.turn.is_some();
     is_newer
+        && !are_turns
         && !is_same_session
         && has_equal_standing(new, old)
         && matches_as_well(new, old, old_subject)

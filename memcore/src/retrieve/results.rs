@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::passage::best_passage;
 use super::signals::{Candidate, Context};
-use super::weights::WEIGHTS;
+use super::weights::{WEIGHTS, probability};
 use super::{Match, Search, recency};
 use crate::base::text::Tokenizer;
 use crate::model::Id;
@@ -37,7 +37,10 @@ const MIN_CONTEXT_SCORE: f32 = 0.5;
 pub fn select(mut candidates: Vec<Candidate>, context: &Context) -> Vec<Match> {
     let search = context.search;
     for candidate in &mut candidates {
-        candidate.score = candidate.rank.weighted_sum(&WEIGHTS.rank);
+        candidate.score = match &candidate.turn {
+            Some(turn) => turn.signals.weighted_sum(&WEIGHTS.turn),
+            None => candidate.rank.weighted_sum(&WEIGHTS.rank),
+        };
     }
     candidates.sort_unstable_by(|a, b| {
         let newest_first = || b.document.time_key().cmp(&a.document.time_key());
@@ -203,7 +206,6 @@ fn to_match(
     context: &Context,
     tokenizer: &mut Tokenizer,
 ) -> Match {
-    let evidence = candidate.relevance.weighted_sum(&WEIGHTS.relevance);
     let signals = if context.search.explain {
         explain(candidate)
     } else {
@@ -212,7 +214,7 @@ fn to_match(
     Match {
         row: candidate.document.row.clone(),
         score,
-        relevance: 1.0 / (1.0 + (-RELEVANCE_STEEPNESS * evidence).exp()),
+        relevance: probability(RELEVANCE_STEEPNESS * candidate.evidence()),
         passage: best_passage(candidate, context.query, tokenizer),
         signals,
         left_out: None,
@@ -221,7 +223,10 @@ fn to_match(
 
 /// What each signal added to the score or to the relevance.
 fn explain(candidate: &Candidate) -> BTreeMap<String, f32> {
-    let mut signals = candidate.rank.contributions(&WEIGHTS.rank, "");
+    let mut signals = match &candidate.turn {
+        Some(turn) => turn.signals.contributions(&WEIGHTS.turn, ""),
+        None => candidate.rank.contributions(&WEIGHTS.rank, ""),
+    };
     if candidate.similarity.is_none()
         && let Some(assumed) = signals.remove("meaning")
     {

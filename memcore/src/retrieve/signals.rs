@@ -7,7 +7,8 @@ use super::document::Document;
 use super::index::{Index, Neighbours, SessionNumber, Slot};
 use super::query::{self, Keyword, ParsedQuery, Period, SECONDS_PER_DAY};
 use super::similarity::{Similarity, VectorScorer};
-use super::weights::{RankSignals, RelevanceSignals};
+use super::turns::{self, TurnMatch};
+use super::weights::{RankSignals, RelevanceSignals, WEIGHTS};
 use super::{Search, candidates};
 use crate::model::Record;
 
@@ -39,10 +40,13 @@ const MIN_CROWD: f32 = -2.0;
 /// A row with its signals.
 pub struct Candidate<'a> {
     pub document: &'a Document,
+    pub slot: Slot,
     pub session: Option<SessionKey>,
     /// How much it counts in its session's scores.
     pub context_weight: f32,
     pub rank: RankSignals,
+    /// If it stands for a captured turn: what ranks it in the place of `rank`.
+    pub turn: Option<TurnMatch>,
     pub relevance: RelevanceSignals,
     /// Its standardised similarity to the query, if both have vectors.
     pub similarity: Option<f32>,
@@ -54,6 +58,13 @@ pub struct Candidate<'a> {
     pub has_strong_keyword: bool,
     /// The weighted sum of `rank`, once that is complete.
     pub score: f32,
+}
+
+impl Candidate<'_> {
+    /// The weighted sum of the signals of its relevance.
+    pub fn evidence(&self) -> f32 {
+        self.relevance.weighted_sum(&WEIGHTS.relevance)
+    }
 }
 
 /// A session among those of all searched indexes.
@@ -190,12 +201,13 @@ pub fn compute<'a>(
     } else {
         usize::MAX
     };
-    slots
+    let candidates = slots
         .par_iter()
         .zip(&neighbours)
         .with_min_len(min_per_thread)
         .map(|(&slot, &neighbours)| scorer.candidate(slot, neighbours))
-        .collect()
+        .collect();
+    turns::merge(candidates, bm25, vectors)
 }
 
 /// Computes the signals of one index's candidates.
@@ -224,6 +236,8 @@ impl<'a> Scorer<'a> {
         }
         Candidate {
             document: self.index.document(slot),
+            slot,
+            turn: None,
             session: stats.session.map(|session| SessionKey {
                 index_number: self.index_number,
                 session,

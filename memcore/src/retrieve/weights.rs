@@ -1,5 +1,6 @@
-//! The signals of ranking and of relevance, and their weights. `benches/fit.py` writes
-//! `weights.json`. The fields' names are the keys of that file and of `explain` output.
+//! The signals of ranking, of relevance and of the gate, and their weights. `benches/fit.py` and
+//! `benches/fit_sessions.py` write `weights.json`.
+//! The fields' names are the keys of that file and of `explain` output.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -24,6 +25,12 @@ macro_rules! signals {
         impl $name {
             pub fn weighted_sum(&self, weights: &Self) -> f32 {
                 [$(self.$signal * weights.$signal),+].iter().sum()
+            }
+
+            /// The signals, each times `factor`.
+            #[allow(dead_code, reason = "only the gate scales its signals")]
+            pub fn scaled(&self, factor: f32) -> Self {
+                Self { $($signal: self.$signal * factor,)+ }
             }
 
             /// What each signal adds to the sum, by its name after `prefix`. Zeros are left out.
@@ -102,13 +109,73 @@ signals! {
     }
 }
 
+signals! {
+    /// What ranks a captured turn: a prompt with its tool calls and its answer, taken as one text.
+    TurnSignals {
+        /// BM25 of the whole turn.
+        words_of_turn,
+        /// The `meaning` of its closest row.
+        meaning_of_turn,
+        /// The same of the turn before it, which often asks for what this one does.
+        meaning_of_turn_before,
+        /// The best `words_of_turn` in its session.
+        best_turn_in_session,
+        /// It changed files.
+        changed_files,
+        /// It is a summary, which repeats its session's turns.
+        summary,
+        /// These three are as in [`RankSignals`].
+        in_period,
+        near_period,
+        fresh,
+        /// Always 1. Its weight sets turns against saved records.
+        captured,
+    }
+}
+
+signals! {
+    /// What shows that an earlier session bears on a prompt. The weighted sum is the logarithm of
+    /// the odds.
+    GateSignals {
+        /// The root of the TF-IDF cosine of the session and the prompt.
+        words_of_prompt,
+        /// The same with the conversation so far, less that of the median session.
+        lead_in_conversation,
+        /// The mean `meaning` of its rows.
+        meaning,
+        /// The logarithm of how many sessions ago it was.
+        sessions_ago,
+        /// At a session's first prompt: one over how many sessions ago it was.
+        just_before,
+        /// It was on this branch. This counts for more the fewer sessions were.
+        same_branch,
+        /// The prompt only goes on with the turn before it.
+        follow_up,
+        /// The logarithm of its number of terms.
+        length,
+        /// For a session too short for the others: the logarithm of the odds of its best row.
+        best_row,
+        /// Always 1, so its weight is the bias.
+        base,
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Weights {
     pub rank: RankSignals,
     #[serde(rename = "bearing")]
     pub relevance: RelevanceSignals,
+    pub turn: TurnSignals,
+    pub gate: GateSignals,
+    /// The gate's weights while there is no model.
+    pub gate_by_words: GateSignals,
 }
 
 pub static WEIGHTS: LazyLock<Weights> = LazyLock::new(|| {
     serde_json::from_str(include_str!("weights.json")).expect("every search reads them")
 });
+
+/// The probability whose odds have this logarithm.
+pub fn probability(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
+}

@@ -1,5 +1,7 @@
 //! What each session has been shown. The log holds ids and times, and no text.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -26,6 +28,18 @@ pub(crate) struct DeliveryLog {
     pub member: Option<String>,
     pub project: Option<ProjectId>,
     pub deliveries: Vec<Delivery>,
+    /// The earlier sessions that were brought up at a prompt, since the last compaction.
+    pub brought_up: Vec<String>,
+    /// The rules and decisions that it was told since its last brief began.
+    pub rules: BTreeSet<Id>,
+}
+
+/// What the log keeps of a block, beside its records.
+pub(super) struct Told {
+    pub moment: Moment,
+    pub rules: Vec<Id>,
+    /// The earlier sessions that it brings up.
+    pub sessions: Vec<String>,
 }
 
 impl DeliveryLog {
@@ -52,9 +66,9 @@ impl DeliveryLog {
         Ok(stored.unwrap_or_default())
     }
 
-    /// What the session's main agent still has in its context. The brief has only a line on an
-    /// episode, so at a failure that does not count as knowing its fix.
-    pub(super) fn known_at(&self, moment: Moment) -> FxHashSet<Id> {
+    /// What a subagent, or else the session's main agent, still has in its context. The brief has
+    /// only a line on an episode, so at a failure that does not count as knowing its fix.
+    pub(super) fn known_at(&self, moment: Moment, agent: Option<&str>) -> FxHashSet<Id> {
         let last_compaction = self
             .deliveries
             .iter()
@@ -62,10 +76,11 @@ impl DeliveryLog {
             .unwrap_or(0);
         let counts = |delivery: &&Delivery| match moment {
             Moment::Failure => delivery.moment == Moment::Failure,
-            _ => delivery.moment != Moment::Subagent,
+            _ => delivery.moment != Moment::Subagent || agent.is_some(),
         };
         self.deliveries[last_compaction..]
             .iter()
+            .filter(|delivery| delivery.agent.as_deref() == agent)
             .filter(counts)
             .flat_map(|delivery| delivery.ids.iter().copied())
             .collect()
@@ -85,9 +100,10 @@ impl DeliveryLog {
         db: &Db,
         scope: &Scope,
         request: &ContextRequest,
-        moment: Moment,
+        told: Told,
         block: Block,
     ) -> Result<Block> {
+        let moment = told.moment;
         let Some(session) = &request.session else {
             return Ok(block);
         };
@@ -112,7 +128,9 @@ impl DeliveryLog {
             moment,
             ids: block.ids.clone(),
             tokens: tokens(&block.text),
+            agent: request.agent.clone(),
         });
+        log.note(told);
         log.touched = tx.now();
         log.last = event;
         log.session = session.clone();
@@ -122,6 +140,18 @@ impl DeliveryLog {
         // With a full disk, saying it twice later is better than saying nothing now.
         db.report(tx.commit().await);
         Ok(block)
+    }
+
+    fn note(&mut self, told: Told) {
+        if told.moment == Moment::Compacted {
+            self.brought_up.clear();
+        }
+        // A brief names the rules that have gone, which is needed only once.
+        if matches!(told.moment, Moment::Start | Moment::Compacted) {
+            self.rules.clear();
+        }
+        self.rules.extend(told.rules);
+        self.brought_up.extend(told.sessions);
     }
 
     fn has_just_answered(&self, event_hash: &str, now: Timestamp) -> bool {
@@ -148,5 +178,5 @@ fn event_hash(request: &ContextRequest, moment: Moment, block: &Block) -> String
     } else {
         ""
     };
-    text::digest(&[text, marker])
+    text::digest(&[text, marker, request.agent.as_deref().unwrap_or_default()])
 }

@@ -2,8 +2,9 @@
 
 mod brief;
 mod delivered;
+mod failure;
 mod file;
-mod moments;
+mod prompt;
 mod stack;
 mod stale;
 mod working_tree;
@@ -12,13 +13,17 @@ use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::delivered::DeliveryLog;
+use self::delivered::Told;
+use self::prompt::Outcome;
 use self::stale::StaleHistory;
 use self::working_tree::WorkingTree;
 use super::embedding::Embedding;
 use crate::base::{Result, time};
-use crate::db::{Db, View};
-use crate::model::{Block, ContextRequest, DEFAULT_BUDGET, Id, Moment, Row, Scope};
+use crate::db::{Catalog, Db, SessionRows, View};
+use crate::git::Folder;
+use crate::model::{Block, ContextRequest, DEFAULT_BUDGET, Id, Moment, Record, Row, Scope};
 use crate::policy::context::block::BlockWriter;
+use crate::policy::context::receipt::receipt;
 
 /// One request for context, with what decides whether a record may be shown.
 struct ContextBuilder<'a> {
@@ -30,12 +35,39 @@ struct ContextBuilder<'a> {
     working_tree: WorkingTree<'a>,
     /// What the session has been shown since its last compaction.
     delivered: FxHashSet<Id>,
+    /// The earlier sessions that were brought up at a prompt since then.
+    brought_up: &'a [String],
+    /// The git branch that is checked out.
+    branch: Option<String>,
     stale: StaleHistory,
 }
 
 impl ContextBuilder<'_> {
     fn may_show(&self, row: &Row) -> bool {
-        row.record.is_current(self.now) && !row.record.candidate && !self.stale.contains(row)
+        let record = &row.record;
+        record.is_current(self.now) && !record.candidate && !self.stale.contains(row)
+    }
+
+    /// The history of the session that asks, if it has any.
+    fn own_session<'c>(&self, catalog: &'c Catalog) -> Option<&'c SessionRows> {
+        catalog.session(self.view.own?, self.request.session.as_ref()?)
+    }
+
+    /// The rules, decisions and todos that capture has just drawn from the prompt.
+    fn learned<'c>(&'c self, catalog: &'c Catalog) -> Vec<&'c Record> {
+        let last_row = self
+            .own_session(catalog)
+            .and_then(SessionRows::last_key_value);
+        let Some((_, prompt)) = last_row.filter(|(_, row)| row.record.text == self.request.text)
+        else {
+            return Vec::new();
+        };
+        let later_rows = catalog.rows.range(prompt.record.id..).map(|(_, row)| row);
+        later_rows
+            .filter(|row| self.view.sees(row) && !row.record.kind.is_history())
+            .map(|row| &row.record)
+            .filter(|record| record.derived_from.contains(&prompt.record.id))
+            .collect()
     }
 
     fn is_from_this_session(&self, row: &Row) -> bool {
@@ -74,26 +106,52 @@ pub(crate) async fn build(
         request: &request,
         now,
         working_tree: WorkingTree::new(scope.folder(), request.instructions.as_deref()),
-        delivered: log.known_at(moment),
+        delivered: log.known_at(moment, request.agent.as_deref()),
+        brought_up: &log.brought_up,
+        branch: scope.folder().and_then(Folder::branch),
         stale,
     };
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
     let mut writer = BlockWriter::new(request.budget.unwrap_or(DEFAULT_BUDGET), now, &is_gone);
-    let reason = match moment {
+    let outcome: Outcome = match moment {
         Moment::Start | Moment::Compacted | Moment::Subagent => {
-            brief::write(&builder, moment, &mut writer)
+            brief::write(&builder, moment, &log, &mut writer).into()
         }
         Moment::BriefAndPrompt if !log.was_briefed() => {
-            brief::write(&builder, Moment::Start, &mut writer);
+            brief::write(&builder, Moment::Start, &log, &mut writer);
             builder.delivered.extend(writer.ids());
-            let prompt_reason = moments::write_for_prompt(&builder, &mut writer).await?;
-            format!("the brief; {prompt_reason}")
+            let mut outcome = prompt::write(&builder, &mut writer).await?;
+            outcome.reason.insert_str(0, "the brief; ");
+            outcome
         }
-        Moment::Prompt | Moment::BriefAndPrompt => {
-            moments::write_for_prompt(&builder, &mut writer).await?
-        }
-        Moment::File => file::write(&builder, &mut writer),
-        Moment::Failure => moments::write_for_failure(&builder, &mut writer).await?,
+        Moment::Prompt | Moment::BriefAndPrompt => prompt::write(&builder, &mut writer).await?,
+        Moment::File => file::write(&builder, &mut writer).into(),
+        Moment::Failure => failure::write(&builder, &mut writer).await?.into(),
     };
-    DeliveryLog::deliver(db, scope, &request, moment, writer.finish(reason)).await
+    let mut block = writer.finish(outcome.reason);
+    let rules = add_receipt(&builder, moment, &mut block);
+    if request.explain {
+        block.considered = outcome.considered;
+        return Ok(block);
+    }
+    let told = Told {
+        moment,
+        rules,
+        sessions: outcome.sessions,
+    };
+    DeliveryLog::deliver(db, scope, &request, told, block).await
+}
+
+/// Gives `block` its receipt. Returns the rules and decisions in it that hold.
+fn add_receipt(builder: &ContextBuilder, moment: Moment, block: &mut Block) -> Vec<Id> {
+    let catalog = builder.db.catalog();
+    let told: Vec<&Record> = block
+        .ids
+        .iter()
+        .filter_map(|id| Some(&catalog.rows.get(id)?.record))
+        .filter(|record| record.is_current(builder.now))
+        .collect();
+    block.receipt = receipt(moment, &told, &builder.learned(&catalog));
+    let rules = told.iter().filter(|record| record.kind.is_standing());
+    rules.map(|record| record.id).collect()
 }

@@ -78,7 +78,7 @@ impl Batch {
             ..Query::default()
         };
         let view = View::of(rows[0].project);
-        let matches = search::search(db, embedding, &view, query, None).await?;
+        let matches = search::search(db, embedding, &view, query).await?;
         let known = matches.into_iter().map(|matched| matched.row).collect();
         Ok(Self { rows, known })
     }

@@ -2,7 +2,10 @@
 
 use regex::{Captures, Match, Regex};
 
-const CUES: &str = include_str!("cues.txt");
+const CUES: &str = concat!(
+    include_str!("cues.txt"),
+    include_str!("../exchange/cues.txt")
+);
 
 /// The sections that other sections use as a part, by writing their name.
 const PARTS: [&str; 2] = ["<clause>", "<句>"];
@@ -16,7 +19,7 @@ macro_rules! sections {
         )+
     };
 }
-pub(super) use sections;
+pub(crate) use sections;
 
 /// `sentence` as the patterns expect it: in lower case, with straight apostrophes.
 pub fn normalised(sentence: &str) -> String {
@@ -30,7 +33,7 @@ pub(super) fn last_group<'t>(captures: &Captures<'t>) -> Option<Match<'t>> {
 }
 
 /// The regular expression that matches any alternative of `section`.
-pub(super) fn compile(section: &str) -> Regex {
+pub(crate) fn compile(section: &str) -> Regex {
     let mut pattern = alternatives(section);
     for part in PARTS {
         pattern = pattern.replace(part, &alternatives(part));

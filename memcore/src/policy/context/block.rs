@@ -1,5 +1,6 @@
 //! The injected block: its delimiters, its lines and its budget.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 pub use super::escape::escape;
@@ -38,9 +39,19 @@ pub struct Line {
     pub text: String,
 }
 
+impl Line {
+    /// A line that shows no record.
+    pub fn plain(text: &str) -> Self {
+        Self {
+            id: None,
+            text: escape(&text::one_line(text, usize::MAX)),
+        }
+    }
+}
+
 /// Lines under a heading, the most important first.
 pub struct Section {
-    pub heading: &'static str,
+    pub heading: String,
     pub lines: Vec<Line>,
     /// How many there are in all, shown or not.
     pub total: usize,
@@ -50,9 +61,9 @@ pub struct Section {
 
 impl Section {
     /// A section that may take all of the room.
-    pub fn whole(heading: &'static str, lines: Vec<Line>) -> Self {
+    pub fn whole(heading: &str, lines: Vec<Line>) -> Self {
         Self {
-            heading,
+            heading: escape(heading),
             total: lines.len(),
             lines,
             quota: 100,
@@ -149,6 +160,11 @@ impl<'a> BlockWriter<'a> {
         }
     }
 
+    /// Whether this file of the project is missing.
+    pub fn is_gone(&self, file: &str) -> bool {
+        (self.is_gone)(file)
+    }
+
     /// Empty unless files that `record` names are gone.
     fn missing_files_warning(&self, record: &Record) -> String {
         let missing: Vec<_> = record
@@ -212,9 +228,9 @@ impl<'a> BlockWriter<'a> {
         };
         Block {
             text,
-            ids: self.ids,
+            ids: self.ids.into_iter().unique().collect(),
             reason,
-            receipt: String::new(),
+            ..Block::default()
         }
     }
 }
@@ -234,7 +250,7 @@ mod tests {
                 let lines = (0..random.usize(..40))
                     .map(|_| writer.line(&Record::default(), &text::awkward(&mut random), 400));
                 Section {
-                    heading: "Heading",
+                    heading: "Heading".into(),
                     lines: lines.collect(),
                     total: 1000,
                     quota,

@@ -1,8 +1,9 @@
 //! What an agent is told, and how that is laid out.
 
 pub mod block;
-pub mod episodes;
 mod escape;
 pub mod failure;
+pub mod files;
+pub mod receipt;
 pub mod selection;
 mod size;

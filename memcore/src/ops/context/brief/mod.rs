@@ -1,34 +1,42 @@
 //! The brief that a session starts with: its sections, their order and their quotas.
 
-mod history;
+mod recent;
 mod statements;
+mod thread;
 
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::{ContextBuilder, stack};
+pub use self::thread::STATE_BYTES;
+use super::{ContextBuilder, DeliveryLog, stack};
 use crate::db::Catalog;
 use crate::model::{Kind, Moment, Row};
-use crate::policy::context::block::{BlockWriter, Line, Section, escape};
+use crate::policy::context::block::{BlockWriter, Line, Section};
 
-const FOOTER: &str = "For more, use memcore's tools: search, get (by id), timeline, todo.";
+const FOOTER: &str =
+    "For more, use memcore's tools: search, get (by id), timeline, sessions, todo.";
 
 // The percentage of the room that each section may take before the others have had theirs.
 const RULES_QUOTA: usize = 42;
 const TODOS_QUOTA: usize = 12;
-const LAST_SESSION_QUOTA: usize = 22;
-const PROJECT_QUOTA: usize = 8;
+const THREAD_QUOTA: usize = 26;
+const PROJECT_QUOTA: usize = 12;
 const NOTES_QUOTA: usize = 12;
 const RECENT_WORK_QUOTA: usize = 14;
 
-/// How many records back to look for notes, for the end of the last session, and for recent work.
+/// How many records back to look for notes, and for recent work.
 const MAX_SCANNED: usize = 600;
 /// How far ahead the clock of another machine may be.
 const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 /// Writes the brief, and returns the reason for what it wrote. A subagent gets only the rules.
-pub fn write(builder: &ContextBuilder, moment: Moment, writer: &mut BlockWriter) -> String {
+pub fn write(
+    builder: &ContextBuilder,
+    moment: Moment,
+    log: &DeliveryLog,
+    writer: &mut BlockWriter,
+) -> String {
     let catalog = builder.db.catalog();
     let brief = Brief {
         builder,
@@ -39,15 +47,15 @@ pub fn write(builder: &ContextBuilder, moment: Moment, writer: &mut BlockWriter)
         let sections = [brief.rules()];
         writer.fill(&sections, None);
     } else {
-        let last_session = brief.last_session(moment);
-        let recent_work = brief.recent_work(&last_session.lines);
+        let thread = brief.find_thread(moment);
         let sections = [
+            brief.gone_rules(log),
             brief.rules(),
             brief.todos(),
-            last_session,
+            brief.thread_section(&thread, moment),
             brief.project(),
             brief.notes(),
-            recent_work,
+            brief.recent_work(&thread),
         ];
         writer.fill(&sections, Some(FOOTER));
     }
@@ -70,7 +78,11 @@ impl<'a> Brief<'a> {
     fn newest(&self, kinds: &'a [Kind]) -> impl Iterator<Item = &'a Arc<Row>> {
         self.catalog
             .newest(&self.builder.view.projects, kinds, ..)
-            .filter(|row| !self.is_future_history(row) && self.builder.may_show(row))
+            .filter(|row| self.may_show(row))
+    }
+
+    fn may_show(&self, row: &Row) -> bool {
+        !self.is_future_history(row) && self.builder.may_show(row)
     }
 
     /// History that a wrong clock dated in the future would be the latest for good.
@@ -82,15 +94,11 @@ impl<'a> Brief<'a> {
         self.catalog.active(&self.builder.view.projects, kinds)
     }
 
-    /// The project's stack and commands.
+    /// The project's stack and commands, and the files that were changed lately.
     fn project(&self) -> Section {
-        let lines = stack::describe(&self.builder.working_tree)
-            .iter()
-            .map(|line| Line {
-                id: None,
-                text: escape(line),
-            })
-            .collect();
+        let mut lines = Vec::from_iter(self.changed_lately());
+        let stack = stack::describe(&self.builder.working_tree);
+        lines.extend(stack.iter().map(|line| Line::plain(line)));
         Section {
             quota: PROJECT_QUOTA,
             ..Section::whole("This project", lines)

@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{Brief, MAX_SCANNED, NOTES_QUOTA, RULES_QUOTA, TODOS_QUOTA};
 use crate::model::{Kind, Row, Source};
-use crate::policy::context::block::Section;
+use crate::ops::context::DeliveryLog;
+use crate::policy::context::block::{Line, Section};
 
 /// Lines prepared for a section. No budget has room for more.
 const MAX_LINES: usize = 120;
@@ -15,6 +18,7 @@ const MAX_NOTES: usize = 12;
 
 // How much of each kind of record is shown.
 const RULE_BYTES: usize = 500;
+const GONE_RULE_BYTES: usize = 160;
 const TODO_BYTES: usize = 240;
 const NOTE_BYTES: usize = 240;
 
@@ -40,6 +44,28 @@ impl Brief<'_> {
             Reverse((is_users, record.pinned, record.repeats))
         });
         self.section("Rules and decisions", RULES_QUOTA, RULE_BYTES, rows)
+    }
+
+    /// The rules and decisions that the session was told or stated, and that no longer hold.
+    pub fn gone_rules(&self, log: &DeliveryLog) -> Section {
+        let projects = &self.builder.view.projects;
+        let stated = self
+            .catalog
+            .newest(projects, &[Kind::Rule, Kind::Decision], ..)
+            .filter(|row| self.builder.is_from_this_session(row))
+            .map(|row| row.record.id);
+        let mut lines = Vec::new();
+        for id in log.rules.iter().copied().chain(stated).unique() {
+            match self.catalog.rows.get(&id).map(|row| &row.record) {
+                Some(record) if record.is_current(self.builder.now) => {}
+                Some(record) if record.erase_at.is_none() => {
+                    lines.push(self.writer.line(record, &record.text, GONE_RULE_BYTES));
+                }
+                // Its words were erased, or soon will be.
+                _ => lines.push(Line::plain(&format!("- #{id} rule · forgotten"))),
+            }
+        }
+        Section::whole("No longer holds: do not follow these", lines)
     }
 
     /// Open todos, the pinned first.
@@ -69,7 +95,7 @@ impl Brief<'_> {
     /// A section of `rows`, without those that an instruction file has already.
     fn section(
         &self,
-        heading: &'static str,
+        heading: &str,
         quota: usize,
         line_bytes: usize,
         mut rows: Vec<&Arc<Row>>,
@@ -86,7 +112,7 @@ impl Brief<'_> {
             })
             .collect();
         Section {
-            heading,
+            heading: heading.into(),
             lines,
             total: rows.len() + not_compared,
             quota,

@@ -1,15 +1,15 @@
 //! An episode: the tool calls of one turn, told in a few lines.
 
 mod failures;
+pub mod remedy;
 mod render;
 
 use itertools::Itertools;
 
 use crate::base::text;
+pub use crate::model::CHANGED;
 use crate::model::{Record, Skipped, Step, Trace, What};
 
-/// Starts the line of the files that were changed.
-pub const CHANGED: &str = "Changed: ";
 /// Starts the line of the commands that passed.
 pub const RAN: &str = "Ran: ";
 /// Starts the line of the files that were only read.
@@ -77,7 +77,7 @@ impl Step {
     }
 
     /// Its command, if it is one that did not fail.
-    fn passed_command(&self) -> Option<&str> {
+    pub fn passed_command(&self) -> Option<&str> {
         match self.error() {
             Some(_) => None,
             None => self.command(),

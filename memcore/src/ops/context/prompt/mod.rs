@@ -1,0 +1,189 @@
+//! What is shown at a prompt: the saved records that bear on it, and what earlier sessions found.
+
+mod sessions;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::ContextBuilder;
+use crate::base::Result;
+use crate::db::Catalog;
+use crate::model::{Considered, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Query, Row};
+use crate::ops::search;
+use crate::policy::capture::message::{is_acknowledgement, is_machine_written};
+use crate::policy::context::block::{BlockWriter, Line, Section};
+use crate::policy::context::selection::{self, Candidate};
+use crate::policy::exchange::prompt::{self, Link};
+use crate::policy::exchange::turns;
+use crate::retrieve::{Match, Situation};
+
+/// How many search results are considered.
+const MAX_CANDIDATES: usize = 24;
+/// How much of a saved record is shown.
+const SAVED_LINE_BYTES: usize = 600;
+/// How many of the session's last turns say what it is about, and how many rows are read for them.
+const CONVERSATION_TURNS: usize = 4;
+const CONVERSATION_ROWS: usize = 40;
+
+/// What came of a prompt, beside the lines that were written.
+#[derive(Default)]
+pub struct Outcome {
+    /// Why these lines, or why none.
+    pub reason: String,
+    /// The earlier sessions that were brought up.
+    pub sessions: Vec<String>,
+    pub considered: Vec<Considered>,
+}
+
+impl From<String> for Outcome {
+    fn from(reason: String) -> Self {
+        Self {
+            reason,
+            ..Self::default()
+        }
+    }
+}
+
+pub async fn write(builder: &ContextBuilder<'_>, writer: &mut BlockWriter<'_>) -> Result<Outcome> {
+    let request = builder.request;
+    // The user typed a bare slash command, though its words are the host's.
+    let is_command = request.text.starts_with('/') && is_machine_written(&request.text);
+    if is_acknowledgement(&request.text) || (is_machine_written(&request.text) && !is_command) {
+        return Ok("nothing: the prompt asks for nothing new".to_owned().into());
+    }
+    let query = Query {
+        text: request.text.clone(),
+        limit: Some(MAX_CANDIDATES),
+        timeout: request.timeout,
+        ..Query::default()
+    };
+    let Some(mut search) =
+        search::prepare(builder.db, builder.embedding, &builder.view, &query).await?
+    else {
+        return Ok("nothing: no record matches".to_owned().into());
+    };
+    search.except_session = request.session.clone();
+    let mut hits = Vec::new();
+    if !is_command {
+        hits = search::run(builder.db, &builder.view, search.clone()).await?;
+    }
+
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+    let threshold = request.threshold.unwrap_or(DEFAULT_THRESHOLD);
+    let saved = saved_records(builder, &hits, threshold, limit);
+    let mut lines = saved_lines(saved.as_deref().unwrap_or_default(), writer);
+
+    search.explain = request.explain;
+    let own_rows = last_rows(builder, &builder.db.catalog());
+    let situation = situation(builder, &own_rows, &hits, is_command);
+    let related = builder
+        .db
+        .retriever()
+        .related_sessions(search, situation)
+        .await?;
+    let told = sessions::tell(builder, writer, related, limit - lines.len());
+    lines.extend(told.lines);
+    writer.fill(&[Section::whole("", lines)], None);
+
+    let reason = match saved {
+        Ok(saved) => format!("{}; {}", relevance_of(&saved), told.reason),
+        Err(why) if told.sessions.is_empty() => format!("nothing: {why}; {}", told.reason),
+        Err(_) => told.reason,
+    };
+    Ok(Outcome {
+        reason,
+        sessions: told.sessions,
+        considered: told.considered,
+    })
+}
+
+/// The hits that are shown for their own relevance. An error says why none is.
+fn saved_records<'a>(
+    builder: &ContextBuilder,
+    hits: &'a [Match],
+    threshold: f32,
+    limit: usize,
+) -> Result<Vec<&'a Match>, String> {
+    let candidates: Vec<_> = hits
+        .iter()
+        .map(|hit| Candidate {
+            record: &hit.row.record,
+            relevance: hit.relevance,
+            is_news: hit.relevance >= threshold && builder.is_news(&hit.row),
+        })
+        .collect();
+    let positions = selection::saved_records(&candidates, threshold, limit)?;
+    Ok(positions
+        .into_iter()
+        .map(|position| &hits[position])
+        .collect())
+}
+
+/// The newest first.
+fn saved_lines(saved: &[&Match], writer: &BlockWriter) -> Vec<Line> {
+    let line = |hit: &&Match| {
+        let whole = hit.row.record.display_content();
+        let text = hit.passage.as_deref().unwrap_or(&whole);
+        writer.line(&hit.row.record, text, SAVED_LINE_BYTES)
+    };
+    saved
+        .iter()
+        .sorted_by_key(|hit| Reverse(hit.row.record.created_at))
+        .map(line)
+        .collect()
+}
+
+fn relevance_of(saved: &[&Match]) -> String {
+    let least = saved.iter().map(|hit| hit.relevance).fold(1.0, f32::min);
+    format!("saved records bear on the prompt, the least by {least:.2}")
+}
+
+/// The last rows of the asking session, oldest first, without the prompt that is being answered.
+fn last_rows(builder: &ContextBuilder, catalog: &Catalog) -> Vec<Arc<Row>> {
+    let Some(session) = builder.own_session(catalog) else {
+        return Vec::new();
+    };
+    let latest_first = session
+        .values()
+        .rev()
+        .skip_while(|row| row.record.text == builder.request.text)
+        .take(CONVERSATION_ROWS);
+    let mut rows: Vec<_> = latest_first.cloned().collect();
+    rows.reverse();
+    rows
+}
+
+fn situation(
+    builder: &ContextBuilder,
+    own_rows: &[Arc<Row>],
+    hits: &[Match],
+    is_command: bool,
+) -> Situation {
+    let request = builder.request;
+    let turns: Vec<String> = turns(own_rows)
+        .iter()
+        .rev()
+        .take(CONVERSATION_TURNS)
+        .map(|turn| turn.gist())
+        .collect();
+    let is_generic = is_command || prompt::is_generic(&request.text);
+    let goes_on = matches!(prompt::link(&request.text), Link::GoAhead | Link::Chore);
+    let mut gated_hits = Vec::new();
+    if !is_generic {
+        gated_hits.extend(
+            hits.iter()
+                .filter(|hit| selection::is_gated(&hit.row.record))
+                .cloned(),
+        );
+    }
+    Situation {
+        is_generic,
+        is_follow_up: !turns.is_empty() && (goes_on || is_generic),
+        turns,
+        branch: builder.branch.clone(),
+        hits: gated_hits,
+        threshold: request.threshold.unwrap_or(DEFAULT_THRESHOLD),
+    }
+}
