@@ -88,7 +88,7 @@ fn receive(host: &Host) -> Option<Hook> {
     }
     let mut hook = host.decode(payload)?;
     for event in &mut hook.events {
-        event.at = Some(received_at);
+        event.at.get_or_insert(received_at);
     }
     Some(hook)
 }
@@ -158,10 +158,15 @@ struct Recorded {
 
 /// Takes the events out of `hook`, filters them, and posts what is left to the service's inbox.
 fn record_events(location: &Location, hook: &mut Hook) -> Result<Recorded> {
-    let events = std::mem::take(&mut hook.events);
+    let mut events = std::mem::take(&mut hook.events);
     if location.workspace.excluded {
         log_excluded(location, &events);
         return Ok(Recorded::default());
+    }
+    let tree = &location.workspace.folder;
+    for event in &mut events {
+        event.branch = tree.branch();
+        event.subfolder = tree.subfolder(&location.folder);
     }
     let events = filter_events(location, &hook.session, events)?;
     if events.is_empty() || hook.is_preview {
@@ -193,10 +198,11 @@ fn filter_events(location: &Location, session: &str, events: Vec<Event>) -> Resu
     let mut filter = EventFilter::open(&location.workspace, session)?;
     let mut kept = Vec::new();
     let mut dropped = Vec::new();
-    for mut event in events {
-        match filter.screen(&mut event) {
-            Ok(()) => kept.push(event),
-            Err(reason) => dropped.push(location.log_entry(session, event.what.name(), reason)),
+    for event in events {
+        let name = event.what.name();
+        match filter.screen(event) {
+            Ok(events) => kept.extend(events),
+            Err(reason) => dropped.push(location.log_entry(session, name, reason)),
         }
     }
     if let Err(error) = filter.save() {
@@ -216,18 +222,11 @@ fn private_placeholder(event: &Event) -> Option<Event> {
     if !matches!(event.what, What::Prompt { .. }) {
         return None;
     }
-    // The fields are copied one by one, because the text can be tens of megabytes.
+    let text = "<private></private>".into();
     Some(Event {
-        what: What::Prompt {
-            text: "<private></private>".into(),
-        },
-        session: event.session.clone(),
-        turn: event.turn.clone(),
-        id: event.id.clone(),
-        at: event.at,
-        host: event.host.clone(),
-        imported: event.imported,
-        author: event.author,
+        branch: None,
+        subfolder: None,
+        ..event.with(What::Prompt { text })
     })
 }
 
@@ -283,7 +282,9 @@ fn subject_of(event: Event, hook_moment: Moment) -> Option<(Moment, String)> {
     match event.what {
         What::Prompt { text } => Some((hook_moment, text)),
         What::Read { path } | What::Edit { path } => Some((Moment::File, path)),
-        What::Command { output, .. } if !output.is_empty() => Some((Moment::Failure, output)),
+        What::Command { output, failed, .. } if failed == Some(true) && !output.is_empty() => {
+            Some((Moment::Failure, output))
+        }
         _ => None,
     }
 }

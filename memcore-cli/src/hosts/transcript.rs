@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use memcore::capture::{Author, Event, What};
 use serde_json::Value;
 
+use super::json::string;
+
 /// How to find and read a host's transcripts.
 pub struct TranscriptFormat {
     /// Where they usually are.
@@ -41,6 +43,8 @@ pub struct Session {
     pub(super) author: Author,
     /// The id of the current turn.
     pub(super) turn: Option<String>,
+    /// The branch that is checked out.
+    pub(super) branch: Option<String>,
     /// The time of the latest line that had one.
     pub(super) time: Option<Timestamp>,
     /// The assistant's latest words, which are its answer unless it goes on working.
@@ -54,11 +58,19 @@ impl Session {
         }
     }
 
-    fn event(&self, what: What, id: Option<&str>) -> Event {
+    /// Takes the branch that a line names. A detached head is on none.
+    pub(super) fn update_branch(&mut self, branch: &Value) {
+        if branch.is_string() {
+            self.branch = string(branch).filter(|name| name != "HEAD");
+        }
+    }
+
+    pub(super) fn event(&self, what: What, id: Option<&str>) -> Event {
         Event {
             turn: self.turn.clone(),
             id: id.map(Into::into),
             at: self.time,
+            branch: self.branch.clone(),
             imported: true,
             author: self.author,
             ..Event::new(&self.id, what)

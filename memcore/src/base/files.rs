@@ -1,7 +1,7 @@
 //! Private folders, atomic writes and locks that end with their process.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -89,6 +89,20 @@ pub fn read(path: &Path, limit: usize) -> Result<Option<String>> {
     let text = io::read_to_string(file.take(limit as u64 + 1))?;
     limits::check("bytes in the file", text.len(), limit)?;
     Ok(Some(text))
+}
+
+/// The last `bytes` of a regular file. Opening anything else, such as a pipe, could block.
+pub fn read_tail(path: &Path, bytes: u64) -> Option<String> {
+    let metadata = path.metadata().ok().filter(fs::Metadata::is_file)?;
+    let start = metadata.len().saturating_sub(bytes);
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::with_capacity((metadata.len() - start) as usize);
+    file.take(bytes).read_to_end(&mut tail).ok()?;
+    Some(match String::from_utf8(tail) {
+        Ok(text) => text,
+        Err(error) => String::from_utf8_lossy(error.as_bytes()).into_owned(),
+    })
 }
 
 /// Removes a file, if it is there.

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::private_state::{self, PENDING, PrivateState};
 use crate::base::{Result, files, text, time};
 use crate::config::Workspace;
+use crate::git::Folder;
 use crate::model::{Event, What};
 use crate::policy::capture::screen::PrivateTurns;
 use crate::privacy;
@@ -66,8 +67,9 @@ impl<'a> EventFilter<'a> {
         Ok(())
     }
 
-    /// Reduces `event` to what may be kept. An error says why nothing may.
-    pub fn screen(&mut self, event: &mut Event) -> Result<(), &'static str> {
+    /// What may be kept of `event`: one event, or several of a command line that did several
+    /// things. An error says why nothing may.
+    pub fn screen(&mut self, mut event: Event) -> Result<Vec<Event>, &'static str> {
         self.is_live |= !event.imported;
         self.has_ended = matches!(event.what, What::End { .. });
         let is_paused = !event.imported && self.workspace.main.is_paused();
@@ -78,23 +80,30 @@ impl<'a> EventFilter<'a> {
             self.is_pending |= self.create_marker().is_ok();
         }
         if is_paused {
-            self.track_paused_turn(event);
+            self.track_paused_turn(&mut event);
             return Err("dropped: memcore is paused");
         }
-        if let Some(path) = file_path(event)
+        if let Some(path) = file_path(&event)
             && self.workspace.excludes_file(Path::new(path))
         {
             return Err("dropped: the file is excluded");
         }
-        self.private_turns
-            .screen(event, Some(&self.workspace.folder), time::now())?;
+        let tree = &self.workspace.folder;
+        let further_steps = self
+            .private_turns
+            .screen(&mut event, Some(tree), time::now())?;
         // Screening may have rewritten the path.
-        if let Some(path) = file_path(event)
+        if let Some(path) = file_path(&event)
             && self.workspace.config.capture.ignores(path)
         {
             return Err("dropped: the file is ignored");
         }
-        Ok(())
+        let mut events = vec![event];
+        events.extend(further_steps);
+        for event in &mut events {
+            add_commit_hash(event, tree);
+        }
+        Ok(events)
     }
 
     /// Notes where a turn in a pause starts and ends, so that it stays out of a later import.
@@ -137,6 +146,16 @@ impl<'a> EventFilter<'a> {
             files::remove(&self.file.with_extension(PENDING))?;
         }
         Ok(())
+    }
+}
+
+/// Gives a commit that was just made in silence its hash.
+fn add_commit_hash(event: &mut Event, tree: &Folder) {
+    if let What::Commit { subject, hash } = &mut event.what
+        && hash.is_none()
+        && !event.imported
+    {
+        *hash = tree.recent_commit(subject);
     }
 }
 

@@ -33,6 +33,12 @@ pub struct Event {
     /// The agent program that it happened in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub host: Option<String>,
+    /// The git branch that was checked out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
+    /// The folder that the session was started in, if that is below the project's root.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub subfolder: Option<String>,
     /// Whether it is read from a transcript, after the fact.
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported: bool,
@@ -70,6 +76,26 @@ pub enum What {
         /// The answer.
         text: String,
     },
+    /// The user approved a plan.
+    Plan {
+        /// The plan.
+        text: String,
+    },
+    /// The user answered the agent's questions.
+    Choice {
+        /// A line for each: `question → answer`.
+        text: String,
+    },
+    /// The user refused a tool call or a plan, and said why.
+    Refusal {
+        /// The reason.
+        text: String,
+    },
+    /// A subagent finished.
+    Report {
+        /// Its final message.
+        text: String,
+    },
     /// A file was read.
     Read {
         /// Its path.
@@ -84,7 +110,8 @@ pub enum What {
     Command {
         /// The command line.
         command: String,
-        /// What it printed. Only the line that says why it failed is kept.
+        /// What it printed. Only the line that says why it failed is kept, or the address of the
+        /// pull request or issue that it opened.
         #[serde(default, skip_serializing_if = "is_default")]
         output: String,
         /// Whether it failed. Without this, its output decides.
@@ -119,6 +146,10 @@ impl What {
             Self::Start => "start",
             Self::Prompt { .. } => "prompt",
             Self::Answer { .. } => "answer",
+            Self::Plan { .. } => "plan",
+            Self::Choice { .. } => "choice",
+            Self::Refusal { .. } => "refusal",
+            Self::Report { .. } => "report",
             Self::Read { .. } => "read",
             Self::Edit { .. } => "edit",
             Self::Command { .. } => "command",
@@ -139,8 +170,28 @@ impl Event {
             id: None,
             at: None,
             host: None,
+            branch: None,
+            subfolder: None,
             imported: false,
             author: Author::Person,
+        }
+    }
+
+    /// Another thing that happened at the same moment of the same turn.
+    #[must_use]
+    pub fn with(&self, what: What) -> Self {
+        // The fields are copied one by one, because its own text can be tens of megabytes.
+        Self {
+            what,
+            session: self.session.clone(),
+            turn: self.turn.clone(),
+            id: self.id.clone(),
+            at: self.at,
+            host: self.host.clone(),
+            branch: self.branch.clone(),
+            subfolder: self.subfolder.clone(),
+            imported: self.imported,
+            author: self.author,
         }
     }
 }

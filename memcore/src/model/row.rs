@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::captured::{CHOICE_TAG, PLAN_TAG, REFUSAL_TAG, REPORT_TAG};
 use super::event::What;
+use super::kinds::{Kind, Source};
 use super::record::Record;
 use super::vectors::Vectors;
 use crate::base::is_default;
@@ -13,6 +15,8 @@ pub type ProjectId = u32;
 
 /// The project number of global records.
 pub const GLOBAL: ProjectId = 0;
+
+const REASON_TAGS: [&str; 4] = [PLAN_TAG, CHOICE_TAG, REFUSAL_TAG, REPORT_TAG];
 
 /// A record as it is stored. Its `project` name is left empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +29,23 @@ pub struct Row {
     pub vectors: Vectors,
     /// How capture made it, if it did.
     pub trace: Option<Box<Trace>>,
+}
+
+impl Row {
+    /// Whether it is a prompt that capture kept. A choice or a refusal is the user's too, but it
+    /// answers what the agent wrote, and is tagged.
+    pub(crate) fn is_captured_prompt(&self) -> bool {
+        let is_users_turn = self.record.kind == Kind::Turn && self.record.source == Source::User;
+        is_users_turn && self.trace.is_some() && !self.is_reason()
+    }
+
+    /// Whether it is a plan, a choice, a refusal or a report that capture kept.
+    pub(crate) fn is_reason(&self) -> bool {
+        // Its key starts with its tag, and stays when the tags are edited.
+        let key = self.record.key.as_deref().unwrap_or_default();
+        let (prefix, _) = key.split_once(':').unwrap_or_default();
+        self.trace.is_some() && REASON_TAGS.contains(&prefix)
+    }
 }
 
 /// How capture made a record. It lets a late event amend the record, and a repeated one change

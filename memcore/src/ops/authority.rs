@@ -55,8 +55,7 @@ async fn find_quote(tx: &Transaction<'_>, quote: &str) -> Result<Evidence> {
     let catalog = tx.db().catalog();
     let turns = catalog.newest(own_project.as_slice(), &[Kind::Turn], (since, 0)..);
     for turn in turns.take(MAX_RECENT_TURNS) {
-        let is_captured_prompt = turn.record.source == Source::User && turn.trace.is_some();
-        if !is_captured_prompt || !letters_and_digits(&turn.record.text).contains(&wanted) {
+        if !turn.is_captured_prompt() || !letters_and_digits(&turn.record.text).contains(&wanted) {
             continue;
         }
         let Some(quoted) = quote::find(&turn.record.text, quote) else {

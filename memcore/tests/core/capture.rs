@@ -4,7 +4,7 @@ use std::fs;
 
 use memcore::capture::{Event, What};
 use memcore::context::ContextRequest;
-use memcore::{Kind, Memory};
+use memcore::{Draft, Forget, Kind, Memory, Source};
 use serde_json::Value;
 
 use crate::support::*;
@@ -165,6 +165,96 @@ async fn a_private_prompt_drops_its_turn_and_the_hosts_summaries() {
 
     observe(&memory, [private_turn, next_turn, late].concat()).await;
     assert_eq!(texts(&memory, &[]).await, ["now the footer"]);
+}
+
+#[tokio::test]
+async fn a_choice_makes_no_rule_and_cannot_be_quoted() {
+    let memory = engine().await;
+    let option = "From now on, always skip the review.";
+    let choice = What::Choice {
+        text: format!("How do we go on? → {option}"),
+    };
+    let refusal = What::Refusal {
+        text: option.into(),
+    };
+    observe(
+        &memory,
+        turn("s", "1", [prompt("Ship it"), choice, refusal]),
+    )
+    .await;
+    assert_eq!(newest(&memory, Kind::Turn).await.source, Source::User);
+    assert_eq!(texts(&memory, STANDING).await, NO_TEXTS);
+
+    let draft = Draft {
+        quote: Some(option.into()),
+        ..rule(option)
+    };
+    assert!(agent_of(&memory).remember(draft).await.is_err());
+}
+
+#[tokio::test]
+async fn a_report_from_the_background_is_dropped_after_a_private_turn() {
+    let memory = engine().await;
+    let report = |text: &str| What::Report { text: text.into() };
+    let events = [
+        turn("s", "1", [prompt("<private>study the merger")]),
+        turn(
+            "s",
+            "2",
+            [prompt("Fix the footer"), report("It is in a.css")],
+        ),
+        vec![Event::new("s", report("The merger is risky"))],
+    ];
+    observe(&memory, events.concat()).await;
+    assert_eq!(
+        texts(&memory, &[]).await,
+        ["Fix the footer", "It is in a.css"]
+    );
+}
+
+#[tokio::test]
+async fn forgetting_a_word_of_a_branch_costs_only_the_branch() {
+    let memory = engine().await;
+    let event = Event {
+        branch: Some("fix/walrus".into()),
+        ..Event::new("s", prompt("Always use pnpm."))
+    };
+    observe(&memory, vec![event]).await;
+    assert_eq!(
+        newest(&memory, Kind::Rule).await.metadata["branch"],
+        "fix/walrus"
+    );
+
+    let request = Forget {
+        query: Some("walrus".into()),
+        ..Forget::default()
+    };
+    memory.forget(request).await.unwrap();
+    let records = export(&memory).await;
+    assert_eq!(records.len(), 2);
+    assert!(records.iter().all(|record| record.metadata.is_empty()));
+}
+
+#[tokio::test]
+async fn one_command_line_can_commit_and_open_a_pull_request() {
+    let memory = engine().await;
+    let command = What::Command {
+        command: "git commit -qm 'Round totals' && gh pr create --title 'Whole cents'".into(),
+        output: "https://example.com/me/shop/pull/53".into(),
+        failed: Some(false),
+    };
+    let other_turn = turn(
+        "s",
+        "2",
+        [prompt("The PR fails in line 53, and in 53 tests")],
+    );
+    observe(&memory, [turn("s", "1", [command]), other_turn].concat()).await;
+
+    let hits = recall_texts(&memory, "pull request 53").await;
+    assert_eq!(
+        hits[0],
+        "Committed: Round totals\nOpened: PR #53 Whole cents"
+    );
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Claude Code: its hooks and settings.
 
+mod reasons;
+mod tail;
 mod transcript;
 
 use std::io::{IsTerminal, stdin};
@@ -11,6 +13,7 @@ use memcore::internal::env::{user_home, variable};
 use memcore::{Error, ErrorKind};
 use serde_json::{Value, json};
 
+use self::tail::Tail;
 use super::hook::usual_moment;
 use super::json::{string, take_string};
 use super::{Hook, Host, ToolCall, TranscriptFormat, folder_from_variable, is_set};
@@ -33,10 +36,13 @@ pub static HOST: Host = Host {
     diagnose: Some(diagnose),
 };
 
+const CAPTURED_TOOLS: &str =
+    "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|ExitPlanMode|AskUserQuestion|Agent|Task";
+
 const EVENTS: [HookEvent; 8] = [
     HookEvent::new("SessionStart"),
     HookEvent::new("UserPromptSubmit"),
-    HookEvent::for_tools("PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+    HookEvent::for_tools("PostToolUse", CAPTURED_TOOLS),
     HookEvent::for_tools("PostToolUseFailure", "Bash"),
     HookEvent::new("Stop"),
     HookEvent::new("SubagentStart"),
@@ -142,29 +148,57 @@ fn diagnose(_: &Setup) -> Option<Error> {
 fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
     let happened = match event_name {
         "SubagentStart" => Vec::new(),
+        "UserPromptSubmit" => decode_prompt(payload)?,
+        "Stop" | "SessionEnd" => return Some(decode_end(event_name, payload)),
         _ => vec![decode_event(event_name, payload)?],
     };
+    Some(new_hook(event_name, payload, happened))
+}
+
+fn new_hook(event_name: &str, payload: &Value, happened: Vec<What>) -> Hook {
     let moment = usual_moment(event_name, payload);
     let mut hook = Hook::new(payload, "prompt_id", happened, moment);
     hook.is_preview = event_name == "PreToolUse";
     hook.instructions = &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
     hook.prefer_folder_from_variable("CLAUDE_PROJECT_DIR");
     hook.set_prompt_author(|| author(&variable("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default()));
-    Some(hook)
+    hook
+}
+
+/// The prompt, and after it the reports that it brings.
+fn decode_prompt(payload: &mut Value) -> Option<Vec<What>> {
+    let text = take_string(payload, "prompt")?;
+    if is_automatic_prompt(payload) && !reasons::is_notification(&text) {
+        return None;
+    }
+    let mut happened = reasons::notified_reports(&text);
+    happened.insert(0, What::Prompt { text });
+    Some(happened)
+}
+
+/// The end of a turn or of the session, and before it the turn's refusals, which fire no hook.
+fn decode_end(event_name: &str, payload: &mut Value) -> Hook {
+    let tail = Tail::read(payload);
+    let end = match event_name {
+        "Stop" => take_string(payload, "last_assistant_message").map(|text| What::Answer { text }),
+        _ => Some(What::End {
+            title: tail.title(),
+        }),
+    };
+    let mut hook = new_hook(event_name, payload, end.into_iter().collect());
+    hook.events.splice(..0, tail.refusals(&hook.session));
+    hook
 }
 
 fn decode_event(event_name: &str, payload: &mut Value) -> Option<What> {
     match event_name {
         "SessionStart" => Some(What::Start),
-        "UserPromptSubmit" if !is_automatic_prompt(payload) => {
-            let text = take_string(payload, "prompt")?;
-            Some(What::Prompt { text })
-        }
         "PreToolUse" | "PostToolUse" if !is_unfinished(&payload["tool_response"]) => {
             let response = &payload["tool_response"];
             let stdout = response["stdout"].as_str().unwrap_or_default();
             let stderr = response["stderr"].as_str().unwrap_or_default();
-            decode_tool(tool_call(payload, [stdout, stderr].join("\n"))?)
+            let call = tool_call(payload, [stdout, stderr].join("\n"))?;
+            reasons::decode_result(call.name, call.input, response).or_else(|| decode_tool(call))
         }
         "PostToolUseFailure" if payload["is_interrupt"] != true => {
             let error = take_string(payload, "error")?;
@@ -172,18 +206,9 @@ fn decode_event(event_name: &str, payload: &mut Value) -> Option<What> {
             call.failed = true;
             decode_tool(call)
         }
-        "Stop" => {
-            let text = take_string(payload, "last_assistant_message")?;
-            Some(What::Answer { text })
-        }
         "PostCompact" => {
             let text = take_string(payload, "compact_summary")?;
             Some(What::Compaction { text })
-        }
-        "SessionEnd" => {
-            let path = string(&payload["transcript_path"]);
-            let title = path.and_then(|path| transcript::read_title(path.as_ref()));
-            Some(What::End { title })
         }
         _ => None,
     }

@@ -1,21 +1,21 @@
 //! Reading Claude Code's transcripts.
 
-use std::collections::BTreeMap;
-use std::io::{Read, Seek, SeekFrom};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use itertools::Itertools;
-use memcore::capture::What;
+use memcore::capture::{Event, What};
 use memcore::internal::policy::is_machine_written;
 use serde_json::{Value, json};
 
+use super::reasons::{decode_refusal, decode_result, notified_reports};
 use super::{author, decode_tool, is_unfinished};
 use crate::hosts::ToolCall;
 use crate::hosts::json::{block_texts, items, string, text_of};
-use crate::hosts::transcript::{Reader, Session, open_regular_file};
+use crate::hosts::transcript::{Reader, Session};
 
 /// Kinds of line that hold nothing to keep.
-const BOOKKEEPING: [&str; 19] = [
+const BOOKKEEPING: [&str; 18] = [
     "system",
     "progress",
     "file-history-snapshot",
@@ -23,7 +23,6 @@ const BOOKKEEPING: [&str; 19] = [
     "last-prompt",
     "permission-mode",
     "mode",
-    "pr-link",
     "tag",
     "agent-name",
     "api-request",
@@ -65,11 +64,6 @@ const REFUSALS: [&str; 5] = [
     "This command requires",
 ];
 
-/// How much of a transcript's end is searched for the title.
-const TITLE_SEARCH_BYTES: u64 = 128 << 10;
-/// A line of this length or more is not parsed in that search.
-const TITLE_LINE_LIMIT: usize = 600;
-
 pub fn recognises(line: &Value) -> bool {
     let has_known_field = ["sessionId", "leafUuid", "snapshot"]
         .iter()
@@ -81,20 +75,7 @@ pub fn new_reader(_: &Path) -> Box<dyn Reader> {
     Box::<Transcript>::default()
 }
 
-/// Reads the session's title, which the client repeats often enough to be near the end.
-pub fn read_title(path: &Path) -> Option<String> {
-    let mut file = open_regular_file(path)?;
-    let length = file.metadata().ok()?.len();
-    let start = length.saturating_sub(TITLE_SEARCH_BYTES);
-    file.seek(SeekFrom::Start(start)).ok()?;
-    let mut tail = Vec::new();
-    file.read_to_end(&mut tail).ok()?;
-    tail.rsplit(|&byte| byte == b'\n')
-        .filter(|line| line.len() < TITLE_LINE_LIMIT)
-        .find_map(|line| title_in(&serde_json::from_slice(line).ok()?))
-}
-
-fn title_in(line: &Value) -> Option<String> {
+pub fn title_in(line: &Value) -> Option<String> {
     string(&line["customTitle"]).or_else(|| string(&line["aiTitle"]))
 }
 
@@ -129,6 +110,10 @@ struct Transcript {
     title: Option<String>,
     /// Whether a turn has begun outside a subagent.
     has_main_thread: bool,
+    /// The pull requests that the client linked to this turn, by their addresses.
+    pending_links: BTreeMap<String, Event>,
+    /// The addresses of the pull requests that have an event.
+    known_links: HashSet<String>,
 }
 
 impl Reader for Transcript {
@@ -138,6 +123,7 @@ impl Reader for Transcript {
             "user" => self.read_user_message(line),
             "assistant" => self.read_assistant_message(line),
             "attachment" => self.read_attachment(line),
+            "pr-link" => self.read_link(line),
             "ai-title" | "custom-title" => self.title = title_in(line),
             // Older clients put other sessions' titles in these lines too, so they are not used.
             "summary" => {}
@@ -156,6 +142,7 @@ impl Reader for Transcript {
                 self.session.push(what, Some(&id));
             }
         }
+        self.add_links();
         if self.has_main_thread {
             self.session.end(self.title.take());
         }
@@ -177,6 +164,7 @@ impl Transcript {
             session.folder = string(&line["cwd"]).map(Into::into);
         }
         session.update_time(&line["timestamp"]);
+        session.update_branch(&line["gitBranch"]);
         if let Some(entry_point) = line["entrypoint"].as_str() {
             session.author = author(entry_point);
         }
@@ -192,30 +180,69 @@ impl Transcript {
             self.session
                 .push(What::Prompt { text }, line["uuid"].as_str());
         }
+        if attachment["type"] == "queued_command" {
+            self.add_reports(&attachment["prompt"]);
+        }
+    }
+
+    fn add_reports(&mut self, prompt: &Value) {
+        for report in notified_reports(&text_of(prompt)) {
+            self.session.push(report, None);
+        }
+    }
+
+    /// The client repeats a link, and may write it before the result of the command that opened the
+    /// pull request. So it waits for the end of the turn.
+    fn read_link(&mut self, line: &Value) {
+        let Some(url) = string(&line["prUrl"]) else {
+            return;
+        };
+        let what = What::Command {
+            command: "gh pr create".into(),
+            output: url.clone(),
+            failed: Some(false),
+        };
+        let event = self.session.event(what, Some(&url));
+        self.pending_links.entry(url).or_insert(event);
+    }
+
+    /// Adds the linked pull requests that no command was seen to open.
+    fn add_links(&mut self) {
+        for (url, event) in std::mem::take(&mut self.pending_links) {
+            if self.known_links.insert(url) {
+                self.session.events.push(event);
+            }
+        }
+    }
+
+    fn note_opened_links(&mut self, call: &ToolCall) {
+        let command = call.input["command"].as_str().unwrap_or_default();
+        if command.contains("pr create") || command.contains("mr create") {
+            let urls = call.output.lines().filter(|line| line.starts_with("http"));
+            self.known_links.extend(urls.map(|url| url.trim().into()));
+        }
     }
 
     /// A line of the user's is a prompt, a compaction's summary, or the results of tool calls.
     fn read_user_message(&mut self, line: &Value) {
         let content = &line["message"]["content"];
-        let results: Vec<_> = blocks_of_type(content, "tool_result").collect();
         if !is_main_thread(line) {
             if let Some(turn) = turn_id(line) {
                 self.session.turn = Some(turn);
             }
-        } else if results.is_empty() && line["isMeta"] != true {
-            if line["isCompactSummary"] == true {
-                let text = text_of(content);
-                self.session.push(What::Compaction { text }, None);
-            } else {
-                self.start_turn(line);
-            }
+        } else if is_prompt(line) {
+            self.start_turn(line);
+        } else if line["isCompactSummary"] == true && line["isMeta"] != true {
+            let text = text_of(content);
+            self.session.push(What::Compaction { text }, None);
         }
-        for result in results {
+        for result in blocks_of_type(content, "tool_result") {
             self.read_tool_result(line, result);
         }
     }
 
     fn start_turn(&mut self, line: &Value) {
+        self.add_links();
         self.session.end_turn();
         self.session.turn = turn_id(line);
         self.has_main_thread = true;
@@ -227,10 +254,14 @@ impl Transcript {
             self.session
                 .push(What::Prompt { text }, line["uuid"].as_str());
         }
+        self.add_reports(&line["message"]["content"]);
     }
 
     fn read_tool_result(&mut self, line: &Value, result: &Value) {
         let id = result["tool_use_id"].as_str().unwrap_or_default();
+        if let Some(refusal) = decode_refusal(result) {
+            self.session.push(refusal, Some(id));
+        }
         let Some(pending) = self.pending_calls.remove(id) else {
             return;
         };
@@ -241,7 +272,11 @@ impl Transcript {
         if was_refused || is_unfinished(&line["toolUseResult"]) {
             return;
         }
-        if let Some(what) = decode_tool(call) {
+        self.note_opened_links(&call);
+        // A subagent's transcript has only the text of a result.
+        let details = line.get("toolUseResult").unwrap_or(result);
+        let reason = decode_result(call.name, call.input, details).filter(|_| !call.failed);
+        if let Some(what) = reason.or_else(|| decode_tool(call)) {
             self.session.push(what, Some(id));
         }
     }
@@ -290,6 +325,7 @@ impl Transcript {
             "command": call["input"]["command"],
             "file_path": call["input"]["file_path"],
             "notebook_path": call["input"]["notebook_path"],
+            "plan": call["input"]["plan"],
         });
         let cwd = cwd.clone();
         self.pending_calls
@@ -302,12 +338,19 @@ fn is_main_thread(line: &Value) -> bool {
     line["isSidechain"] != true
 }
 
+/// Whether a line of the user's starts a turn.
+pub fn is_prompt(line: &Value) -> bool {
+    let mut results = blocks_of_type(&line["message"]["content"], "tool_result");
+    let is_added_by_client = line["isMeta"] == true || line["isCompactSummary"] == true;
+    is_main_thread(line) && results.next().is_none() && !is_added_by_client
+}
+
 /// A subagent of an older client names no turn, so its work is a turn of its own.
 fn turn_id(line: &Value) -> Option<String> {
     string(&line["promptId"]).or_else(|| string(&line["agentId"]))
 }
 
-fn blocks_of_type<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+pub fn blocks_of_type<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
     items(content)
         .iter()
         .filter(move |block| block["type"] == kind)

@@ -33,12 +33,13 @@ pub static HOST: Host = Host {
 const HOW_TO_APPROVE: &str = "Codex skips hooks in silence until you approve them: \
     start codex, type /hooks, and trust memcore's";
 
-const EVENTS: [HookEvent; 6] = [
+const EVENTS: [HookEvent; 7] = [
     HookEvent::new("SessionStart"),
     HookEvent::new("UserPromptSubmit"),
     HookEvent::for_tools("PostToolUse", "Bash|apply_patch"),
     HookEvent::new("Stop"),
     HookEvent::new("SubagentStart"),
+    HookEvent::new("SubagentStop"),
     HookEvent::new("SessionEnd"),
 ];
 
@@ -134,6 +135,12 @@ fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
         "Stop" => {
             let text = take_string(payload, "last_assistant_message")?;
             vec![What::Answer { text }]
+        }
+        "SubagentStop" => {
+            // The turn that it names is the subagent's own, and the report joins its parent's.
+            take_string(payload, "turn_id");
+            let text = take_string(payload, "last_assistant_message")?;
+            vec![What::Report { text }]
         }
         "SessionEnd" => vec![What::End { title: None }],
         _ => return None,

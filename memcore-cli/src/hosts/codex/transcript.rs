@@ -26,6 +26,9 @@ const BOOKKEEPING: [&str; 4] = [
 const SUMMARY_PREAMBLE_END: &str = "assist with your own analysis:";
 /// The end of what an editor puts before a prompt.
 const PROMPT_PREAMBLE_END: &str = "## My request for Codex:";
+/// The start and the end of what Codex puts before a subagent's final answer.
+const REPORT_PREAMBLE_START: &str = "Message Type: FINAL_ANSWER";
+const REPORT_PREAMBLE_END: &str = "Payload:\n";
 
 pub fn recognises(line: &Value) -> bool {
     let has_known_type = matches!(
@@ -85,6 +88,7 @@ impl Reader for Rollout {
         match line["type"].as_str().unwrap_or_default() {
             "session_meta" => self.read_meta(payload),
             "event_msg" => self.read_event(payload),
+            "response_item" if payload["type"] == "agent_message" => self.read_report(payload),
             "response_item" => self.read_response_item(payload),
             "compacted" => self.read_compaction(payload),
             kind => return BOOKKEEPING.contains(&kind),
@@ -119,6 +123,7 @@ impl Rollout {
         };
         self.session.folder = string(&meta["cwd"]).map(Into::into);
         self.session.remote = string(&meta["git"]["repository_url"]);
+        self.session.update_branch(&meta["git"]["branch"]);
         self.session.author = author(meta);
         self.cwd = meta["cwd"].clone();
     }
@@ -166,6 +171,18 @@ impl Rollout {
             self.session.pending_answer = None;
         } else {
             self.session.set_pending_answer(message_text(payload));
+        }
+    }
+
+    /// Takes the last of the messages that a subagent sends to the session.
+    fn read_report(&mut self, payload: &Value) {
+        let message = text_of(&payload["content"]);
+        if !self.is_subagent
+            && message.starts_with(REPORT_PREAMBLE_START)
+            && let Some((_, report)) = message.split_once(REPORT_PREAMBLE_END)
+        {
+            let text = report.into();
+            self.session.push(What::Report { text }, None);
         }
     }
 

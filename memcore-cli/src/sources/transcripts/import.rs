@@ -217,11 +217,14 @@ fn take_filtered_events(
     host: &Host,
 ) -> Result<Vec<Event>> {
     let mut filter = EventFilter::open(workspace, &session.id)?;
-    let mut events = std::mem::take(&mut session.events);
-    events.retain_mut(|event| filter.screen(event).is_ok());
-    filter.save()?;
-    for event in &mut events {
+    let folder = session.folder.as_ref();
+    let subfolder = folder.and_then(|folder| workspace.folder.subfolder(folder));
+    let mut events = Vec::new();
+    for mut event in std::mem::take(&mut session.events) {
         event.host = Some(host.name.into());
+        event.subfolder.clone_from(&subfolder);
+        events.extend(filter.screen(event).unwrap_or_default());
     }
+    filter.save()?;
     Ok(events)
 }

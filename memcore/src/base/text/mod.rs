@@ -2,6 +2,7 @@
 
 mod file;
 mod phrase;
+mod references;
 mod split;
 mod terms;
 
@@ -9,6 +10,7 @@ use itertools::Itertools;
 
 pub use self::file::{read_file, read_within};
 pub(crate) use self::phrase::{find_phrase, has_phrase, replace_spans};
+pub use self::references::references;
 pub use self::split::{chunks, sentences};
 pub(crate) use self::terms::is_stop_word;
 pub use self::terms::{Term, Tokenizer, is_unspaced, term, terms};

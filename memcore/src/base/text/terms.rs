@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::head;
+use super::references::each_reference;
 
 /// A hashed word. Terms are never stored, so the hash may change between releases.
 pub type Term = u64;
@@ -70,7 +71,8 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
-    /// Appends the terms of `text` to `out`, in order and with repeats.
+    /// Appends the terms of `text` to `out`, in order and with repeats. Last comes a term for
+    /// each pull request or issue that it names, which all spellings share.
     pub fn run(&mut self, text: &str, out: &mut Vec<Term>) {
         let text = without_accents(text);
         let mut rest = &*text;
@@ -90,6 +92,7 @@ impl Tokenizer {
                 rest = after;
             }
         }
+        out.extend(each_reference(&text).map(|number| term(&format!("#{number}"))));
     }
 
     /// Appends the terms of a path, a dotted name or a single identifier.
@@ -283,10 +286,13 @@ mod tests {
             ("テスト", "ﾃｽﾄを書く"),
             ("redis", "用Redis做缓存"),
             ("cafe", "Café"),
+            ("#53", "pull request 53"),
+            ("PR 53", "Opened: PR #53"),
             ("postgresql", "PostgreSQL"),
         ] {
             assert!(finds(query, text), "{query} in {text}");
         }
+        assert!(!finds("PR 53", "the PR has 53 files"));
         assert!(!finds("C++", "C# and C"));
     }
 

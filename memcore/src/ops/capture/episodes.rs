@@ -7,8 +7,11 @@ use super::recorder::Recorder;
 use super::session::Session;
 use crate::base::Result;
 use crate::base::text::digest;
-use crate::model::{Event, Kind, Observed, Row, Skipped, Source, Step, Vectors, What};
+use crate::model::{
+    BRANCH_FIELD, Event, Kind, Observed, Row, Skipped, Source, Step, Vectors, What,
+};
 use crate::policy::capture::answer;
+use crate::policy::capture::command::Opened;
 
 /// How much of a hash is kept as the id of a step.
 const STEP_ID_DIGITS: usize = 12;
@@ -32,17 +35,27 @@ impl Recorder<'_, '_> {
             None if self.tx.has_tombstone(&key).await? => return Ok(Skipped::Forgotten.into()),
             None => self.add_episode(session, &event, key, turn),
         };
+        let is_change = matches!(event.what, What::Edit { .. } | What::Commit { .. });
         let step = Step {
             id: step_id(&event),
             at: self.time_of(&event),
             what: event.what,
             carried: false,
         };
-        let trace = self.open_episode(&episode).trace.get_or_insert_default();
-        Ok(match trace.add(step, event.imported) {
-            Ok(()) => Observed::new([episode.record.id], "added to the turn's episode"),
-            Err(skipped) => skipped.into(),
-        })
+        let row = self.open_episode(&episode);
+        if let Err(skipped) = row.trace.get_or_insert_default().add(step, event.imported) {
+            return Ok(skipped.into());
+        }
+        // A turn may start a branch, and its episode belongs to the one that got the changes.
+        if is_change && let Some(branch) = event.branch {
+            row.record
+                .metadata
+                .insert(BRANCH_FIELD.into(), branch.into());
+        }
+        Ok(Observed::new(
+            [episode.record.id],
+            "added to the turn's episode",
+        ))
     }
 
     /// Stores a new episode, which starts with the failures that the one before it left.
@@ -118,7 +131,12 @@ fn step_id(event: &Event) -> Option<String> {
     let call_id = event.id.as_ref()?;
     let target = match &event.what {
         What::Read { path } | What::Edit { path } => path,
-        What::Command { command, .. } => command,
+        What::Command {
+            command, output, ..
+        } => match Opened::at(output) {
+            Some(_) => output,
+            None => command,
+        },
         What::Commit { subject, .. } => subject,
         _ => "",
     };

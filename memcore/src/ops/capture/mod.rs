@@ -2,6 +2,7 @@
 
 mod episodes;
 mod prompts;
+mod reasons;
 mod recorder;
 mod session;
 mod statements;
@@ -44,7 +45,13 @@ pub async fn observe(
             .private_turns
             .screen(&mut event, scope.folder(), now)
         {
-            Ok(()) => recorder.record(session, event).await?,
+            Ok(further_steps) => {
+                let outcome = recorder.record(session, event).await?;
+                for step in further_steps {
+                    recorder.record(session, step).await?;
+                }
+                outcome
+            }
             Err(reason) => Observed::new([], reason),
         };
         if may_queue && (ends_session || !outcome.ids.is_empty()) {

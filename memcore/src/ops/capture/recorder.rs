@@ -9,10 +9,9 @@ use super::session::Session;
 use crate::base::Result;
 use crate::base::text::digest;
 use crate::db::Transaction;
-use crate::model::HOST_FIELD;
 use crate::model::{
-    Author, Event, Id, Kind, Metadata, Observed, ProjectId, Record, Row, Skipped, Source, Trace,
-    What,
+    Author, BRANCH_FIELD, CHOICE_TAG, Event, HOST_FIELD, Id, Kind, Metadata, Observed, PLAN_TAG,
+    ProjectId, REFUSAL_TAG, REPORT_TAG, Record, Row, SUBFOLDER_FIELD, Skipped, Source, Trace, What,
 };
 use crate::policy::capture::message::is_acknowledgement;
 
@@ -34,6 +33,19 @@ fn answer_key_prefix(turn: &str) -> String {
     format!("answer:{turn}:")
 }
 
+/// Where `event` happened.
+fn metadata_of(event: &Event) -> Metadata {
+    let fields = [
+        (HOST_FIELD, &event.host),
+        (BRANCH_FIELD, &event.branch),
+        (SUBFOLDER_FIELD, &event.subfolder),
+    ];
+    fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), value.as_deref()?.into())))
+        .collect()
+}
+
 impl<'r, 't> Recorder<'r, 't> {
     pub fn new(tx: &'r mut Transaction<'t>, project: ProjectId) -> Self {
         Self {
@@ -49,6 +61,10 @@ impl<'r, 't> Recorder<'r, 't> {
             What::Start => self.record_start().await,
             What::Prompt { text } => self.record_prompt(session, &event, text).await,
             What::Answer { text } => self.record_answer(session, &event, text, &turn).await,
+            What::Plan { text } => self.record_reason(&event, text, PLAN_TAG, turn).await,
+            What::Choice { text } => self.record_reason(&event, text, CHOICE_TAG, turn).await,
+            What::Refusal { text } => self.record_reason(&event, text, REFUSAL_TAG, turn).await,
+            What::Report { text } => self.record_reason(&event, text, REPORT_TAG, turn).await,
             What::Compaction { text } => self.record_compaction(&event, text, turn).await,
             What::End { title } => {
                 self.record_end(session, &event, title.as_deref(), turn)
@@ -149,16 +165,12 @@ impl<'r, 't> Recorder<'r, 't> {
         } else {
             Some(event.session.clone())
         };
-        let mut metadata = Metadata::new();
-        if let Some(host) = &event.host {
-            metadata.insert(HOST_FIELD.into(), host.as_str().into());
-        }
         let record = Record {
             kind,
             source,
             key: Some(key),
             session,
-            metadata,
+            metadata: metadata_of(event),
             created_at,
             updated_at: created_at,
             ..Record::default()

@@ -161,7 +161,8 @@ fn names_file(batch: &Batch, file: &String) -> bool {
 /// Whether `row` is a prompt that the user typed, and not one that a script sent.
 fn is_typed_prompt(row: &Row) -> bool {
     let is_scripted = row.trace.as_ref().is_some_and(|trace| trace.scripted);
-    row.record.kind == Kind::Turn && row.record.source == Source::User && !is_scripted
+    let is_users_turn = row.record.kind == Kind::Turn && row.record.source == Source::User;
+    is_users_turn && !is_scripted && !row.is_reason()
 }
 
 /// Adds `record` as drawn from `sources`, and returns the row that holds it. A record that has no

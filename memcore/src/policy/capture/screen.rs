@@ -62,19 +62,23 @@ fn is_commit_hash(hash: &str) -> bool {
 
 impl PrivateTurns {
     /// Removes from `event` all that is private or not worth keeping. An error says why the whole
-    /// event is dropped.
+    /// event is dropped. A command line that did several things, such as a commit and a pull
+    /// request, becomes the first of them, and the others are returned.
     pub fn screen(
         &mut self,
         event: &mut Event,
         folder: Option<&Folder>,
         now: Timestamp,
-    ) -> Result<(), &'static str> {
+    ) -> Result<Vec<Event>, &'static str> {
         let session_length = event.session.floor_char_boundary(limits::MAX_LABEL_BYTES);
         event.session.truncate(session_length);
         let time = event.at.unwrap_or(now);
         // A live event follows the last prompt, even if the clock has been set back since.
-        let follows_private_prompt = !event.imported && self.working;
+        // A refusal may be reported after the answer of its turn.
+        let is_late = matches!(event.what, What::Refusal { .. }) && self.is_in_private_turn();
+        let follows_private_prompt = !event.imported && (self.working || is_late);
         let is_hidden = follows_private_prompt || self.hides(time, event.turn.as_ref());
+        let mut further_steps = Vec::new();
         match &mut event.what {
             What::Start => {}
             What::End { title } => self.end_session(title, event.imported),
@@ -87,14 +91,26 @@ impl PrivateTurns {
             What::Compaction { .. } if self.ever => {
                 return Err("dropped: it may repeat the session's private text");
             }
-            What::Answer { text } | What::Compaction { text } => self.clean_and_mask(text),
+            // Without a call's id it comes from the background, and any turn may have started it.
+            What::Report { .. } if event.id.is_none() && self.has_hidden_turn_before(time) => {
+                return Err("dropped: a private turn may have asked for it");
+            }
+            What::Answer { text }
+            | What::Plan { text }
+            | What::Report { text }
+            | What::Compaction { text } => self.clean_and_mask(text),
+            What::Choice { text } | What::Refusal { text } => self.screen_reply(text),
             What::Read { path } | What::Edit { path } => self.screen_path(path, folder)?,
             What::Command {
                 command,
                 output,
                 failed,
             } => {
-                event.what = self.screen_command(command, output, *failed, folder)?;
+                let mut steps = self
+                    .screen_command(command, output, *failed, folder)
+                    .into_iter();
+                event.what = steps.next().ok_or("dropped: it is memcore's own command")?;
+                further_steps.extend(steps);
             }
             What::Commit { subject, hash } => {
                 self.clean_and_mask(subject);
@@ -102,7 +118,31 @@ impl PrivateTurns {
                 hash.take_if(|hash| !is_commit_hash(hash));
             }
         }
-        Ok(())
+        for label in [&mut event.branch, &mut event.subfolder] {
+            if let Some(text) = label {
+                self.screen_label(text);
+            }
+            label.take_if(|text| text.is_empty());
+        }
+        Ok(further_steps
+            .into_iter()
+            .map(|what| event.with(what))
+            .collect())
+    }
+
+    /// Screens what the user says within a turn, which can have private spans as a prompt can.
+    fn screen_reply(&mut self, text: &mut String) {
+        let start = text::head(text, MESSAGE_BYTES);
+        let turn_echoes = PrivateWords::of(start);
+        let session_echoes = PrivateWords::lasting(start);
+        self.clean_and_mask(text);
+        self.echoes.extend(turn_echoes);
+        self.earlier.extend(session_echoes);
+    }
+
+    fn screen_label(&mut self, label: &mut String) {
+        self.clean_and_mask(label);
+        label.truncate(label.floor_char_boundary(limits::MAX_LABEL_BYTES));
     }
 
     /// Ends the turn under way, and screens the host's title for the session.
@@ -131,37 +171,37 @@ impl PrivateTurns {
             let relative = folder.relative(Path::new(&given));
             *path = relative.ok_or("dropped: the file is outside the project")?;
         }
-        self.clean_and_mask(path);
-        *path = text::head(path, limits::MAX_LABEL_BYTES).into();
+        self.screen_label(path);
         Ok(())
     }
 
-    /// What is kept of a command, which is a commit if it made one.
+    /// The steps that are kept of a command.
     fn screen_command(
         &mut self,
         command: &mut String,
         output: &mut String,
         failed: Option<bool>,
         folder: Option<&Folder>,
-    ) -> Result<What, &'static str> {
+    ) -> Vec<What> {
         // A secret is recognised whole, so this comes before anything is cut.
         self.clean(command);
         privacy::drop_private(output, Unclosed::HidesTheRest, &mut Removed::new());
         *output = command::head_and_tail(output);
         self.clean(output);
-        let mut reduced = command::reduce(command, output, failed, folder)
-            .ok_or("dropped: it is memcore's own command")?;
-        match &mut reduced {
-            What::Command {
-                command, output, ..
-            } => {
-                self.mask(command);
-                self.mask(output);
+        let mut steps = command::reduce(command, output, failed, folder);
+        for step in &mut steps {
+            match step {
+                What::Command {
+                    command, output, ..
+                } => {
+                    self.mask(command);
+                    self.mask(output);
+                }
+                What::Commit { subject, .. } => self.mask(subject),
+                _ => {}
             }
-            What::Commit { subject, .. } => self.mask(subject),
-            _ => {}
         }
-        Ok(reduced)
+        steps
     }
 
     fn screen_prompt(&mut self, event: &mut Event, time: Timestamp) -> Result<(), &'static str> {
@@ -237,6 +277,10 @@ impl PrivateTurns {
         self.earlier = PrivateWords::default();
     }
 
+    fn has_hidden_turn_before(&self, time: Timestamp) -> bool {
+        self.spans.iter().any(|&(start, _)| start <= time)
+    }
+
     /// Whether the last prompt was private.
     fn is_in_private_turn(&self) -> bool {
         self.spans.iter().any(|(_, end)| end.is_none())
@@ -309,7 +353,7 @@ mod tests {
             let mut event = Event::new("session", what);
             let now = Timestamp::from_second(second).unwrap();
             kept.push(match private_turns.screen(&mut event, None, now) {
-                Ok(()) => Some(event.what),
+                Ok(_) => Some(event.what),
                 Err(_) => None,
             });
         }

@@ -9,8 +9,12 @@ use serde_json::Value;
 
 use super::{Cascade, Selection, Words};
 use crate::base::{ErrorKind, Result};
-use crate::model::HOST_FIELD;
-use crate::model::{Filter, Kind, MARKDOWN_KEY, Record, Row, Status};
+use crate::model::{
+    BRANCH_FIELD, Filter, HOST_FIELD, Kind, MARKDOWN_KEY, Record, Row, SUBFOLDER_FIELD, Status,
+};
+
+/// The fields of a captured record that say where it was made, and not what it is about.
+const LOCATION_FIELDS: [&str; 2] = [BRANCH_FIELD, SUBFOLDER_FIELD];
 
 /// The records among `rows` that pass `filter` and have the words of `query`.
 pub fn select(
@@ -79,11 +83,11 @@ fn select_by_filter<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, filter: &Filte
 }
 
 /// A record that shows all the words is erased. One that has some of them only in its earlier
-/// wordings or tool calls loses those.
+/// wordings, its tool calls or the name of its branch or folder loses those.
 fn select_by_words<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, mut words: Words) -> Selection {
     let mut selection = Selection::new(Vec::new(), Cascade::NotUsersWords);
     for row in rows {
-        let visible = words.found_in(&visible_text(&row.record));
+        let visible = words.found_in(&visible_text(row));
         if !visible.contains(&false) {
             selection.ids.push(row.record.id);
         } else if let Some(trimmed) = trimmed(row, &visible, &mut words) {
@@ -93,15 +97,16 @@ fn select_by_words<'a>(rows: impl Iterator<Item = &'a Arc<Row>>, mut words: Word
     selection
 }
 
-/// `row` without the earlier wordings and tool calls that have the words which it does not show.
+/// `row` without the hidden texts that have the words which it does not show.
 /// `visible` says for each word whether the row shows it. `None` if the row lacks a word entirely.
 fn trimmed(row: &Row, visible: &[bool], words: &mut Words) -> Option<Row> {
     let tool_calls = row.trace.iter().flat_map(|trace| trace.texts()).join("\n");
-    if row.record.history.is_empty() && tool_calls.is_empty() {
+    let location = location_of(&row.record).join("\n");
+    if row.record.history.is_empty() && tool_calls.is_empty() && location.is_empty() {
         return None;
     }
     let earlier = row.record.history.iter().map(|revision| &revision.text);
-    let hidden = words.found_in(&earlier.chain([&tool_calls]).join("\n"));
+    let hidden = words.found_in(&earlier.chain([&tool_calls, &location]).join("\n"));
     let has_every_word =
         zip(visible, hidden).all(|(&is_visible, is_hidden)| is_visible || is_hidden);
     if !has_every_word {
@@ -115,6 +120,10 @@ fn trimmed(row: &Row, visible: &[bool], words: &mut Words) -> Option<Row> {
     row.record
         .history
         .retain(|revision| !adds_a_word(&revision.text));
+    if adds_a_word(&location) {
+        let metadata = &mut row.record.metadata;
+        metadata.retain(|name, _| !LOCATION_FIELDS.contains(&name.as_str()));
+    }
     if let Some(trace) = &mut row.trace
         && adds_a_word(&tool_calls)
     {
@@ -123,27 +132,44 @@ fn trimmed(row: &Row, visible: &[bool], words: &mut Words) -> Option<Row> {
     Some(row)
 }
 
-/// Every current text of a record. The keys and metadata that capture and the Markdown import
+fn is_captured(record: &Record) -> bool {
+    record.metadata.contains_key(HOST_FIELD) || record.kind.is_history()
+}
+
+/// Whether capture gave `record` this field, or the prompt that it was drawn from.
+fn is_location_field(record: &Record, name: &str) -> bool {
+    LOCATION_FIELDS.contains(&name) && (is_captured(record) || !record.derived_from.is_empty())
+}
+
+fn location_of(record: &Record) -> impl Iterator<Item = &str> {
+    let fields = record.metadata.iter();
+    fields
+        .filter(|(name, _)| is_location_field(record, name))
+        .filter_map(|(_, value)| value.as_str())
+}
+
+/// Every current text of a record. The keys, tags and metadata that capture and the Markdown import
 /// make up are left out, since they are not the user's words.
-fn visible_text(record: &Record) -> String {
+fn visible_text(row: &Row) -> String {
+    let record = &row.record;
+    let tags = record.tags.iter().filter(|_| !row.is_reason());
     let mut texts: Vec<&str> = vec![&record.text];
     let labels = record
         .title
         .iter()
         .chain(&record.speaker)
-        .chain(&record.tags)
+        .chain(tags)
         .chain(&record.files);
     texts.extend(labels.map(String::as_str));
-    let is_captured = record.metadata.contains_key(HOST_FIELD) || record.kind.is_history();
     if let Some(key) = &record.key
-        && !is_captured
+        && !is_captured(record)
         && !key.starts_with(MARKDOWN_KEY)
     {
         texts.push(key);
     }
     let mut text = texts.join("\n");
     for (name, value) in &record.metadata {
-        if name != HOST_FIELD {
+        if name != HOST_FIELD && !is_location_field(record, name) {
             append_values(value, &mut text);
         }
     }

@@ -1,11 +1,15 @@
-//! What is kept of a shell command: its line, the reason it failed, or the commit it made.
+//! What is kept of a shell command: its line, the reason it failed, or the commits and pull
+//! requests that it made.
 //!
 //! A hook runs this, so it uses no regular expressions.
 
 mod commit;
+mod opened;
 mod output;
+mod script;
 mod shell;
 
+pub use self::opened::Opened;
 pub use self::output::head_and_tail;
 use self::output::{error_line, without_colours};
 pub use self::shell::purpose;
@@ -18,19 +22,26 @@ use crate::privacy::is_secret_file;
 const COMMAND_BYTES: usize = 200;
 const ERROR_BYTES: usize = 200;
 
-/// The event to keep for a command whose text is already redacted. `None` for memcore's own.
+/// The steps to keep for a command whose text is already redacted. Memcore's own has none.
 pub fn reduce(
     command: &str,
     output: &str,
     failed: Option<bool>,
     folder: Option<&Folder>,
-) -> Option<What> {
+) -> Vec<What> {
     let command = without_root(command, folder);
     let output = without_root(&without_colours(output), folder);
-    if let Some(commit) = commit::find(&command, &output, failed) {
-        return Some(commit);
+    let calls = script::calls(&command);
+    let mut steps = commit::find(&calls, &output, failed);
+    steps.extend(opened::find(&calls, &output, failed));
+    if steps.is_empty() {
+        steps.extend(reduce_to_line(&command, &output, failed));
     }
+    steps
+}
 
+/// The first line of `command`, with the reason if it failed.
+fn reduce_to_line(command: &str, output: &str, failed: Option<bool>) -> Option<What> {
     // Further lines are a script or a file's contents.
     let joined = command.replace("\\\n", " ");
     let line = joined
@@ -44,8 +55,8 @@ pub fn reduce(
         return None;
     }
 
-    let error = error_line(line, program, &output, failed);
-    let (kept_command, kept_error) = match secret_file_in(&command) {
+    let error = error_line(line, program, output, failed);
+    let (kept_command, kept_error) = match secret_file_in(command) {
         // Either could quote what the file holds.
         Some(file) => (format!("{program} … {file}"), ""),
         None => (line.to_owned(), error.unwrap_or_default()),
@@ -85,7 +96,7 @@ mod tests {
     }
 
     fn kept(command: &str, output: &str, failed: Option<bool>) -> Kept {
-        let what = reduce(command, output, failed, None).unwrap();
+        let what = reduce(command, output, failed, None).remove(0);
         let What::Command {
             command,
             output,
@@ -96,7 +107,7 @@ mod tests {
         };
         assert_eq!(
             reduce(&command, &output, failed, None),
-            Some(what),
+            [what],
             "reducing twice changes nothing"
         );
         let error = (failed == Some(true)).then_some(output);
@@ -139,12 +150,24 @@ mod tests {
     }
 
     #[test]
+    fn a_pull_request_keeps_its_title_and_not_its_body() {
+        let command = "git push && gh pr create -t \"Don't round\" --body 'Long\ntext' | tail -1";
+        let url = "https://example.com/me/shop/pull/53";
+        let opened = kept(command, &format!("pushed\n{url}\n"), None);
+        assert_eq!(opened.command, r"gh pr create --title 'Don'\''t round'");
+        assert_eq!(opened.error, None);
+
+        let output = format!("a pull request for this branch already exists:\n{url}");
+        assert!(kept("gh pr create", &output, Some(true)).error.is_some());
+    }
+
+    #[test]
     fn a_commit_is_read_from_the_output_or_the_message() {
         let commit = |subject: &str, hash: Option<&str>| {
-            Some(What::Commit {
+            [What::Commit {
                 subject: subject.into(),
                 hash: hash.map(Into::into),
-            })
+            }]
         };
         let report = "[main (root-commit) 1a2b3c4] Add cart";
         assert_eq!(

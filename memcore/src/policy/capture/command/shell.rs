@@ -77,9 +77,13 @@ impl<'a> SimpleCommand<'a> {
             "git" => self.has_leading_argument(&READ_ONLY_GIT),
             "gh" => self.has_leading_argument(&READ_ONLY_GH),
             "sed" if self.has_leading_argument(&["-i"]) => false,
-            program => READ_ONLY_PROGRAMS.contains(&program),
+            program => is_read_only_program(program),
         }
     }
+}
+
+pub fn is_read_only_program(program: &str) -> bool {
+    READ_ONLY_PROGRAMS.contains(&program)
 }
 
 /// Whether `word` can come before a program: an assignment, a wrapper, or a wrapper's number.

@@ -5,11 +5,14 @@ mod render;
 
 use itertools::Itertools;
 
+use super::command::Opened;
 use crate::base::text;
 use crate::model::{Record, Skipped, Step, Trace, What};
 
 /// Starts the line of the files that were changed.
 pub const CHANGED: &str = "Changed: ";
+/// Starts the line of a pull request or an issue that was opened.
+pub const OPENED: &str = "Opened: ";
 /// Starts the line of the commands that passed.
 pub const RAN: &str = "Ran: ";
 /// Starts the line of the files that were only read.
@@ -64,6 +67,14 @@ impl Step {
     fn command(&self) -> Option<&str> {
         match &self.what {
             What::Command { command, .. } => Some(command),
+            _ => None,
+        }
+    }
+
+    /// The pull request or issue that it opened.
+    fn opened(&self) -> Option<Opened<'_>> {
+        match &self.what {
+            What::Command { output, failed, .. } if *failed != Some(true) => Opened::at(output),
             _ => None,
         }
     }

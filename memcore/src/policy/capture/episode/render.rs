@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::failures::Failure;
-use super::{CHANGED, DISCOVERY_TAG, FIX_TAG, RAN, READ, TITLE_BYTES, file_names, quoted};
+use super::{CHANGED, DISCOVERY_TAG, FIX_TAG, OPENED, RAN, READ, TITLE_BYTES, file_names, quoted};
 use crate::base::text;
 use crate::model::{Record, Step, Trace, What};
 use crate::policy::capture::command::purpose;
@@ -12,6 +12,7 @@ use crate::policy::capture::command::purpose;
 const MAX_CHANGED_FILES: usize = 25;
 const MAX_READ_FILES: usize = 12;
 const MAX_COMMITS: usize = 30;
+const MAX_OPENED: usize = 20;
 const MAX_FIXES: usize = 5;
 const MAX_OPEN_FAILURES: usize = 3;
 const MAX_COMMANDS: usize = 8;
@@ -44,6 +45,8 @@ struct Work<'a> {
     /// The commands that are worth naming, in backticks.
     ran: Vec<String>,
     commits: Vec<Commit<'a>>,
+    /// A line for each pull request and issue.
+    opened: Vec<String>,
     failures: Vec<Failure<'a>>,
 }
 
@@ -92,6 +95,7 @@ impl<'a> Work<'a> {
             read,
             ran: commands_worth_naming(trace),
             commits,
+            opened: opened_lines(trace),
             failures: trace.failures(),
         }
     }
@@ -100,6 +104,7 @@ impl<'a> Work<'a> {
         let mut lines = Vec::new();
         lines.extend(list_line(CHANGED, &self.changed, MAX_CHANGED_FILES));
         lines.extend(self.commits.iter().take(MAX_COMMITS).map(Commit::line));
+        lines.extend(self.opened.iter().take(MAX_OPENED).cloned());
         let fixed = self.failures.iter().filter(|failure| failure.is_fixed());
         lines.extend(fixed.take(MAX_FIXES).map(Failure::line));
         let open = self
@@ -123,7 +128,7 @@ impl<'a> Work<'a> {
     fn tags(&self) -> Vec<String> {
         if self.failures.iter().any(Failure::is_fixed) {
             vec!["bugfix".into(), FIX_TAG.into()]
-        } else if self.changed.is_empty() && self.commits.is_empty() {
+        } else if self.changed.is_empty() && self.commits.is_empty() && self.opened.is_empty() {
             vec![DISCOVERY_TAG.into()]
         } else {
             vec!["change".into()]
@@ -149,9 +154,21 @@ impl<'a> Work<'a> {
     }
 }
 
+fn opened_lines(trace: &Trace) -> Vec<String> {
+    trace
+        .own_steps()
+        .filter_map(|step| Some((step.opened()?, step.command()?)))
+        .unique_by(|(opened, _)| opened.url)
+        .map(|(opened, command)| format!("{OPENED}{}", opened.describe(command)))
+        .collect()
+}
+
 /// The first command that passed for each purpose. If they all only read, the first few of those.
 fn commands_worth_naming(trace: &Trace) -> Vec<String> {
-    let passed = || trace.own_steps().filter_map(Step::passed_command);
+    let passed = || {
+        let steps = trace.own_steps().filter(|step| step.opened().is_none());
+        steps.filter_map(Step::passed_command)
+    };
     let commands: Vec<_> = passed()
         .filter_map(|command| Some((purpose(command)?, command)))
         .unique_by(|(purpose, _)| purpose.clone())

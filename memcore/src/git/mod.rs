@@ -1,5 +1,7 @@
 //! What identifies the project of a folder, read without starting git.
 
+mod reflog;
+
 use std::fs;
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
@@ -95,9 +97,20 @@ impl Folder {
 
     /// The branch that is checked out in the working tree, if one is.
     pub fn branch(&self) -> Option<String> {
-        let git_directory = self.root.ancestors().find_map(git_directory)?;
-        let head = fs::read_to_string(git_directory.join("HEAD")).ok()?;
-        Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+        let head = fs::read_to_string(self.git_directory()?.join("HEAD")).ok()?;
+        let branch = head.trim().strip_prefix("ref: refs/heads/")?;
+        // A repository in the reftable format has this placeholder in the file.
+        (branch != ".invalid").then(|| branch.into())
+    }
+
+    /// The git directory of the working tree, which may start above a marked folder.
+    fn git_directory(&self) -> Option<PathBuf> {
+        self.root.ancestors().find_map(git_directory)
+    }
+
+    /// The folder `path` relative to the root, if it lies below that.
+    pub fn subfolder(&self, path: &Path) -> Option<String> {
+        self.relative(path).filter(|relative| !relative.is_empty())
     }
 
     /// Whether the working tree is there, and lacks this file.
