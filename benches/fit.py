@@ -216,7 +216,7 @@ def main() -> None:
     new = {"rank": rounded(old["rank"], ranking), "bearing": rounded(old["bearing"], relevance)}
     print(json.dumps(new))
     if arguments.write:
-        WEIGHTS_FILE.write_text(json.dumps(new, indent=2) + "\n")
+        WEIGHTS_FILE.write_text(json.dumps(old | new, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ class Command:
             "TZ": "UTC",
         }
 
-    def run(self, *arguments: object, stdin: str = "") -> str:
+    def run(self, *arguments: object, stdin: str = "", folder: Path | None = None) -> str:
         result = subprocess.run(
             [MEMCORE, *map(str, arguments)],
             input=stdin,
-            cwd=self.home,
+            cwd=folder or self.home,
             env=self.environment,
             stdout=subprocess.PIPE,
             encoding="utf-8",

@@ -212,7 +212,12 @@ class Memory:
         return self._call_for_records("timeline", {"id": id, "before": before, "after": after})
 
     def sessions(
-        self, *, branch: str | None = None, since: Time | None = None, limit: int = 20, offset: int = 0
+        self,
+        *,
+        branch: str | None = None,
+        since: Time | None = None,
+        limit: int = 20,
+        offset: int = 0,
     ) -> builtins.list[dict[str, Any]]:
         """The sessions, the latest first, each with its goal and its outcome."""
         request = {"branch": branch, "since": since, "limit": limit, "offset": offset}

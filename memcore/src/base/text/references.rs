@@ -3,16 +3,15 @@
 use itertools::Itertools;
 
 /// The words that make the number after them a reference, in prose, addresses and branch names.
-const NOUNS: [&str; 8] = [
+const PULL_REQUEST_NOUNS: [&str; 6] = [
     "pr",
     "mr",
-    "issue",
     "pull request",
     "merge request",
     "/pull",
-    "/issues",
     "/merge_requests",
 ];
+const ISSUE_NOUNS: [&str; 2] = ["issue", "/issues"];
 const MAX_DIGITS: usize = 6;
 
 /// The distinct numbers of the pull requests and issues that `text` names, in order: `#53`,
@@ -21,22 +20,41 @@ pub fn references(text: &str) -> Vec<u32> {
     each_reference(text).unique().collect()
 }
 
-/// The same, with repeats.
+/// Those of its [`references`] that are said to be pull requests.
+pub fn pull_requests(text: &str) -> Vec<u32> {
+    let announces = |before: &str| {
+        let before = before.trim_end_matches(['#', ' ', '-', '/']);
+        PULL_REQUEST_NOUNS
+            .iter()
+            .any(|noun| ends_with_word(before, noun))
+    };
+    numbers_after(text, announces).unique().collect()
+}
+
+/// Its [`references`], with repeats.
 pub(super) fn each_reference(text: &str) -> impl Iterator<Item = u32> {
+    numbers_after(text, announces_reference)
+}
+
+/// The numbers for which the text before them `announces` one.
+fn numbers_after(text: &str, announces: impl Fn(&str) -> bool) -> impl Iterator<Item = u32> {
     let bytes = text.as_bytes();
     (1..bytes.len())
         .filter(|&index| bytes[index].is_ascii_digit() && !bytes[index - 1].is_ascii_digit())
-        .filter(|&index| announces_reference(&text[..index]))
+        .filter(move |&index| announces(&text[..index]))
         .filter_map(|index| leading_number(&text[index..]))
 }
 
 fn announces_reference(before: &str) -> bool {
     if let Some(before_sign) = before.strip_suffix('#') {
-        // `&#39;` is a character in HTML.
-        return !before_sign.ends_with('&');
+        // `&#39;` is a character in HTML, and `[Image #1]` a host's mark for a picture.
+        return !before_sign.ends_with('&') && !before_sign.ends_with("[Image ");
     }
     let before = before.strip_suffix([' ', '-', '/']).unwrap_or(before);
-    NOUNS.iter().any(|noun| ends_with_word(before, noun))
+    PULL_REQUEST_NOUNS
+        .iter()
+        .chain(&ISSUE_NOUNS)
+        .any(|noun| ends_with_word(before, noun))
 }
 
 fn ends_with_word(text: &str, word: &str) -> bool {
@@ -80,6 +98,11 @@ mod tests {
         ] {
             assert_eq!(references(text), [53], "{text}");
         }
+    }
+
+    #[test]
+    fn a_pull_request_is_told_from_an_issue() {
+        assert_eq!(pull_requests("PR #53 closes issue 12 and #4"), [53]);
     }
 
     #[test]

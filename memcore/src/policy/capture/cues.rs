@@ -77,12 +77,19 @@ fn heading(line: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     fn section_names() -> impl Iterator<Item = &'static str> {
         CUES.lines()
             .filter_map(heading)
             .filter(|name| !PARTS.contains(name))
+    }
+
+    #[test]
+    fn no_two_sections_have_one_name() {
+        assert_eq!(section_names().duplicates().next(), None);
     }
 
     #[test]

@@ -11,7 +11,7 @@ sections! {
     ROUTINE = "routine",
     CORRECTION = "correction",
     POINTS_BACK = "points back",
-    REQUEST = "request",
+    REQUEST = "asking",
 }
 
 /// A longer prompt has a subject of its own.

@@ -6,7 +6,7 @@ use crate::policy::capture::cues::{normalised, sections};
 
 sections! {
     OPENER = "opener",
-    FILLER = "filler",
+    NARRATION = "narration",
     VERIFICATION = "verification",
     CAUSE = "cause",
 }
@@ -121,7 +121,7 @@ fn says_nothing(words: &str) -> bool {
     let only_verifies = words.len() <= MAX_VERIFICATION_BYTES
         && VERIFICATION.is_match(words)
         && !CAUSE.is_match(words);
-    only_verifies || words.ends_with(['?', '？']) || FILLER.is_match(words)
+    only_verifies || words.ends_with(['?', '？']) || NARRATION.is_match(words)
 }
 
 fn is_all_bold(line: &str) -> bool {

@@ -183,7 +183,7 @@ impl History {
                 Some(Role::Work) => &row.record.text,
                 _ => continue,
             };
-            numbers.extend(text::references(text));
+            numbers.extend(text::pull_requests(text));
         }
         numbers.into_iter().unique().collect()
     }
