@@ -12,6 +12,7 @@ mod invocation;
 mod notice;
 mod output;
 mod progress;
+mod route;
 mod sources;
 
 use std::ffi::OsString;

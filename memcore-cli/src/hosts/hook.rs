@@ -16,6 +16,11 @@ pub struct Hook {
     pub session: String,
     /// The folder that decides the project.
     pub folder: Option<PathBuf>,
+    /// The folder that the agent is in now.
+    pub cwd: Option<PathBuf>,
+    /// The id of the subagent that it is about.
+    pub agent: Option<String>,
+    pub clear: Option<Clear>,
     pub events: Vec<Event>,
     /// Whether the events are only about to happen. They then bring context, but are not kept.
     pub is_preview: bool,
@@ -26,6 +31,22 @@ pub struct Hook {
     pub instructions: &'static [&'static str],
     /// Puts a reply into the form that the host expects.
     pub encode_reply: fn(Reply) -> Value,
+}
+
+/// What the user's `/clear` did to a hook's session.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clear {
+    Ended,
+    Started,
+}
+
+impl Clear {
+    fn of(payload: &Value) -> Option<Self> {
+        if payload["reason"] == "clear" {
+            return Some(Self::Ended);
+        }
+        (payload["source"] == "clear").then_some(Self::Started)
+    }
 }
 
 /// What a hook answers.
@@ -61,6 +82,9 @@ impl Hook {
             event_name: string(&payload["hook_event_name"]).unwrap_or_default(),
             session,
             folder: string(&payload["cwd"]).map(Into::into),
+            cwd: string(&payload["cwd"]).map(Into::into),
+            agent: string(&payload["agent_id"]),
+            clear: Clear::of(payload),
             events,
             is_preview: false,
             moment,

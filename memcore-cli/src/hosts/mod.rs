@@ -20,9 +20,9 @@ use memcore::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 pub use self::claude_code::how_to_stop_plugin;
-pub use self::hook::{Hook, Reply};
+pub use self::hook::{Clear, Hook, Reply};
 pub use self::json::parse_json;
-pub use self::transcript::{Reader, Session, TranscriptFormat};
+pub use self::transcript::{LocatedEvent, Reader, Session, TranscriptFormat};
 use crate::install::{Edit, Setup};
 
 /// Every host.

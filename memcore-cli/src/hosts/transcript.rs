@@ -38,7 +38,9 @@ pub struct Session {
     /// That folder's git remote.
     pub remote: Option<String>,
     /// The events that the importer has not taken yet.
-    pub events: Vec<Event>,
+    pub events: Vec<LocatedEvent>,
+    /// The folder that the agent is in, if the transcript follows that.
+    pub(super) cwd: Option<PathBuf>,
     /// Who writes its prompts.
     pub(super) author: Author,
     /// The id of the current turn.
@@ -49,6 +51,12 @@ pub struct Session {
     pub(super) time: Option<Timestamp>,
     /// The assistant's latest words, which are its answer unless it goes on working.
     pub(super) pending_answer: Option<Event>,
+}
+
+pub struct LocatedEvent {
+    pub event: Event,
+    /// The folder that the agent was in, if it is known.
+    pub cwd: Option<PathBuf>,
 }
 
 impl Session {
@@ -78,7 +86,12 @@ impl Session {
     }
 
     pub(super) fn push(&mut self, what: What, id: Option<&str>) {
-        self.events.push(self.event(what, id));
+        self.push_event(self.event(what, id));
+    }
+
+    pub(super) fn push_event(&mut self, event: Event) {
+        let cwd = self.cwd.clone();
+        self.events.push(LocatedEvent { event, cwd });
     }
 
     pub(super) fn set_pending_answer(&mut self, text: String) {
@@ -87,7 +100,7 @@ impl Session {
 
     pub(super) fn end_turn(&mut self) {
         if let Some(answer) = self.pending_answer.take() {
-            self.events.push(answer);
+            self.push_event(answer);
         }
     }
 

@@ -63,7 +63,10 @@ fn live_private_turns(main: &Home, scope: &Scope) -> Result<Vec<PrivateTurns>> {
         let Some(anchor) = state.guarded else {
             continue;
         };
-        let is_other_repository = scope.folder().is_some_and(|folder| folder.anchor != anchor);
+        // A session that was started above a repository calls from either folder.
+        let is_other_repository = scope.folder().is_some_and(|folder| {
+            !folder.anchor.starts_with(&anchor) && !anchor.starts_with(&folder.anchor)
+        });
         if is_other_repository {
             continue;
         }

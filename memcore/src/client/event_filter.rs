@@ -7,12 +7,15 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 
 use super::private_state::{self, PENDING, PrivateState};
+use super::working_path::working_path;
 use crate::base::{Result, files, text, time};
 use crate::config::Workspace;
 use crate::git::Folder;
 use crate::model::{Event, What};
 use crate::policy::capture::screen::PrivateTurns;
 use crate::privacy;
+
+const EXCLUDED_FILE: &str = "dropped: the file is excluded";
 
 /// Screens the events of one session. What the session has made private is kept in a file, as times
 /// and ids, so that later hooks and a later import of its transcript leave out the same turns.
@@ -68,8 +71,8 @@ impl<'a> EventFilter<'a> {
     }
 
     /// What may be kept of `event`: one event, or several of a command line that did several
-    /// things. An error says why nothing may.
-    pub fn screen(&mut self, mut event: Event) -> Result<Vec<Event>, &'static str> {
+    /// things. An error says why nothing may. `cwd` is the agent's working folder.
+    pub fn screen(&mut self, mut event: Event, cwd: &Path) -> Result<Vec<Event>, &'static str> {
         self.is_live |= !event.imported;
         self.has_ended = matches!(event.what, What::End { .. });
         let is_paused = !event.imported && self.workspace.main.is_paused();
@@ -86,17 +89,25 @@ impl<'a> EventFilter<'a> {
         if let Some(path) = file_path(&event)
             && self.workspace.excludes_file(Path::new(path))
         {
-            return Err("dropped: the file is excluded");
+            return Err(EXCLUDED_FILE);
         }
-        let tree = &self.workspace.folder;
+        let tree = &self.workspace.folder.tree_of(&working_path(&event, cwd));
+        if !event.imported {
+            event.branch = tree.branch();
+        }
         let further_steps = self
             .private_turns
             .screen(&mut event, Some(tree), time::now())?;
         // Screening may have rewritten the path.
-        if let Some(path) = file_path(&event)
-            && self.workspace.config.capture.ignores(path)
-        {
-            return Err("dropped: the file is ignored");
+        if let Some(path) = file_path(&event) {
+            if self.workspace.config.capture.ignores(path) {
+                return Err("dropped: the file is ignored");
+            }
+            // What is excluded in the main working tree is excluded in its worktrees.
+            let main_tree = tree.main_tree();
+            if tree.root != main_tree && self.workspace.excludes_file(&main_tree.join(path)) {
+                return Err(EXCLUDED_FILE);
+            }
         }
         let mut events = vec![event];
         events.extend(further_steps);

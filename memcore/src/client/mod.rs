@@ -10,6 +10,7 @@ pub mod log;
 mod private_state;
 mod socket;
 mod stranded;
+mod working_path;
 
 pub use self::agent_writes::screen_agent_write;
 pub use self::event_filter::EventFilter;
@@ -19,6 +20,7 @@ pub use self::launch::{is_running, program, server_command};
 pub use self::private_state::expire_private_words;
 pub use self::socket::socket;
 pub use self::stranded::StrandedErasure;
+pub use self::working_path::working_path;
 
 /// Held by the service for its whole life.
 pub const LOCK_FILE: &str = "service.lock";

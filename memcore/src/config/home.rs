@@ -173,7 +173,14 @@ impl Home {
 
 /// Whether memcore made this file or folder of a data directory.
 fn belongs_to_memcore(path: &Path) -> Result<bool> {
-    const NAMES: [&str; 5] = ["store", "inbox", "private", KEYS_FOLDER, PAUSE_MARKER];
+    const NAMES: [&str; 6] = [
+        "store",
+        "inbox",
+        "private",
+        "sessions",
+        KEYS_FOLDER,
+        PAUSE_MARKER,
+    ];
     /// These also cover longer names, such as `events.log.1`.
     const PREFIXES: [&str; 5] = [
         CONFIG_FILE,

@@ -94,6 +94,8 @@ section! {
         memories: usize = DEFAULT_LIMIT,
         /// How clearly a memory must bear on a prompt, from 0 to 1.
         threshold: f32 = DEFAULT_THRESHOLD,
+        /// Whether the user is shown a line when memcore tells or learns something.
+        receipts: bool = true,
     }
 }
 

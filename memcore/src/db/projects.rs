@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Db;
 use super::catalog::Tally;
 use super::transaction::Transaction;
@@ -16,9 +18,19 @@ pub struct View {
     /// The scope's own project, if it exists.
     pub own: Option<ProjectId>,
     pub projects: Vec<ProjectId>,
+    /// Those of the projects that lie around its folder, which it only reads.
+    pub inherited: Vec<Inherited>,
     /// The time zone that dates in queries are read in, if the scope names one.
     pub zone: Option<String>,
     is_agent: bool,
+}
+
+/// A project that lies around a plain folder or a submodule.
+#[derive(Clone, Debug)]
+pub struct Inherited {
+    pub project: ProjectId,
+    /// The inner folder, relative to this project's root.
+    pub inner_path: PathBuf,
 }
 
 impl View {
@@ -29,6 +41,15 @@ impl View {
             projects: vec![project],
             ..Self::default()
         }
+    }
+
+    /// The same without the inherited projects, for changing or copying records.
+    pub fn without_inherited(mut self) -> Self {
+        for inherited in std::mem::take(&mut self.inherited) {
+            self.projects
+                .retain(|&project| project != inherited.project);
+        }
+        self
     }
 
     /// Returns `row`, which was looked up by `id`, if the scope may see it. A row that is out of
@@ -110,6 +131,37 @@ async fn find_by_folder<'a>(registry: &'a Registry, folder: &Folder) -> Option<&
     registry.find_likely(folder, root_commit.as_deref())
 }
 
+/// The projects around the folder of `scope`. They are read where global records are.
+fn inherited_projects(
+    registry: &Registry,
+    scope: &Scope,
+    own: Option<ProjectId>,
+) -> Vec<Inherited> {
+    let Some(folder) = scope.folder() else {
+        return Vec::new();
+    };
+    if !scope.global || scope.all || scope.member.is_some() {
+        return Vec::new();
+    }
+    let find = |root: &PathBuf| {
+        let outer = Folder::of(root);
+        let project = registry
+            .find_certain(&outer)
+            .or_else(|| registry.at_anchor(&outer))?;
+        Some(Inherited {
+            project: project.id,
+            inner_path: folder.root.strip_prefix(root).ok()?.into(),
+        })
+    };
+    let roots = folder.outer_roots();
+    roots
+        .iter()
+        .filter_map(find)
+        .filter(|inherited| Some(inherited.project) != own)
+        .unique_by(|inherited| inherited.project)
+        .collect()
+}
+
 fn describe(project: &Project, tally: &Tally) -> ProjectInfo {
     let last_change = format!("{} {} {}", project.id, tally.changed, tally.changed_at);
     ProjectInfo {
@@ -154,6 +206,8 @@ impl Db {
         } else {
             projects.extend(own);
         }
+        let inherited = inherited_projects(&registry, scope, own);
+        projects.extend(inherited.iter().map(|inherited| inherited.project));
         if scope.all || scope.global {
             projects.extend(registry.globals(scope.owner()));
         }
@@ -165,6 +219,7 @@ impl Db {
         Ok(View {
             own,
             projects,
+            inherited,
             zone: scope.zone.clone(),
             is_agent: scope.agent,
         })
@@ -211,9 +266,9 @@ impl Db {
 }
 
 impl Transaction<'_> {
-    /// The projects of this transaction's scope.
+    /// The projects that this transaction's scope may change.
     pub async fn view(&self) -> Result<View> {
-        self.db().view(self.scope()).await
+        Ok(self.db().view(self.scope()).await?.without_inherited())
     }
 
     /// The row with this id, which must exist within this transaction's scope.

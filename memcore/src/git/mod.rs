@@ -1,6 +1,9 @@
 //! What identifies the project of a folder, read without starting git.
 
+mod outer;
 mod reflog;
+mod renames;
+mod worktrees;
 
 use std::fs;
 #[cfg(unix)]
@@ -13,6 +16,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 use tokio::time::timeout;
+
+use self::worktrees::ConventionalWorktree;
 
 /// A file of this name makes its folder the root of a project. Its contents are ignored.
 pub const MARKER: &str = ".memcore-project";
@@ -46,11 +51,16 @@ impl Folder {
             }
         }
         // A transcript can name a worktree that is gone, in a repository that is gone too.
-        let anchor = match main_tree_by_convention(&path) {
-            Some(main_tree) if !path.exists() => main_tree.join(".git"),
+        let anchor = match ConventionalWorktree::around(&path) {
+            Some(worktree) if !path.exists() => worktree.main_tree.join(".git"),
             _ => path.clone(),
         };
         Self::new(&path, anchor)
+    }
+
+    /// Whether `path` is the top of a working tree, or a marked folder.
+    pub fn is_root(path: &Path) -> bool {
+        path.join(MARKER).is_file() || git_directory(path).is_some()
     }
 
     fn new(root: &Path, anchor: PathBuf) -> Self {
@@ -108,14 +118,28 @@ impl Folder {
         self.root.ancestors().find_map(git_directory)
     }
 
-    /// The folder `path` relative to the root, if it lies below that.
+    /// The folder `path` relative to the top of its working tree, if it lies below that.
     pub fn subfolder(&self, path: &Path) -> Option<String> {
-        self.relative(path).filter(|relative| !relative.is_empty())
+        self.tree_of(path)
+            .relative(path)
+            .filter(|relative| !relative.is_empty())
     }
 
-    /// Whether the working tree is there, and lacks this file.
+    /// Whether the working tree is there, and lacks this file under any name that it was moved to.
     pub fn lacks(&self, file: &str) -> bool {
-        self.root.exists() && !self.root.join(file).exists()
+        if !self.root.exists() || self.has(file) {
+            return false;
+        }
+        // An inherited record names its files from the root of its own project.
+        let is_in_outer_folder = self
+            .outer_roots()
+            .iter()
+            .any(|root| root.join(file).exists());
+        !is_in_outer_folder && !self.has_moved(file)
+    }
+
+    fn has(&self, file: &str) -> bool {
+        self.root.join(file).exists()
     }
 
     /// Takes a remote that a transcript recorded, when the folder is gone.
@@ -218,18 +242,6 @@ fn tree_around(anchor: &Path) -> Option<&Path> {
     } else {
         None
     }
-}
-
-/// The main working tree of a path below `.worktrees` or `.claude/worktrees`, by its name alone.
-fn main_tree_by_convention(path: &Path) -> Option<&Path> {
-    let worktrees = path
-        .ancestors()
-        .skip(1)
-        .find(|folder| folder.ends_with(".worktrees") || folder.ends_with(".claude/worktrees"))?;
-    worktrees
-        .ancestors()
-        .skip(1)
-        .find(|folder| !folder.ends_with(".claude"))
 }
 
 /// The git directory of the working tree whose top is `root`, if it is the top of one.

@@ -87,6 +87,15 @@ impl Registry {
         self.all().find(|project| project.has_seen(folder))
     }
 
+    /// The latest project that was seen at the anchor of `folder`, even where the file system gives
+    /// no stamps.
+    pub fn at_anchor(&self, folder: &Folder) -> Option<&Project> {
+        self.all()
+            .filter(|project| project.anchors.contains_key(&folder.anchor))
+            .filter(|project| project.could_be_repository(folder, None))
+            .last()
+    }
+
     /// The project of a folder that is not [`known`](Self::known): one that was at this path and is
     /// not plainly another repository, one whose folder is gone and had this first commit, or one
     /// that has this name and no folder yet.

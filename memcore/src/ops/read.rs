@@ -84,7 +84,7 @@ pub async fn timeline(db: &Db, scope: &Scope, request: Timeline) -> Result<Vec<R
 
 /// One page of the scope's records, in the order of their ids.
 pub async fn export(db: &Db, scope: &Scope, request: Export) -> Result<Vec<Record>> {
-    let view = db.view(scope).await?;
+    let view = db.view(scope).await?.without_inherited();
     let catalog = db.catalog();
     let records = catalog
         .rows

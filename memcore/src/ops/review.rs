@@ -18,7 +18,7 @@ const REVIEWED_KINDS: [Kind; 3] = [Kind::Rule, Kind::Decision, Kind::Note];
 const MAX_REVIEWED: usize = 1500;
 
 pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec<Concern>> {
-    let view = db.view(scope).await?;
+    let view = db.view(scope).await?.without_inherited();
     let now = time::now();
     let dimensions = db.dimensions().await?;
     let rows: Vec<_> = db

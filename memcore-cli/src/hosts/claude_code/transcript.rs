@@ -160,8 +160,11 @@ impl Transcript {
         if let Some(id) = string(&line["sessionId"]) {
             session.id = id;
         }
+        if let Some(cwd) = string(&line["cwd"]) {
+            session.cwd = Some(cwd.into());
+        }
         if session.folder.is_none() {
-            session.folder = string(&line["cwd"]).map(Into::into);
+            session.folder.clone_from(&session.cwd);
         }
         session.update_time(&line["timestamp"]);
         session.update_branch(&line["gitBranch"]);
@@ -210,7 +213,7 @@ impl Transcript {
     fn add_links(&mut self) {
         for (url, event) in std::mem::take(&mut self.pending_links) {
             if self.known_links.insert(url) {
-                self.session.events.push(event);
+                self.session.push_event(event);
             }
         }
     }

@@ -15,11 +15,21 @@ const HOOK_TIMEOUT_MS = 3000;
  * @property {string} [brief] The context from the session's start, for the system prompt.
  */
 
+/**
+ * The part of OpenCode's client that shows the user a line.
+ * @typedef {object} Client
+ * @property {{ showToast(request: object): Promise<unknown> }} [tui]
+ */
+
 /** Follows the sessions of one project, and runs a hook for their events. */
 class Project {
-  /** @param {string} directory */
-  constructor(directory) {
+  /**
+   * @param {string} directory
+   * @param {Client} [client]
+   */
+  constructor(directory, client) {
     this.directory = directory;
+    this.client = client;
     /** @type {Map<string, Session>} */
     this.sessions = new Map();
   }
@@ -51,6 +61,7 @@ class Project {
     const payload = {
       hook_event_name: eventName,
       session_id: ownerID,
+      agent_id: ownerID === sessionID ? undefined : sessionID,
       turn_id: this.session(ownerID).turn,
       cwd: this.directory,
       ...fields,
@@ -63,7 +74,12 @@ class Project {
     });
     const hasWholeReply = stdout?.endsWith("}\n");
     if (!hasWholeReply) return "";
-    return JSON.parse(stdout).hookSpecificOutput?.additionalContext ?? "";
+    const reply = JSON.parse(stdout);
+    if (reply.systemMessage && !HEADLESS) {
+      const body = { message: reply.systemMessage, variant: "info" };
+      this.client?.tui?.showToast({ body }).catch(() => {});
+    }
+    return reply.hookSpecificOutput?.additionalContext ?? "";
   }
 
   /** @param {{ event: { type: string, properties: any } }} input */
@@ -148,9 +164,9 @@ class Project {
   }
 }
 
-/** @param {{ directory: string }} input */
-export const Memcore = async ({ directory }) => {
-  const project = new Project(directory);
+/** @param {{ directory: string, client?: Client }} input */
+export const Memcore = async ({ directory, client }) => {
+  const project = new Project(directory, client);
   return {
     event: project.onEvent.bind(project),
     "chat.message": project.onUserMessage.bind(project),

@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use memcore::capture::Event;
-use memcore::internal::client::EventFilter;
 use memcore::{
     Client, ErrorKind, Folder, Home, Id, Memory, ProjectRef, Result, Scope, Workspace, transfer,
 };
 use serde::Serialize;
 
 use super::ledger::{Fingerprint, Ledger};
+use super::routing::Router;
 use super::{Transcript, open};
-use crate::hosts::{self, Host, Reader, Session};
+use crate::hosts::{self, Reader, Session};
 
 /// A batch, which is captured in one commit, ends at this many events or bytes of transcript.
 const MAX_BATCH_EVENTS: usize = 2000;
@@ -54,6 +54,7 @@ pub async fn import(
         project,
         clients: HashMap::new(),
         start_folders: HashMap::new(),
+        routers: HashMap::new(),
         report: Report::default(),
     };
     // Sessions go in the order in which they began, so that later rules replace earlier ones and a
@@ -98,6 +99,8 @@ struct Importer<'a> {
     /// The folder that each session began in, by its id. A subagent's transcript names the folder
     /// that its parent had moved to.
     start_folders: HashMap<String, PathBuf>,
+    /// By the id of each session. A subagent's transcript goes on from where its parent's ended.
+    routers: HashMap<String, Router>,
     report: Report,
 }
 
@@ -137,8 +140,14 @@ impl Importer<'_> {
                 if workspace.excluded {
                     return Ok(Outcome::Excluded);
                 }
-                let events = take_filtered_events(session, &workspace, transcript.host)?;
-                touched_ids.extend(self.capture(events, &workspace).await?);
+                let router = self.routers.entry(session.id.clone()).or_default();
+                let runs = router.take_runs(session, &workspace, transcript.host)?;
+                if is_last_line {
+                    router.prompt = None;
+                }
+                for run in runs {
+                    touched_ids.extend(self.capture(run.events, &run.workspace).await?);
+                }
             }
         }
         self.report.transcripts += 1;
@@ -208,23 +217,4 @@ impl Importer<'_> {
             .flat_map(|outcome| outcome.ids)
             .collect())
     }
-}
-
-/// Takes the events that `session` has gathered, reduced to what may be kept.
-fn take_filtered_events(
-    session: &mut Session,
-    workspace: &Workspace,
-    host: &Host,
-) -> Result<Vec<Event>> {
-    let mut filter = EventFilter::open(workspace, &session.id)?;
-    let folder = session.folder.as_ref();
-    let subfolder = folder.and_then(|folder| workspace.folder.subfolder(folder));
-    let mut events = Vec::new();
-    for mut event in std::mem::take(&mut session.events) {
-        event.host = Some(host.name.into());
-        event.subfolder.clone_from(&subfolder);
-        events.extend(filter.screen(event).unwrap_or_default());
-    }
-    filter.save()?;
-    Ok(events)
 }

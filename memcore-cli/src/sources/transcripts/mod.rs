@@ -2,6 +2,7 @@
 
 mod import;
 mod ledger;
+mod routing;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};

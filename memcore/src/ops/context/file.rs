@@ -1,9 +1,9 @@
 //! What is shown when a file is read or edited.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::ContextBuilder;
-use crate::model::{Kind, Record};
+use crate::model::{Kind, ProjectId, Record, Row};
 use crate::policy::context::block::{BlockWriter, Section};
 
 /// How many of the newest notes, and of the newest episodes, are looked through.
@@ -14,15 +14,7 @@ const FILE_LINE_BYTES: usize = 500;
 
 /// Writes the rules, decisions, notes and gotchas that are tied to the file.
 pub fn write(builder: &ContextBuilder, writer: &mut BlockWriter) -> String {
-    let path = Path::new(&builder.request.text);
-    // A name without a dot could be an ordinary word, so it is not looked for in texts.
-    let name = path
-        .file_name()
-        .and_then(|name| name.to_str())
-        .filter(|name| name.contains('.'));
-    let is_tied = |record: &Record| {
-        lists_file(record, path) || name.is_some_and(|name| mentions_file(&record.text, path, name))
-    };
+    let names = FileNames::of(builder);
 
     let catalog = builder.db.catalog();
     let newest = |kinds| catalog.newest(&builder.view.projects, kinds, ..);
@@ -33,7 +25,7 @@ pub fn write(builder: &ContextBuilder, writer: &mut BlockWriter) -> String {
     let lines: Vec<_> = newest(&[Kind::Rule, Kind::Decision])
         .chain(notes)
         .chain(gotchas)
-        .filter(|row| is_tied(&row.record) && builder.is_news(row))
+        .filter(|row| names.are_in(row) && builder.is_news(row))
         .take(MAX_FILE_LINES)
         .map(|row| writer.line(&row.record, &row.record.content(), FILE_LINE_BYTES))
         .collect();
@@ -44,6 +36,49 @@ pub fn write(builder: &ContextBuilder, writer: &mut BlockWriter) -> String {
     };
     writer.fill(&[Section::whole("About this file", lines)], None);
     reason.into()
+}
+
+/// The paths by which records may know a file.
+struct FileNames {
+    /// Its path, and those that it had before it was moved.
+    own: Vec<PathBuf>,
+    /// Its path from the root of each inherited project.
+    inherited: Vec<(ProjectId, PathBuf)>,
+}
+
+impl FileNames {
+    fn of(builder: &ContextBuilder) -> Self {
+        let file = &builder.request.text;
+        let mut own = vec![PathBuf::from(file)];
+        if let Some(folder) = builder.working_tree.folder() {
+            own.extend(folder.former_paths(file).into_iter().map(PathBuf::from));
+        }
+        let outer_projects = builder.view.inherited.iter();
+        let inherited = outer_projects
+            .map(|outer| (outer.project, outer.inner_path.join(file)))
+            .collect();
+        Self { own, inherited }
+    }
+
+    fn are_in(&self, row: &Row) -> bool {
+        match self
+            .inherited
+            .iter()
+            .find(|(project, _)| *project == row.project)
+        {
+            Some((_, path)) => is_tied(&row.record, path),
+            None => self.own.iter().any(|path| is_tied(&row.record, path)),
+        }
+    }
+}
+
+fn is_tied(record: &Record, path: &Path) -> bool {
+    // A name without a dot could be an ordinary word, so it is not looked for in texts.
+    let name = path
+        .file_name()
+        .and_then(|name| name.to_str())
+        .filter(|name| name.contains('.'));
+    lists_file(record, path) || name.is_some_and(|name| mentions_file(&record.text, path, name))
 }
 
 /// Whether the files of `record` include `path`, or a folder that it is in.

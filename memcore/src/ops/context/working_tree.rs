@@ -36,6 +36,10 @@ impl<'a> WorkingTree<'a> {
         }
     }
 
+    pub fn folder(&self) -> Option<&'a Folder> {
+        self.folder
+    }
+
     /// The start of a regular file, without its byte order mark.
     pub fn read(&self, name: &str) -> Option<String> {
         let path = self.folder?.root.join(name);
