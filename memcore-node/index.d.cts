@@ -128,6 +128,18 @@ declare class Memory {
      */
     timeline(id: number, options?: Omit<core.Timeline, "id">): Promise<core.Record[]>;
     /**
+     * The sessions, the latest first, each with its goal and its outcome.
+     * @param {core.SessionListing} [options]
+     * @returns {Promise<core.SessionInfo[]>}
+     */
+    sessions(options?: core.SessionListing): Promise<core.SessionInfo[]>;
+    /**
+     * One session, with its exchanges and its records.
+     * @param {string} id
+     * @returns {Promise<core.Session>}
+     */
+    session(id: string): Promise<core.Session>;
+    /**
      * Changes a record. An old wording stays in its history.
      * @param {number} id
      * @param {Omit<core.Update, "id">} changes

@@ -25,6 +25,10 @@ export type Block = {
   ids: Array<number>;
   /** Why these, or why nothing. It quotes no text. */
   reason: string;
+  /** One short line for the user, on what was told or learned. It is empty if nothing was. */
+  receipt?: string;
+  /** With `explain`: the earlier sessions that were considered, the likeliest first. */
+  considered?: Array<Considered>;
 };
 
 export type Concern = {
@@ -34,6 +38,17 @@ export type Concern = {
   records: Array<Record>;
 };
 
+export type Considered = {
+  /** Its id. */
+  session: string;
+  /** How likely it is to bear on the prompt, from 0 to 1. */
+  probability: number;
+  /** What each signal added to the logarithm of the odds. */
+  signals: { [name: string]: number };
+  /** Whether it has a conclusion that could be told. */
+  has_conclusion: boolean;
+};
+
 export type ContextRequest = {
   /** The moment: a prompt if there is a `text`, and otherwise the start. */
   moment?: (Moment | null);
@@ -41,6 +56,12 @@ export type ContextRequest = {
   text?: string;
   /** The session. It is never told its own turns, nor the same thing twice. */
   session?: string | null;
+  /** The subagent that asks. It does not know what its parent or another subagent was told. */
+  agent?: string | null;
+  /** The session that this one goes on from, as after `/clear`. The brief leads with its thread. */
+  continues?: string | null;
+  /** The folder that the session was started in, relative to the project's root. */
+  subfolder?: string | null;
   /** About how many tokens the block may have: 1,500 unless given. It is never over 9,500 bytes. */
   budget?: number | null;
   /** The most memories for a prompt: 3 unless given. */
@@ -51,6 +72,8 @@ export type ContextRequest = {
   instructions?: Array<string> | null;
   /** Milliseconds to wait for the model to load before using keywords alone: no limit unless given. */
   patience?: number | null;
+  /** Whether to give the sessions that were considered for a prompt. The block then does not count as told. */
+  explain?: boolean;
 };
 
 export type Day = {
@@ -73,6 +96,8 @@ export type Delivery = {
   ids: Array<number>;
   /** About how many tokens it had. */
   tokens: number;
+  /** The subagent that it went to, if it did not go to the session's main agent. */
+  agent?: string | null;
 };
 
 export type Distil = {
@@ -220,6 +245,10 @@ export type Event = {
   at?: Date | string | null;
   /** The agent program that it happened in. */
   host?: string | null;
+  /** The git branch that was checked out. */
+  branch?: string | null;
+  /** The folder that the session was started in, if that is below the project's root. */
+  subfolder?: string | null;
   /** Whether it is read from a transcript, after the fact. */
   imported?: boolean;
   /** Who wrote it, if it is a prompt. */
@@ -235,6 +264,22 @@ export type Event = {
   /** The answer. */
   text: string;
 } | {
+  type: "plan";
+  /** The plan. */
+  text: string;
+} | {
+  type: "choice";
+  /** A line for each: `question → answer`. */
+  text: string;
+} | {
+  type: "refusal";
+  /** The reason. */
+  text: string;
+} | {
+  type: "report";
+  /** Its final message. */
+  text: string;
+} | {
   type: "read";
   /** Its path. */
   path: string;
@@ -246,7 +291,7 @@ export type Event = {
   type: "command";
   /** The command line. */
   command: string;
-  /** What it printed. Only the line that says why it failed is kept. */
+  /** What it printed. Only the line that says why it failed is kept, or the address of the pull request or issue that it opened. */
   output?: string;
   /** Whether it failed. Without this, its output decides. */
   failed?: boolean | null;
@@ -265,6 +310,21 @@ export type Event = {
   /** The host's title for it. */
   title?: string | null;
 });
+
+export type ExchangeInfo = {
+  /** Its records, oldest first. */
+  ids: Array<number>;
+  /** What was asked, in a line. It is empty if the prompt was not kept. */
+  asked: string;
+  /** The few sentences that say what came of it. After a correction, they are the last word. */
+  conclusion: string;
+  /** The record that the conclusion is from. */
+  conclusion_id?: number | null;
+  /** The files that were changed. */
+  files?: Array<string>;
+  /** Each commit's hash, if it is known, and its subject. */
+  commits?: Array<string>;
+};
 
 export type Export = {
   /** The last id of the page before. */
@@ -419,6 +479,10 @@ export type Hit = {
   relevance: number;
   /** The part of a long record that matched. */
   passage?: string | null;
+  /** If the record is a user's prompt: the reply to it. After a correction, it is the last word. */
+  answer?: string | null;
+  /** If the record was captured in a session: the exchange that this hit stands for. */
+  exchange?: (ExchangeInfo | null);
   /** With `explain`: what each signal added to the score. */
   signals?: { [name: string]: number };
   /** With `explain`: why this near miss is not among the hits. */
@@ -629,6 +693,83 @@ export type Scope = {
   unredacted?: boolean;
   /** The time zone that dates in queries are read in, as an IANA name or an offset: the caller's unless given. */
   zone?: string | null;
+};
+
+export type Session = {
+  /** The host's id for it. */
+  id: string;
+  /** Its project's name. */
+  project?: string | null;
+  /** The agent program that it ran in. */
+  host?: string | null;
+  /** The time of its first record. */
+  started_at: Date | string;
+  /** The time of its last record. */
+  ended_at: Date | string;
+  /** The host's title for it. */
+  title?: string | null;
+  /** What it was started for. */
+  goal: string;
+  /** What came of its last piece of work. */
+  outcome: string;
+  /** What was left to do at its end. It is empty if nothing was said to be. */
+  left: string;
+  /** The git branch that it ended on. */
+  branch?: string | null;
+  /** The files that it changed. */
+  files: Array<string>;
+  /** Each commit's hash, if it is known, and its subject. */
+  commits: Array<string>;
+  /** The numbers of the pull requests that it opened, or that its prompts name. */
+  pull_requests: Array<number>;
+  /** Whether a script ran it, and not a person. */
+  headless: boolean;
+  /** Its exchanges, oldest first. */
+  exchanges: Array<ExchangeInfo>;
+  /** Its turns, episodes and summaries, oldest first. */
+  records: Array<Record>;
+};
+
+export type SessionInfo = {
+  /** The host's id for it. */
+  id: string;
+  /** Its project's name. */
+  project?: string | null;
+  /** The agent program that it ran in. */
+  host?: string | null;
+  /** The time of its first record. */
+  started_at: Date | string;
+  /** The time of its last record. */
+  ended_at: Date | string;
+  /** The host's title for it. */
+  title?: string | null;
+  /** What it was started for. */
+  goal: string;
+  /** What came of its last piece of work. */
+  outcome: string;
+  /** What was left to do at its end. It is empty if nothing was said to be. */
+  left: string;
+  /** The git branch that it ended on. */
+  branch?: string | null;
+  /** The files that it changed. */
+  files: Array<string>;
+  /** Each commit's hash, if it is known, and its subject. */
+  commits: Array<string>;
+  /** The numbers of the pull requests that it opened, or that its prompts name. */
+  pull_requests: Array<number>;
+  /** Whether a script ran it, and not a person. */
+  headless: boolean;
+};
+
+export type SessionListing = {
+  /** Only those that were on this branch at some time. */
+  branch?: string | null;
+  /** Only those that went on until this time or later. */
+  since?: Date | string | null;
+  /** The most to return: 20 unless given. */
+  limit?: number | null;
+  /** How many to skip. */
+  offset?: number;
 };
 
 export type SessionTold = {

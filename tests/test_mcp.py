@@ -35,6 +35,7 @@ async def use_every_tool(session):
     assert "8080" in await call("search", query="API port")
     assert "ops" in await call("get", ids=["#1"])
     assert "#2" in await call("timeline", id=2)
+    assert "No sessions" in await call("sessions")
     assert "#3" in await call("todo", text="Rotate the keys")
     assert "Rotate the keys" in await call("brief")
     assert "done" in await call("todo", id=3)

@@ -64,6 +64,9 @@ pub struct Trace {
     /// It is the prompt of a headless run.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) scripted: bool,
+    /// A slash command without arguments began its turn, which so has no prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) commanded: bool,
     /// Someone edited the record, so capture leaves it alone.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) sealed: bool,

@@ -24,7 +24,7 @@ const MAX_SAMPLED_ROWS: usize = 96;
 /// Its mean is taken with this many zeros, so that one lucky row does not make a session.
 const MEANING_SMOOTHING: f32 = 2.0;
 /// At this many terms, a session is judged half as a whole and half by its best row.
-const SHORT_SESSION_TERMS: f32 = 100.0;
+const SHORT_SESSION_TERMS: f32 = 45.0;
 /// The relevance of a session's best row is kept this far from 0 and 1.
 const MIN_RELEVANCE: f32 = 0.02;
 /// How many of a session's latest rows are ranked, and how many of the best are returned.
@@ -176,7 +176,7 @@ impl Judge<'_> {
         if !self.situation.is_generic {
             signals.meaning = meaning.unwrap_or(0.0);
         }
-        let shortness = 1.0 / (1.0 + (session.terms / SHORT_SESSION_TERMS).powi(2));
+        let shortness = 1.0 / (1.0 + (session.terms / SHORT_SESSION_TERMS).powi(4));
         signals = signals.scaled(1.0 - shortness);
         signals.best_row = shortness * self.log_odds_of_best_row(session);
 

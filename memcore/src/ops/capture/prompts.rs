@@ -10,6 +10,7 @@ use crate::base::Result;
 use crate::base::text::digest;
 use crate::model::{Author, Event, Observed, Row, Source, keys};
 use crate::policy::capture::message::is_machine_written;
+use crate::policy::exchange::prompt::names_a_chore;
 
 /// A hook and a transcript give one prompt times this close.
 const SAME_MOMENT: SignedDuration = SignedDuration::from_secs(10);
@@ -40,6 +41,9 @@ impl Recorder<'_, '_> {
             host_id: event.turn.clone(),
             hash,
         };
+        if !continues_turn {
+            session.is_commanded = is_from_host && text.starts_with('/') && !names_a_chore(text);
+        }
         if is_from_host {
             return Ok(Observed::new([], "not kept: the host wrote it"));
         }

@@ -21,6 +21,8 @@ pub struct Recorder<'r, 't> {
     pub project: ProjectId,
     /// Episodes whose steps changed. They are rendered once, when they are next needed whole.
     pub open_episodes: BTreeMap<Id, Row>,
+    /// The latest turn of the event's session, if a bare slash command began it.
+    commanded_turn: Option<String>,
 }
 
 /// The start of the key of every prompt that has this text.
@@ -52,11 +54,13 @@ impl<'r, 't> Recorder<'r, 't> {
             tx,
             project,
             open_episodes: BTreeMap::new(),
+            commanded_turn: None,
         }
     }
 
     pub async fn record(&mut self, session: &mut Session, event: Event) -> Result<Observed> {
         let turn = session.turn_of(&event);
+        self.commanded_turn = session.is_commanded.then(|| session.turn.hash.clone());
         match &event.what {
             What::Start => self.record_start().await,
             What::Prompt { text } => self.record_prompt(session, &event, text).await,
@@ -176,6 +180,7 @@ impl<'r, 't> Recorder<'r, 't> {
             ..Record::default()
         };
         let trace = Trace {
+            commanded: self.commanded_turn.as_ref() == Some(&turn),
             turn,
             named: event.turn.is_some(),
             imported: event.imported,

@@ -6,8 +6,8 @@ use std::collections::hash_map::Entry;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::Result;
 use crate::base::text::digest;
+use crate::base::{Result, is_default};
 use crate::db::Transaction;
 use crate::model::{Event, Id, ProjectId, keys};
 use crate::policy::capture::screen::PrivateTurns;
@@ -20,6 +20,9 @@ pub struct Session {
     #[serde(rename = "secrecy")]
     pub private_turns: PrivateTurns,
     pub turn: LatestTurn,
+    /// Whether a slash command without arguments began that turn, other than one such as `/commit`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_commanded: bool,
     pub prompts: Vec<Id>,
     pub episodes: Vec<Id>,
     /// The latest answer.

@@ -35,7 +35,7 @@ pub(crate) struct DeliveryLog {
 }
 
 /// What the log keeps of a block, beside its records.
-pub(super) struct Told {
+pub(super) struct Contents {
     pub moment: Moment,
     pub rules: Vec<Id>,
     /// The earlier sessions that it brings up.
@@ -100,7 +100,7 @@ impl DeliveryLog {
         db: &Db,
         scope: &Scope,
         request: &ContextRequest,
-        told: Told,
+        told: Contents,
         block: Block,
     ) -> Result<Block> {
         let moment = told.moment;
@@ -142,7 +142,7 @@ impl DeliveryLog {
         Ok(block)
     }
 
-    fn note(&mut self, told: Told) {
+    fn note(&mut self, told: Contents) {
         if told.moment == Moment::Compacted {
             self.brought_up.clear();
         }

@@ -12,8 +12,8 @@ mod working_tree;
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
+use self::delivered::Contents;
 pub(crate) use self::delivered::DeliveryLog;
-use self::delivered::Told;
 use self::prompt::Outcome;
 use self::stale::StaleHistory;
 use self::working_tree::WorkingTree;
@@ -134,7 +134,7 @@ pub(crate) async fn build(
         block.considered = outcome.considered;
         return Ok(block);
     }
-    let told = Told {
+    let told = Contents {
         moment,
         rules,
         sessions: outcome.sessions,

@@ -58,6 +58,11 @@ impl<'a> WorkingTree<'a> {
             .is_some_and(|folder| folder.root.join(name).exists())
     }
 
+    /// Whether a file is still at this path. Without a working tree, it is taken to be.
+    pub fn still_has(&self, file: &str) -> bool {
+        self.folder.is_none() || self.has(file)
+    }
+
     /// Whether an instruction file has this record as a sentence of its own, or as a line.
     pub fn already_says(&self, record: &Record) -> bool {
         let gists = self

@@ -160,11 +160,6 @@ impl<'a> BlockWriter<'a> {
         }
     }
 
-    /// Whether this file of the project is missing.
-    pub fn is_gone(&self, file: &str) -> bool {
-        (self.is_gone)(file)
-    }
-
     /// Empty unless files that `record` names are gone.
     fn missing_files_warning(&self, record: &Record) -> String {
         let missing: Vec<_> = record

@@ -13,13 +13,21 @@ const SAME_BRANCH_FACTOR: f32 = 2.0;
 /// How many times as much a file counts whose whole name is in the prompt's words.
 const NAMED_FACTOR: f32 = 3.0;
 
+/// The files that an earlier session changed.
+pub struct SessionFiles {
+    /// How likely the session is to bear on the prompt.
+    pub probability: f32,
+    /// Those of the exchange that matches best are first.
+    pub by_exchange: Vec<Vec<String>>,
+}
+
 /// The files that `episodes` changed, those of the latest sessions and of many sessions first.
 /// `episodes` are newest first.
 pub fn changed_lately<'a>(episodes: &[&'a Record], branch: Option<&str>) -> Vec<&'a str> {
     let mut scores = FxHashMap::default();
     let sessions = episodes.chunk_by(|a, b| a.session == b.session);
     for (episodes, sessions_ago) in sessions.zip(1_u16..) {
-        let mut weight = 1.0 / f32::from(sessions_ago);
+        let mut weight = 1.0 / f32::from(sessions_ago).sqrt();
         if episodes[0].branch() == branch {
             weight *= SAME_BRANCH_FACTOR;
         }
@@ -31,12 +39,15 @@ pub fn changed_lately<'a>(episodes: &[&'a Record], branch: Option<&str>) -> Vec<
     best_first(scores)
 }
 
-/// The files of some exchanges, for a prompt with these terms. The best exchange is first.
-pub fn for_prompt<'a>(files_of_exchanges: &[Vec<&'a str>], prompt: &[Term]) -> Vec<&'a str> {
-    let mut scores = FxHashMap::<_, f32>::default();
-    for (files, rank) in files_of_exchanges.iter().zip(1_u16..) {
-        for &file in files {
-            *scores.entry(file).or_default() += 1.0 / f32::from(rank);
+/// The files of some earlier work, for a prompt with these terms.
+pub fn for_prompt<'a>(sessions: &'a [SessionFiles], prompt: &[Term]) -> Vec<&'a str> {
+    let mut scores = FxHashMap::<&str, f32>::default();
+    for session in sessions {
+        let with_files = session.by_exchange.iter().filter(|files| !files.is_empty());
+        for (files, rank) in with_files.zip(1_u16..) {
+            for file in files {
+                *scores.entry(file).or_default() += session.probability / f32::from(rank);
+            }
         }
     }
     for (file, score) in &mut scores {
@@ -62,11 +73,16 @@ mod tests {
 
     #[test]
     fn a_file_that_the_prompt_names_comes_first() {
-        let files = [
-            vec!["src/cart.py", "src/tax.py"],
-            vec!["src/coupon.py", "src/tax.py"],
-        ];
-        let ranked = |prompt| for_prompt(&files, &text::terms(prompt));
+        let by_exchange = [
+            ["src/cart.py", "src/tax.py"],
+            ["src/coupon.py", "src/tax.py"],
+        ]
+        .map(|files| files.map(String::from).into());
+        let sessions = [SessionFiles {
+            probability: 0.9,
+            by_exchange: by_exchange.into(),
+        }];
+        let ranked = |prompt| for_prompt(&sessions, &text::terms(prompt));
         assert_eq!(
             ranked("round the totals"),
             ["src/tax.py", "src/cart.py", "src/coupon.py"]

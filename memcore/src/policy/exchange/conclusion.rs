@@ -24,6 +24,7 @@ const MATCHES_REQUEST: f32 = 1.2;
 const MATCHES_FOCUS: f32 = 2.5;
 const IS_SHORT: f32 = -0.7;
 const LEADS_UP: f32 = -0.7;
+const LEADS_UP_TO_NOTHING: f32 = -1.5;
 const REFERS_BACK: f32 = -1.5;
 const FOLLOWS_A_CHOSEN_ONE: f32 = 0.7;
 const COMPLETES_A_CHOSEN_ONE: f32 = 3.0;
@@ -33,15 +34,20 @@ const IS_THE_FIRST_OUTCOME: f32 = 0.7;
 const HALVING_DISTANCE: f32 = 2.0;
 /// A heading tells of this many sentences under it.
 const HEADING_REACH: usize = 2;
-/// A sentence with fewer terms is short.
-const SHORT_TERMS: usize = 6;
+/// A sentence with fewer words is short.
+const SHORT_WORDS: usize = 8;
 /// With this many terms in common, a sentence matches a request or a focus in full.
 const FULL_MATCH_TERMS: usize = 4;
+/// A reader asks about a text if the two share this many terms, and this share of those of either.
+const MIN_ASKED_TERMS: usize = 2;
+const ASKED_SHARE: f32 = 0.4;
 /// A sentence is known if a text that the reader has seen holds this share of its terms.
 const KNOWN_SHARE: f32 = 0.7;
 /// A sentence is added to the best one only with this score.
 const MIN_FURTHER_SCORE: f32 = 1.2;
 const MAX_SENTENCES: usize = 4;
+/// What is left is said among this many of the last sentences, or under a heading of its own.
+const CLOSING_SENTENCES: usize = 4;
 
 /// Whom a conclusion is for.
 #[derive(Clone, Default)]
@@ -53,6 +59,14 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// Whether a text with these sorted terms is about what the reader asks.
+    pub fn asks_about(&self, terms: &[Term]) -> bool {
+        let shared = shared_terms(terms, &self.focus);
+        let is_much_of = |all: usize| shared as f32 >= ASKED_SHARE * all as f32;
+        shared >= MIN_ASKED_TERMS.min(self.focus.len()).max(1)
+            && (is_much_of(terms.len()) || is_much_of(self.focus.len()))
+    }
+
     fn knows(&self, sentence: &Sentence) -> bool {
         let needed = KNOWN_SHARE * sentence.terms.len() as f32;
         let holds = |known: &Vec<Term>| shared_terms(&sentence.terms, known) as f32 >= needed;
@@ -73,6 +87,13 @@ impl Candidates {
             if !reader.knows(&sentence) {
                 let score = score(&sentence, position, request, reader);
                 scored.push((sentence, score));
+            }
+        }
+        // What it leads up to is code or a table, or is known.
+        let numbers: Vec<_> = scored.iter().map(|(sentence, _)| sentence.number).collect();
+        for (sentence, score) in &mut scored {
+            if sentence.leads_up() && !numbers.contains(&(sentence.number + 1)) {
+                *score += LEADS_UP_TO_NOTHING;
             }
         }
         Self { scored }
@@ -113,7 +134,13 @@ impl Candidates {
         };
         for (sentence, score) in &self.scored {
             let is_chosen = chosen.iter().any(|other| other.number == sentence.number);
-            let fits = chosen.is_empty() || used + sentence.text.len() <= bytes;
+            // The best sentence is cut if it must be, and so is what it leads up to.
+            let is_needed = match chosen {
+                [] => true,
+                [only] => only.leads_up() && only.number + 1 == sentence.number,
+                _ => false,
+            };
+            let fits = is_needed || used + sentence.text.len() <= bytes;
             let score = score + gain_beside(sentence, chosen);
             if !is_chosen && fits && score > best_score {
                 best = Some(sentence);
@@ -137,7 +164,7 @@ fn score(sentence: &Sentence, position: usize, request: &[Term], reader: &Reader
         (tells_an_outcome(sentence), TELLS_AN_OUTCOME),
         (is_under_telling_heading, UNDER_TELLING_HEADING),
         (sentence.text.contains('`'), NAMES_CODE),
-        (sentence.terms.len() < SHORT_TERMS, IS_SHORT),
+        (sentence.length < SHORT_WORDS, IS_SHORT),
         (sentence.leads_up(), LEADS_UP),
         (position > 0 && refers_back(sentence), REFERS_BACK),
     ];
@@ -202,11 +229,13 @@ pub fn title(answer: &str, bytes: usize) -> Option<String> {
 pub fn what_is_left(answer: &str, bytes: usize) -> Option<String> {
     let sentences = informative_sentences(answer);
     let mut left: Vec<&Sentence> = Vec::new();
-    for sentence in &sentences {
+    for (position, sentence) in sentences.iter().enumerate() {
+        let is_near_the_end = position + CLOSING_SENTENCES >= sentences.len();
         let completes_the_last = left
             .last()
             .is_some_and(|last| last.leads_up() && last.number + 1 == sentence.number);
-        let says_so = LEFT.is_match(&sentence.words) || LEFT_HEADING.is_match(&sentence.heading);
+        let says_so = (is_near_the_end && LEFT.is_match(&sentence.words))
+            || LEFT_HEADING.is_match(&sentence.heading);
         if completes_the_last || (says_so && !NOTHING_LEFT.is_match(&sentence.words)) {
             left.push(sentence);
         }

@@ -42,6 +42,13 @@ impl Turn {
         if let Some(prompt) = turn.prompt() {
             turn.link = prompt::link(&prompt.record.text);
         }
+        if turn.rows[0]
+            .trace
+            .as_ref()
+            .is_some_and(|trace| trace.commanded)
+        {
+            turn.link = Link::New;
+        }
         if turn.retracts() {
             turn.link = Link::Correction;
         }
@@ -159,13 +166,16 @@ impl Exchange {
 
     /// Whether `prompt`, which opens a later session, says that this exchange's cure did not help.
     pub fn is_corrected_by(&self, prompt: &Row) -> bool {
-        /// Across sessions, a correction must name its subject by this many terms, and by half of
-        /// those that it has.
+        /// Across sessions, a correction must repeat this many terms of the request, and half of
+        /// its own.
         const MIN_SHARED_TERMS: usize = 2;
-        let Some(subject) = prompt::corrected_subject(&prompt.record.text) else {
+        let Some(sentence) = prompt::correcting_sentence(&prompt.record.text) else {
             return false;
         };
-        self.terms_asked(&subject) >= MIN_SHARED_TERMS.max(subject.len().div_ceil(2))
+        let subject = prompt::corrected_subject(&sentence).unwrap_or_default();
+        let with_symptom = prompt::subject(&sentence);
+        let needed = MIN_SHARED_TERMS.max(with_symptom.len().div_ceil(2));
+        self.terms_asked(&subject) > 0 && self.terms_asked(&with_symptom) >= needed
     }
 
     /// Adds the turns of `later` as a correction of these.

@@ -27,6 +27,8 @@ const ANSWER_THAT_CHANGED_FILES: f32 = 0.7;
 const ANSWER_TO_A_CHORE: f32 = -3.0;
 const PLAN: f32 = -0.5;
 const REPORT: f32 = -2.0;
+/// The score of a choice as a conclusion.
+const CHOICE: f32 = 3.0;
 
 /// How much of a prompt is taken as its request.
 const REQUEST_BYTES: usize = 600;
@@ -45,6 +47,8 @@ pub struct Exchange {
 pub struct Conclusion {
     pub row: Arc<Row>,
     pub text: String,
+    /// How much its best sentence tells the reader.
+    pub score: f32,
 }
 
 impl Conclusion {
@@ -180,7 +184,13 @@ impl Exchange {
         let mut best: Option<(&Arc<Row>, Candidates)> = None;
         let mut best_score = f32::MIN;
         for (row, gain) in self.sources() {
-            let candidates = Candidates::new(&row.record.text, &request, reader);
+            let mut candidates = Candidates::new(&row.record.text, &request, reader);
+            // Most of a report only describes the code, which the agent can read for itself.
+            if row.role() == Some(Role::Report) {
+                candidates.retain(|sentence| {
+                    sentence.gives_a_cause() || reader.asks_about(&sentence.terms)
+                });
+            }
             if let Some(score) = candidates.best_score()
                 && score + gain >= best_score
             {
@@ -188,10 +198,26 @@ impl Exchange {
                 best = Some((row, candidates));
             }
         }
-        let (row, candidates) = best.or_else(|| self.stated_facts(reader))?;
+        let Some((row, candidates)) = best.or_else(|| self.stated_facts(reader)) else {
+            return self.choice(reader, bytes);
+        };
         Some(Conclusion {
             row: row.clone(),
+            score: candidates.best_score()?,
             text: candidates.passage(bytes),
+        })
+    }
+
+    /// What the user chose or refused in it, if `reader` asks about that.
+    pub fn choice(&self, reader: &Reader, bytes: usize) -> Option<Conclusion> {
+        let (row, line) = self
+            .with_role(Role::Choice)
+            .flat_map(|row| row.record.text.lines().map(move |line| (row, line)))
+            .rfind(|(_, line)| reader.asks_about(&prompt::subject(line)))?;
+        Some(Conclusion {
+            row: row.clone(),
+            score: CHOICE,
+            text: text::one_line(line, bytes),
         })
     }
 

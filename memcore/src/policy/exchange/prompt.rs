@@ -37,14 +37,14 @@ pub enum Link {
 }
 
 pub fn link(prompt: &str) -> Link {
-    if corrected_subject(prompt).is_some() {
+    if correcting_sentence(prompt).is_some() {
         return Link::Correction;
     }
     if prompt.len() > MAX_FOLLOW_UP_BYTES {
         return Link::New;
     }
     let words = normalised(&without_images(prompt));
-    if CHORE.is_match(&words) && is_generic(prompt) {
+    if names_a_chore(prompt) && is_generic(prompt) {
         return Link::Chore;
     }
     let only_agrees = text::terms(&GO_AHEAD.replace_all(&words, " ")).is_empty();
@@ -54,13 +54,18 @@ pub fn link(prompt: &str) -> Link {
     Link::New
 }
 
+/// Whether a prompt has a word such as "commit" or "push".
+pub fn names_a_chore(prompt: &str) -> bool {
+    CHORE.is_match(&normalised(prompt))
+}
+
 /// Whether a prompt names no subject, as "review the changes" does not.
 pub fn is_generic(prompt: &str) -> bool {
     prompt.len() <= MAX_FOLLOW_UP_BYTES && subject(prompt).is_empty()
 }
 
 /// The terms of `prompt` that could not be typed about any work at all.
-fn subject(prompt: &str) -> Vec<Term> {
+pub fn subject(prompt: &str) -> Vec<Term> {
     let mut words = normalised(&without_images(prompt));
     // A number after "PR" or "issue" is a subject, and the number of an option is not.
     if !text::references(&words).is_empty() {
@@ -72,11 +77,20 @@ fn subject(prompt: &str) -> Vec<Term> {
     text::terms(&words)
 }
 
+/// The sentence near the start of `prompt` that makes it a correction, if one does.
+pub fn correcting_sentence(prompt: &str) -> Option<String> {
+    let opening = normalised(text::head(prompt, OPENING_BYTES));
+    let mut sentences = text::sentences(&opening);
+    sentences
+        .find(|sentence| CORRECTION.is_match(sentence))
+        .map(String::from)
+}
+
 /// If `prompt` is a correction: the terms that say of what. A bare "that's wrong" has none.
 pub fn corrected_subject(prompt: &str) -> Option<Vec<Term>> {
-    let opening = normalised(text::head(prompt, OPENING_BYTES));
-    let sentence = text::sentences(&opening).find(|sentence| CORRECTION.is_match(sentence))?;
-    Some(subject(&CORRECTION.replace_all(sentence, " ")))
+    Some(subject(
+        &CORRECTION.replace_all(&correcting_sentence(prompt)?, " "),
+    ))
 }
 
 /// Whether a correction is plainly about the last answer, as "that's wrong, because …" is.

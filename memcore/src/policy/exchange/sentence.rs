@@ -1,5 +1,7 @@
 //! The sentences of an answer that say something of the work.
 
+use itertools::Itertools;
+
 use crate::base::text::{self, Term, Tokenizer};
 use crate::policy::capture::answer::without_markup;
 use crate::policy::capture::cues::{normalised, sections};
@@ -13,8 +15,10 @@ sections! {
 
 /// How much of a text is read.
 const MAX_TEXT_BYTES: usize = 12 << 10;
-/// A sentence with fewer terms says too little.
-const MIN_TERMS: usize = 3;
+/// A sentence with fewer words says too little.
+const MIN_WORDS: usize = 4;
+/// A word of an unspaced script has about this many characters.
+const CHARACTERS_PER_WORD: usize = 2;
 /// A line that ends in a colon or is all bold is a heading, if it has at most this many terms.
 const MAX_HEADING_TERMS: usize = 4;
 /// A longer sentence says more than that the checks pass.
@@ -26,6 +30,8 @@ pub struct Sentence {
     pub words: String,
     /// Sorted and distinct.
     pub terms: Vec<Term>,
+    /// About how many words it has. A span of code is one.
+    pub length: usize,
     /// Its place among all sentences of the text, those that were dropped included.
     pub number: usize,
     /// The heading that it stands under, in the form that the cues expect.
@@ -82,14 +88,16 @@ impl Reader {
     fn read_sentence(&mut self, sentence: &str) {
         let sentence = without_opener(sentence);
         let words = normalised(sentence);
-        let terms = self.terms(sentence);
-        if terms.len() < MIN_TERMS || says_nothing(&words) {
+        let length = count_words(sentence);
+        if length < MIN_WORDS || says_nothing(&words) {
             return;
         }
+        let terms = self.terms(sentence);
         self.sentences.push(Sentence {
             text: sentence.into(),
             words,
             terms,
+            length,
             number: self.count,
             heading: self.heading.clone(),
             depth: self.depth,
@@ -115,6 +123,17 @@ impl Sentence {
     pub fn leads_up(&self) -> bool {
         self.text.ends_with([':', '：'])
     }
+}
+
+fn count_words(sentence: &str) -> usize {
+    let code_spans = sentence.matches('`').count() / 2;
+    let prose = sentence.split('`').step_by(2).join(" ");
+    let unspaced = prose.chars().filter(|&c| text::is_unspaced(c)).count();
+    let spaced = prose
+        .split(|c: char| c.is_whitespace() || text::is_unspaced(c))
+        .filter(|word| word.contains(char::is_alphanumeric))
+        .count();
+    code_spans + spaced + unspaced / CHARACTERS_PER_WORD
 }
 
 fn says_nothing(words: &str) -> bool {
@@ -150,13 +169,15 @@ pub fn joined(sentences: &[&Sentence]) -> String {
     for &sentence in sentences {
         if let Some(previous) = previous {
             let has_stop = previous.text.ends_with(['.', '!', ':', '。', '！', '：']);
-            line += if previous.number + 1 < sentence.number {
+            let separator = if previous.number + 1 < sentence.number {
+                line.truncate(line.trim_end_matches([':', '：']).len());
                 " … "
             } else if has_stop {
                 " "
             } else {
                 "; "
             };
+            line += separator;
         }
         line += &sentence.text;
         previous = Some(sentence);

@@ -83,8 +83,7 @@ impl History {
             })
     }
 
-    /// The exchange that changed the most files, or else the goal, and what came of it. That is its
-    /// first commit's subject, or else its conclusion.
+    /// The exchange that changed the most files, or else the goal, and what came of it.
     pub fn main_work(&self, reader: &Reader, bytes: usize) -> Option<(&Exchange, String)> {
         let by_files = self
             .exchanges
@@ -92,12 +91,6 @@ impl History {
             .rev()
             .max_by_key(|exchange| (exchange.changed_files().len(), exchange.has_subject()));
         let exchange = by_files.filter(|exchange| !exchange.is_chore())?;
-        if let Some(commit) = exchange.commits().first() {
-            return Some((
-                exchange,
-                text::one_line(&format!("committed {commit}"), bytes),
-            ));
-        }
         if let Some(conclusion) = exchange.conclusion(reader, bytes)
             && (conclusion.row.role() != Some(Role::Prompt) || conclusion.is_planned())
         {
@@ -122,6 +115,7 @@ impl History {
         let left = |row: &Arc<Row>, text: &str| Conclusion {
             row: row.clone(),
             text: text::one_line(text, bytes),
+            score: 0.0,
         };
         if let Some(correction) = exchange.unanswered_correction() {
             let words = prompt::topic(&correction.record.text, bytes);

@@ -12,7 +12,8 @@ use crate::policy::exchange::conclusion::Reader;
 use crate::policy::exchange::session::History;
 
 const MAX_LINES: usize = 4;
-const MAX_FILES: usize = 8;
+const MAX_FILES: usize = 10;
+const MAX_COMMITS: usize = 2;
 /// How many sessions are read for those lines.
 const MAX_SESSIONS: usize = 12;
 
@@ -73,12 +74,18 @@ impl Brief<'_> {
         {
             line += &format!("[{}] ", text::one_line(branch, BRANCH_BYTES));
         }
+        let commits = exchange.commits();
         if let Some(title) = history.title() {
             line += &format!("{} → ", text::one_line(title, TOPIC_BYTES));
-        } else if exchange.has_subject() {
+        } else if exchange.has_subject() && commits.is_empty() {
             line += &format!("{} → ", exchange.topic(TOPIC_BYTES));
         }
-        line += &outcome;
+        // A commit's subject says what was done better than any part of an answer.
+        if commits.is_empty() {
+            line += &outcome;
+        } else {
+            line += &format!("Committed: {}", text::list_first(&commits, MAX_COMMITS));
+        }
         Some(
             self.writer
                 .line(&exchange.first_row().record, &line, LINE_BYTES),
@@ -103,7 +110,7 @@ impl Brief<'_> {
             .unwrap_or_default();
         let files = files::changed_lately(&episodes, self.builder.branch.as_deref())
             .into_iter()
-            .filter(|file| file.starts_with(subfolder) && !self.writer.is_gone(file))
+            .filter(|file| file.starts_with(subfolder) && self.builder.working_tree.still_has(file))
             .take(MAX_FILES)
             .join(", ");
         // With a single session, the thread has named them already.

@@ -23,7 +23,7 @@ const MAX_SESSIONS: usize = 4;
 
 // How much is shown.
 const GOAL_BYTES: usize = 200;
-pub const STATE_BYTES: usize = 320;
+pub const STATE_BYTES: usize = 280;
 const LEFT_BYTES: usize = 260;
 const SUMMARY_BYTES: usize = 480;
 const COMMIT_BYTES: usize = 90;

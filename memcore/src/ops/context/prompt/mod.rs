@@ -1,6 +1,7 @@
 //! What is shown at a prompt: the saved records that bear on it, and what earlier sessions found.
 
 mod sessions;
+mod teller;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -84,6 +85,7 @@ pub async fn write(builder: &ContextBuilder<'_>, writer: &mut BlockWriter<'_>) -
         .related_sessions(search, situation)
         .await?;
     let told = sessions::tell(builder, writer, related, limit - lines.len());
+    lines.extend(told.files);
     lines.extend(told.lines);
     writer.fill(&[Section::whole("", lines)], None);
 

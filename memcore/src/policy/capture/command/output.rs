@@ -1,5 +1,7 @@
 //! Finding in a command's output the line that says why it failed.
 
+use itertools::Itertools;
+
 use super::shell::purpose;
 use crate::base::text;
 
@@ -96,7 +98,8 @@ pub fn error_line<'a>(
     let has_failed = failed == Some(true);
     // Some hosts give no exit code, and a pipe hides it.
     let may_have_failed = has_failed || failed.is_none() || command.contains(['|', ';']);
-    if !may_have_failed {
+    // Tests that pass may print errors too.
+    if !may_have_failed || (!has_failed && reports_no_failure(output)) {
         return None;
     }
     let cause = find_cause(output);
@@ -110,6 +113,18 @@ pub fn error_line<'a>(
         return Some(likeliest_error(output));
     }
     cause
+}
+
+/// Whether a test runner counts its failures in `output`, and every count is zero.
+fn reports_no_failure(output: &str) -> bool {
+    let mut counts = output
+        .split_whitespace()
+        .tuple_windows()
+        .filter(|(_, noun)| noun.starts_with("fail"))
+        .filter_map(|(count, _)| count.parse::<u32>().ok())
+        .peekable();
+    // Cargo counts the tests of one crate before the next one fails to build.
+    counts.peek().is_some() && counts.all(|count| count == 0) && !output.contains("error[")
 }
 
 /// The line that is likeliest to be the error, in output that has no known sign of one.
@@ -138,6 +153,16 @@ mod tests {
     fn a_specific_sign_wins_over_an_earlier_general_one() {
         let output = "FAIL cart\nValueError: no price\nmake: *** Error 1";
         assert_eq!(find_cause(output), Some("ValueError: no price"));
+    }
+
+    #[test]
+    fn an_error_that_passing_tests_print_is_no_failure() {
+        let error = |output| error_line("bun test | tail", "bun", output, Some(false));
+        assert_eq!(error("Error: no route\n 12 pass\n 0 fail"), None);
+        assert_eq!(
+            error("Error: no route\n 11 pass\n 1 fail"),
+            Some("Error: no route")
+        );
     }
 
     #[test]

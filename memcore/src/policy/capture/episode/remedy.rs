@@ -11,6 +11,8 @@ use crate::policy::capture::cues::{normalised, sections};
 
 sections! {
     MACHINE_ERROR = "machine error",
+    CHECK = "check",
+    REPAIR = "repair",
 }
 
 /// Among more changes or commands than these, nobody can tell which one helped.
@@ -55,6 +57,13 @@ impl<'a> Remedy<'a> {
         between: &'a [Step],
         passed_as: Option<&'a str>,
     ) -> Option<Self> {
+        // A pipe hides the exit code, so with another pipe the error may only be out of sight.
+        if passed_as
+            .map(plumbing)
+            .is_some_and(|pipe| pipe.contains('|') && pipe != plumbing(command))
+        {
+            return None;
+        }
         let edited: Vec<_> = between
             .iter()
             .filter_map(Step::edited_file)
@@ -64,7 +73,7 @@ impl<'a> Remedy<'a> {
         let ran: Vec<_> = between
             .iter()
             .filter_map(Step::passed_command)
-            .filter(|other| purpose(other).is_some())
+            .filter(|other| could_cure(other, error))
             .unique()
             .collect();
         if changed.len() > MAX_FILES {
@@ -112,6 +121,14 @@ fn changes_that_could_help<'a>(
     edited
 }
 
+/// Whether running `command` could have done anything about `error`.
+fn could_cure(command: &str, error: &str) -> bool {
+    let words = normalised(command);
+    let repairs_code = REPAIR.is_match(&words) && !MACHINE_ERROR.is_match(&normalised(error));
+    let installs = words.contains("install");
+    purpose(command).is_some() && (!CHECK.is_match(&words) || repairs_code || installs)
+}
+
 /// Whether a command runs none of the project's code.
 pub fn is_utility(command: &str) -> bool {
     let Some(purpose) = purpose(command) else {
@@ -131,6 +148,10 @@ fn without_plumbing(command: &str) -> &str {
         .filter_map(|mark| command.find(mark))
         .min();
     &command[..end.unwrap_or(command.len())]
+}
+
+fn plumbing(command: &str) -> &str {
+    &command[without_plumbing(command).len()..]
 }
 
 /// What it took, in words that follow "passed".

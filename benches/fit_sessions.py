@@ -33,12 +33,12 @@ WORD_WEIGHT = 5.5
 CANDIDATES_PER_QUESTION = 30
 
 # How much more a session counts that the prompt needs, than one that only bears on it.
-NEEDED_IMPORTANCE = 2
-GATE_WEIGHT_DECAY = 0.2
-MAX_SESSIONS_TOLD = 2
+NEEDED_IMPORTANCE = 3
+GATE_WEIGHT_DECAY = 0.01
+MAX_SESSIONS_TOLD = 3
 # After the fit, the gate's bias is moved until it speaks at as many prompts as it can while this
 # share of those that need nothing get nothing.
-SILENCE_RATE = 0.945
+SILENCE_RATE = 0.94
 BIAS_SHIFTS = np.arange(2, -2, -0.05)
 
 
