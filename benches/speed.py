@@ -14,6 +14,7 @@ import harness
 import numpy as np
 import peers
 from interfaces.cli import time_cli
+from interfaces.history import time_history
 from interfaces.hooks import time_hooks
 from interfaces.libraries import time_node, time_program, time_python
 from interfaces.mcp_server import time_mcp
@@ -22,8 +23,8 @@ from markdown_table import print_header, print_row
 from timings import Timings
 from workload import Workload
 
-# Past these sizes a peer takes hours to load on a small machine.
-MAX_SIZES = {"mem0": 10_000, "chromadb": 100_000}
+# Past these sizes a column takes too long to load on a small machine.
+MAX_SIZES = {"mem0": 10_000, "chromadb": 100_000, "history": 100_000}
 MIN_SAMPLES_FOR_P99 = 20
 
 
@@ -39,6 +40,7 @@ def columns(
         "cli": partial(time_cli, workload, command),
         "mcp": partial(time_mcp, workload, command),
         "hooks": partial(time_hooks, workload, command),
+        "history": partial(time_history, workload, command),
         "http": partial(time_http, workload, command),
         "chromadb": partial(peers.time_chromadb, workload, home / "chromadb"),
         "lancedb": partial(peers.time_lancedb, workload, home / "lancedb"),

@@ -20,9 +20,9 @@ BACKLOG_SIZE = 5000
 class Hooks:
     """Delivers Claude Code's events, and keeps the elapsed time and the CPU time of each."""
 
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, project: str = PROJECT) -> None:
         self.home = command.home
-        self.environment = {**command.environment, "MEMCORE_PROJECT": PROJECT}
+        self.environment = {**command.environment, "MEMCORE_PROJECT": project}
         self.timings = Timings()
 
     def measure(self, name: str, event: str, session: str, **fields: object) -> bytes:

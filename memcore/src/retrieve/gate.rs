@@ -1,10 +1,10 @@
-//! The gate: how likely each earlier session is to bear on a prompt. `docs/context.md` describes it.
+//! The gate: how likely each earlier session is to bear on a prompt. See `docs/context.md`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::bm25::Bm25;
 use super::index::{Index, Session, Slot};
@@ -19,6 +19,8 @@ use crate::model::{Role, Row};
 
 /// How many sessions are chosen by their words, to have their meaning measured too.
 const MAX_SHORTLISTED: usize = 16;
+/// How many of those that pass have their rows ranked. A few may turn out to conclude nothing.
+const MAX_PASSING: usize = 5;
 /// The meaning of a session is taken from about this many of its rows.
 const MAX_SAMPLED_ROWS: usize = 96;
 /// Its mean is taken with this many zeros, so that one lucky row does not make a session.
@@ -57,13 +59,25 @@ pub fn related_sessions(
             average_length: (index.total_length as f32 / index.live_rows as f32).max(1.0),
         },
         vectors,
-        search,
         situation,
     };
-    shortlist(index, &signals, situation)
+    let mut judged: Vec<_> = shortlist(index, &signals, situation)
         .into_iter()
-        .map(|position| judge.judge(&index.sessions()[position], signals[&position]))
-        .collect()
+        .map(|position| {
+            let session = &index.sessions()[position];
+            (session, judge.judge(session, signals[&position]))
+        })
+        .collect();
+    judged.sort_by(|(_, a), (_, b)| b.probability.total_cmp(&a.probability));
+    let mut room = MAX_PASSING;
+    for (session, matched) in &mut judged {
+        let is_new = !situation.brought_up.contains(&session.name);
+        if search.explain || (room > 0 && is_new && matched.probability >= situation.threshold) {
+            matched.rows = judge.best_rows(session);
+            room = room.saturating_sub(1);
+        }
+    }
+    judged.into_iter().map(|(_, matched)| matched).collect()
 }
 
 /// The signals that need no vector, for each other session by its position in the index.
@@ -71,7 +85,7 @@ fn signals_by_words(
     index: &Index,
     search: &Search,
     situation: &Situation,
-) -> BTreeMap<usize, GateSignals> {
+) -> FxHashMap<usize, GateSignals> {
     let sessions = index.sessions();
     let is_other: Vec<bool> = sessions
         .iter()
@@ -82,10 +96,10 @@ fn signals_by_words(
     let latest_first: Vec<usize> = is_other
         .iter()
         .positions(|&is_other| is_other)
-        .sorted_by_key(|&position| Reverse((sessions[position].ended_at(), position)))
+        .sorted_by_cached_key(|&position| Reverse((sessions[position].ended_at(), position)))
         .collect();
     if latest_first.is_empty() {
-        return BTreeMap::new();
+        return FxHashMap::default();
     }
 
     let prompt = if situation.is_generic {
@@ -110,7 +124,7 @@ fn signals_by_words(
         .filter(|&&position| was_on_branch(&sessions[position]));
     let branch_rarity = 1.0 / (on_branch.count().max(1) as f32).sqrt();
 
-    let mut signals = BTreeMap::new();
+    let mut signals = FxHashMap::default();
     for (&position, ago) in latest_first.iter().zip(1_u32..) {
         let session = &sessions[position];
         let ago = ago as f32;
@@ -140,7 +154,7 @@ fn lower_median(values: impl Iterator<Item = f32>) -> f32 {
 /// The positions of the best sessions by their words, and of those that the search found rows in.
 fn shortlist(
     index: &Index,
-    signals: &BTreeMap<usize, GateSignals>,
+    signals: &FxHashMap<usize, GateSignals>,
     situation: &Situation,
 ) -> Vec<usize> {
     let by_words = signals
@@ -161,7 +175,6 @@ fn shortlist(
 struct Judge<'a> {
     bm25: Bm25<'a>,
     vectors: Option<VectorScorer<'a>>,
-    search: &'a Search,
     situation: &'a Situation,
 }
 
@@ -180,16 +193,10 @@ impl Judge<'_> {
         signals = signals.scaled(1.0 - shortness);
         signals.best_row = shortness * self.log_odds_of_best_row(session);
 
-        let probability = probability(signals.weighted_sum(weights));
-        let is_wanted = self.search.explain || probability >= self.situation.threshold;
         SessionMatch {
             session: session.name.clone(),
-            probability,
-            rows: if is_wanted {
-                self.best_rows(session)
-            } else {
-                Vec::new()
-            },
+            probability: probability(signals.weighted_sum(weights)),
+            rows: Vec::new(),
             signals: signals.contributions(weights, ""),
         }
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::index::Index;
-use crate::base::text::{self, Term, Tokenizer};
+use crate::base::text::{self, Term};
 
 /// Only the weightiest terms of a text are looked up.
 const MAX_TERMS: usize = 48;
@@ -25,22 +25,19 @@ pub struct Bag(FxHashMap<Term, f32>);
 impl Bag {
     /// The terms of `prompt`, and those of the prompt with the turns before it, the latest first.
     pub fn of_prompt_and_conversation(prompt: &str, turns: &[String]) -> [Self; 2] {
-        let mut tokenizer = Tokenizer::default();
         let mut alone = Self::default();
-        alone.add(prompt, 1.0, &mut tokenizer);
+        alone.add(prompt, 1.0);
         let mut in_conversation = alone.clone();
         let mut weight = 1.0;
         for turn in turns {
             weight *= TURN_DECAY;
-            in_conversation.add(turn, weight, &mut tokenizer);
+            in_conversation.add(turn, weight);
         }
         [alone, in_conversation]
     }
 
-    fn add(&mut self, text: &str, weight: f32, tokenizer: &mut Tokenizer) {
-        let mut terms = Vec::new();
-        tokenizer.run(text::head(text, MAX_TEXT_BYTES), &mut terms);
-        for term in terms {
+    fn add(&mut self, text: &str, weight: f32) {
+        for term in text::terms_with_repeats(text::head(text, MAX_TEXT_BYTES)) {
             *self.0.entry(term).or_default() += weight;
         }
     }

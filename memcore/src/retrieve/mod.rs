@@ -108,6 +108,8 @@ pub struct Situation {
     pub is_follow_up: bool,
     /// The history that a search for the prompt found.
     pub hits: Vec<Match>,
+    /// The sessions that it was told of already, whose rows are not wanted.
+    pub brought_up: Vec<String>,
     /// The probability from which a session's rows are wanted.
     pub threshold: f32,
 }

@@ -2,7 +2,7 @@
 
 use super::query::ParsedQuery;
 use super::signals::Candidate;
-use crate::base::text::{self, Tokenizer};
+use crate::base::text;
 use crate::embed;
 
 /// A longer record is shown by its best passage, of about this many bytes.
@@ -10,11 +10,7 @@ const PASSAGE_BYTES: usize = 320;
 
 /// The first passage with the highest weight of keywords. For a record without keywords, it is the
 /// embedded piece that is closest to the query. A short record has no passage.
-pub fn best_passage(
-    candidate: &Candidate,
-    query: &ParsedQuery,
-    tokenizer: &mut Tokenizer,
-) -> Option<String> {
+pub fn best_passage(candidate: &Candidate, query: &ParsedQuery) -> Option<String> {
     let record = &candidate.document.row.record;
     let content = record.content();
     if content.len() <= PASSAGE_BYTES {
@@ -26,10 +22,8 @@ pub fn best_passage(
     }
     let mut best = None;
     let mut best_weight = f32::NEG_INFINITY;
-    let mut terms = Vec::new();
     for passage in text::chunks(&content, PASSAGE_BYTES) {
-        terms.clear();
-        tokenizer.run(passage, &mut terms);
+        let terms = text::terms_with_repeats(passage);
         let weight: f32 = query
             .keywords
             .iter()

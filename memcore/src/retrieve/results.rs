@@ -6,7 +6,6 @@ use super::passage::best_passage;
 use super::signals::{Candidate, Context};
 use super::weights::{WEIGHTS, probability};
 use super::{Match, Search, recency};
-use crate::base::text::Tokenizer;
 use crate::model::Id;
 
 /// The share of terms that two near copies have in common.
@@ -53,16 +52,15 @@ pub fn select(mut candidates: Vec<Candidate>, context: &Context) -> Vec<Match> {
     let scores = descending_scores(&selection.hits);
     recency::promote_updates(&mut selection.hits, context);
 
-    let mut tokenizer = Tokenizer::default();
     let mut matches = Vec::with_capacity(selection.hits.len());
     for (hit, score) in selection.hits.iter().zip(scores) {
-        matches.push(to_match(hit, score, context, &mut tokenizer));
+        matches.push(to_match(hit, score, context));
     }
     if search.explain {
         for Miss { candidate, reason } in selection.near_misses() {
             matches.push(Match {
                 left_out: Some(reason.describe(search)),
-                ..to_match(candidate, candidate.score, context, &mut tokenizer)
+                ..to_match(candidate, candidate.score, context)
             });
         }
     }
@@ -200,12 +198,7 @@ fn descending_scores(hits: &[&Candidate]) -> Vec<f32> {
     scores
 }
 
-fn to_match(
-    candidate: &Candidate,
-    score: f32,
-    context: &Context,
-    tokenizer: &mut Tokenizer,
-) -> Match {
+fn to_match(candidate: &Candidate, score: f32, context: &Context) -> Match {
     let signals = if context.search.explain {
         explain(candidate)
     } else {
@@ -215,7 +208,7 @@ fn to_match(
         row: candidate.document.row.clone(),
         score,
         relevance: probability(RELEVANCE_STEEPNESS * candidate.evidence()),
-        passage: best_passage(candidate, context.query, tokenizer),
+        passage: best_passage(candidate, context.query),
         signals,
         left_out: None,
     }

@@ -13,7 +13,7 @@ pub(crate) use self::phrase::{find_phrase, has_phrase, replace_spans};
 pub use self::references::{pull_requests, references};
 pub use self::split::{chunks, sentences};
 pub(crate) use self::terms::is_stop_word;
-pub use self::terms::{Term, Tokenizer, is_unspaced, term, terms};
+pub use self::terms::{Term, Tokenizer, is_unspaced, term, terms, terms_with_repeats};
 
 const ELLIPSIS: char = '…';
 

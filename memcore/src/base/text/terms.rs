@@ -1,6 +1,7 @@
 //! The words that a text is found by.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::iter;
 use std::sync::LazyLock;
@@ -55,10 +56,26 @@ pub fn is_stop_word(word: &str) -> bool {
 
 /// The distinct terms of `text`, sorted.
 pub fn terms(text: &str) -> Vec<Term> {
-    let mut terms = Vec::new();
-    Tokenizer::default().run(text, &mut terms);
+    let mut terms = terms_with_repeats(text);
     terms.sort_unstable();
     terms.dedup();
+    terms
+}
+
+/// The terms of `text`, in order and with repeats.
+pub fn terms_with_repeats(text: &str) -> Vec<Term> {
+    /// Stemming takes most of the time, so each thread keeps the stems of this many words.
+    const MAX_KEPT_STEMS: usize = 14_000;
+    thread_local! {
+        static TOKENIZER: RefCell<Tokenizer> = RefCell::default();
+    }
+    let mut terms = Vec::new();
+    TOKENIZER.with_borrow_mut(|tokenizer| {
+        tokenizer.run(text, &mut terms);
+        if tokenizer.stems.len() > MAX_KEPT_STEMS {
+            *tokenizer = Tokenizer::default();
+        }
+    });
     terms
 }
 

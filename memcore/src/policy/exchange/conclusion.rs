@@ -6,9 +6,8 @@ use crate::policy::capture::cues::sections;
 use crate::policy::overlap::shared_terms;
 
 sections! {
-    OUTCOME = "outcome",
+    ABOUT_TESTS = "about tests",
     TELLING_HEADING = "telling heading",
-    BACK_REFERENCE = "back reference",
     LEFT = "left",
     LEFT_HEADING = "left heading",
     NOTHING_LEFT = "nothing left",
@@ -16,13 +15,14 @@ sections! {
 
 // What a sentence gains or loses. These were set by reading the results.
 const FIRST_SENTENCE: f32 = 1.3;
-const GIVES_A_CAUSE: f32 = 1.2;
+const GIVES_A_CAUSE: f32 = 1.5;
 const TELLS_AN_OUTCOME: f32 = 0.7;
 const UNDER_TELLING_HEADING: f32 = 1.0;
 const NAMES_CODE: f32 = 0.3;
 const MATCHES_REQUEST: f32 = 1.2;
 const MATCHES_FOCUS: f32 = 2.5;
 const IS_SHORT: f32 = -0.7;
+const LISTS_TESTS: f32 = -1.2;
 const LEADS_UP: f32 = -0.7;
 const LEADS_UP_TO_NOTHING: f32 = -1.5;
 const REFERS_BACK: f32 = -1.5;
@@ -36,8 +36,10 @@ const HALVING_DISTANCE: f32 = 2.0;
 const HEADING_REACH: usize = 2;
 /// A sentence with fewer words is short.
 const SHORT_WORDS: usize = 8;
-/// With this many terms in common, a sentence matches a request or a focus in full.
+/// With this many terms in common, a sentence matches a request or a focus in full. A long one
+/// shares terms with any sentence, so one more is needed for each so many of its own.
 const FULL_MATCH_TERMS: usize = 4;
+const TERMS_PER_EXTRA_MATCH: usize = 12;
 /// A reader asks about a text if the two share this many terms, and this share of those of either.
 const MIN_ASKED_TERMS: usize = 2;
 const ASKED_SHARE: f32 = 0.4;
@@ -154,19 +156,20 @@ impl Candidates {
 /// `position` is its place among the informative sentences.
 fn score(sentence: &Sentence, position: usize, request: &[Term], reader: &Reader) -> f32 {
     let overlap = |terms: &[Term]| {
-        let shared = shared_terms(&sentence.terms, terms).min(FULL_MATCH_TERMS);
-        shared as f32 / FULL_MATCH_TERMS as f32
+        let full = FULL_MATCH_TERMS + terms.len() / TERMS_PER_EXTRA_MATCH;
+        shared_terms(&sentence.terms, terms).min(full) as f32 / full as f32
     };
     let is_under_telling_heading =
         sentence.depth < HEADING_REACH && TELLING_HEADING.is_match(&sentence.heading);
     let features = [
-        (sentence.gives_a_cause(), GIVES_A_CAUSE),
-        (tells_an_outcome(sentence), TELLS_AN_OUTCOME),
+        (sentence.gives_a_cause, GIVES_A_CAUSE),
+        (sentence.tells_an_outcome, TELLS_AN_OUTCOME),
         (is_under_telling_heading, UNDER_TELLING_HEADING),
         (sentence.text.contains('`'), NAMES_CODE),
         (sentence.length < SHORT_WORDS, IS_SHORT),
+        (ABOUT_TESTS.is_match(&sentence.words), LISTS_TESTS),
         (sentence.leads_up(), LEADS_UP),
-        (position > 0 && refers_back(sentence), REFERS_BACK),
+        (sentence.number > 0 && sentence.refers_back, REFERS_BACK),
     ];
     let mut score = FIRST_SENTENCE / (1.0 + position as f32 / HALVING_DISTANCE);
     score += MATCHES_REQUEST * overlap(request);
@@ -191,30 +194,22 @@ fn gain_beside(sentence: &Sentence, chosen: &[&Sentence]) -> f32 {
         } else {
             FOLLOWS_A_CHOSEN_ONE
         };
-        if refers_back(sentence) {
+        if sentence.refers_back {
             gain -= REFERS_BACK;
         }
     }
     if let Some(next) = chosen
         .iter()
         .find(|other| other.number == sentence.number + 1)
-        && refers_back(next)
+        && next.refers_back
     {
         gain += COMPLETES_A_CHOSEN_ONE;
     }
-    let lacks_outcome = !chosen.is_empty() && !chosen.iter().any(|other| tells_an_outcome(other));
-    if lacks_outcome && tells_an_outcome(sentence) {
+    let lacks_outcome = !chosen.is_empty() && !chosen.iter().any(|other| other.tells_an_outcome);
+    if lacks_outcome && sentence.tells_an_outcome {
         gain += IS_THE_FIRST_OUTCOME;
     }
     gain
-}
-
-fn tells_an_outcome(sentence: &Sentence) -> bool {
-    OUTCOME.is_match(&sentence.words)
-}
-
-fn refers_back(sentence: &Sentence) -> bool {
-    BACK_REFERENCE.is_match(&sentence.words)
 }
 
 /// The one sentence that best says what came of the work, in at most `bytes`.

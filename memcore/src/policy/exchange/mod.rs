@@ -188,7 +188,7 @@ impl Exchange {
             // Most of a report only describes the code, which the agent can read for itself.
             if row.role() == Some(Role::Report) {
                 candidates.retain(|sentence| {
-                    sentence.gives_a_cause() || reader.asks_about(&sentence.terms)
+                    sentence.gives_a_cause || reader.asks_about(&sentence.terms)
                 });
             }
             if let Some(score) = candidates.best_score()

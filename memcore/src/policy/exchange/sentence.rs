@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::base::text::{self, Term, Tokenizer};
+use crate::base::text::{self, Term};
 use crate::policy::capture::answer::without_markup;
 use crate::policy::capture::cues::{normalised, sections};
 
@@ -11,6 +11,8 @@ sections! {
     NARRATION = "narration",
     VERIFICATION = "verification",
     CAUSE = "cause",
+    OUTCOME = "outcome",
+    BACK_REFERENCE = "back reference",
 }
 
 /// How much of a text is read.
@@ -32,6 +34,10 @@ pub struct Sentence {
     pub terms: Vec<Term>,
     /// About how many words it has. A span of code is one.
     pub length: usize,
+    pub gives_a_cause: bool,
+    pub tells_an_outcome: bool,
+    /// It cannot be understood without the sentence before it.
+    pub refers_back: bool,
     /// Its place among all sentences of the text, those that were dropped included.
     pub number: usize,
     /// The heading that it stands under, in the form that the cues expect.
@@ -43,6 +49,10 @@ pub struct Sentence {
 /// The sentences of Markdown, without code, tables, narration, offers and questions.
 pub fn informative_sentences(markdown: &str) -> Vec<Sentence> {
     let mut reader = Reader::default();
+    // The host gave this in the model's place.
+    if markdown.starts_with("API Error") {
+        return Vec::new();
+    }
     for outside_fences in text::head(markdown, MAX_TEXT_BYTES).split("```").step_by(2) {
         for line in outside_fences.lines() {
             reader.read_line(line.trim());
@@ -59,7 +69,6 @@ struct Reader {
     count: usize,
     heading: String,
     depth: usize,
-    tokenizer: Tokenizer,
 }
 
 impl Reader {
@@ -73,7 +82,7 @@ impl Reader {
         }
         let plain = without_markup(line);
         let is_label = plain.ends_with([':', '：']) || is_all_bold(line);
-        if line.starts_with('#') || (is_label && self.terms(&plain).len() <= MAX_HEADING_TERMS) {
+        if line.starts_with('#') || (is_label && text::terms(&plain).len() <= MAX_HEADING_TERMS) {
             self.heading = normalised(&plain);
             self.depth = 0;
             self.count += 1;
@@ -92,9 +101,12 @@ impl Reader {
         if length < MIN_WORDS || says_nothing(&words) {
             return;
         }
-        let terms = self.terms(sentence);
+        let terms = text::terms(sentence);
         self.sentences.push(Sentence {
             text: sentence.into(),
+            gives_a_cause: CAUSE.is_match(&words),
+            tells_an_outcome: OUTCOME.is_match(&words),
+            refers_back: BACK_REFERENCE.is_match(&words),
             words,
             terms,
             length,
@@ -104,21 +116,9 @@ impl Reader {
         });
         self.depth += 1;
     }
-
-    fn terms(&mut self, text: &str) -> Vec<Term> {
-        let mut terms = Vec::new();
-        self.tokenizer.run(text, &mut terms);
-        terms.sort_unstable();
-        terms.dedup();
-        terms
-    }
 }
 
 impl Sentence {
-    pub fn gives_a_cause(&self) -> bool {
-        CAUSE.is_match(&self.words)
-    }
-
     /// Whether it ends in a colon, and so needs what follows it.
     pub fn leads_up(&self) -> bool {
         self.text.ends_with([':', '：'])

@@ -199,7 +199,7 @@ impl<'a> Brief<'a> {
         {
             parts.push((
                 prompt,
-                format!("Left unanswered: {}", exchange.topic(GOAL_BYTES)),
+                format!("Unfinished: {}", exchange.topic(GOAL_BYTES)),
             ));
         }
 

@@ -186,6 +186,7 @@ fn situation(
         turns,
         branch: builder.branch.clone(),
         hits: gated_hits,
+        brought_up: builder.brought_up.into(),
         threshold: request.threshold.unwrap_or(DEFAULT_THRESHOLD),
     }
 }

@@ -3,13 +3,16 @@
 use itertools::Itertools;
 
 use super::teller::Teller;
+use crate::db::Catalog;
 use crate::model::{Considered, DEFAULT_THRESHOLD};
 use crate::ops::context::ContextBuilder;
 use crate::policy::context::block::{BlockWriter, Line};
 use crate::policy::context::files::{self, SessionFiles};
 use crate::retrieve::SessionMatch;
 
-const MAX_FILES: usize = 4;
+const MAX_FILES: usize = 5;
+/// How many of the asking session's last rows are searched for the files that it has seen.
+const MAX_SCANNED_ROWS: usize = 300;
 
 #[derive(Default)]
 pub struct Selection {
@@ -68,17 +71,33 @@ pub fn tell(
     }
     told.lines.extend(choices);
     told.lines.truncate(room);
-    told.files = files_line(builder, &files, &teller);
+    told.files = files_line(builder, &catalog, &files, &teller);
     told.reason = reason(&related, &told.sessions, threshold);
     told
 }
 
-fn files_line(builder: &ContextBuilder, files: &[SessionFiles], teller: &Teller) -> Option<Line> {
+/// The line that names the best of `files`, other than those that the agent knows of.
+fn files_line(
+    builder: &ContextBuilder,
+    catalog: &Catalog,
+    files: &[SessionFiles],
+    teller: &Teller,
+) -> Option<Line> {
     if files.is_empty() {
         return None;
     }
+    let own_rows = builder
+        .own_session(catalog)
+        .into_iter()
+        .flat_map(|rows| rows.values().rev());
+    let seen: Vec<&str> = own_rows
+        .take(MAX_SCANNED_ROWS)
+        .flat_map(|row| &row.record.files)
+        .map(String::as_str)
+        .collect();
     let list = files::for_prompt(files, &teller.reader().focus)
         .into_iter()
+        .filter(|file| !seen.contains(file) && !builder.request.text.contains(file))
         .filter(|file| builder.working_tree.still_has(file))
         .take(MAX_FILES)
         .join(", ");

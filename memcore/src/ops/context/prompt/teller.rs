@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::base::text;
 use crate::db::Catalog;
 use crate::model::{Kind, Role, Row};
@@ -11,10 +13,14 @@ use crate::ops::context::brief::STATE_BYTES;
 use crate::ops::exchanges::ExchangeReader;
 use crate::policy::context::block::{BlockWriter, Line};
 use crate::policy::exchange::conclusion::{Candidates, Reader};
-use crate::policy::exchange::{Conclusion, Exchange};
+use crate::policy::exchange::{Conclusion, Exchange, work};
 
 /// How many of a session's exchanges are tried for a conclusion, and give their files.
 const MAX_EXCHANGES: usize = 4;
+/// How many of their conclusions are compared.
+const MAX_COMPARED: usize = 2;
+/// How many of its last rows are searched for more files.
+const MAX_SCANNED_ROWS: usize = 200;
 /// How much more an exchange's conclusion must tell, for each exchange that matches better.
 const RANK_PENALTY: f32 = 1.0;
 /// How much of a prompt is taken as what it is about.
@@ -33,7 +39,7 @@ pub struct Findings {
     pub line: Line,
     /// What the user chose or refused there, if the prompt is about that.
     pub choice: Option<Line>,
-    /// The files that its best exchanges changed.
+    /// The files that it changed, in groups. Those of the best exchange are first.
     pub files: Vec<Vec<String>>,
 }
 
@@ -133,6 +139,7 @@ impl<'a> Teller<'a> {
             .iter()
             .enumerate()
             .filter_map(|(position, exchange)| Some((position, self.conclusion(exchange)?)))
+            .take(MAX_COMPARED)
             .max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
         exchanges[..=position].rotate_right(1);
         let choice = exchanges[0]
@@ -149,11 +156,33 @@ impl<'a> Teller<'a> {
                 .map(String::from)
                 .collect()
         };
+        let mut files: Vec<Vec<String>> = exchanges.iter().map(files_of).collect();
+        files.extend(self.other_changes(&exchanges));
         Some(Findings {
             line: self.line(&exchanges[0], &conclusion),
             choice,
-            files: exchanges.iter().map(files_of).collect(),
+            files,
         })
+    }
+
+    /// The files of the session's last few episodes that changed any, outside these exchanges.
+    fn other_changes(&self, exchanges: &[Exchange]) -> Vec<Vec<String>> {
+        let session = self.catalog.session_of(exchanges[0].first_row());
+        let is_elsewhere = |row: &Row| !exchanges.iter().any(|other| other.contains(row.record.id));
+        session
+            .into_iter()
+            .flat_map(|rows| rows.values().rev().take(MAX_SCANNED_ROWS))
+            .filter(|row| {
+                row.role() == Some(Role::Work) && self.is_visible(row) && is_elsewhere(row)
+            })
+            .map(|row| {
+                work::changed_files(&row.record)
+                    .map(String::from)
+                    .collect_vec()
+            })
+            .filter(|files| !files.is_empty())
+            .take(MAX_EXCHANGES)
+            .collect()
     }
 
     /// What `exchange` concluded, other than what the brief said of it.
