@@ -42,10 +42,17 @@ pub fn slot_filter<'a>(
     search: &'a Search,
 ) -> impl Fn(Slot) -> bool + Copy + Sync + 'a {
     let present = time::now();
-    let is_unfiltered = search.filter == Filter::default() && search.except_session.is_none();
+    let is_unfiltered = search.filter == Filter::default();
+    let except = search.except_session.as_deref();
+    let excepted = except.and_then(|name| index.session_number(name));
     move |slot| {
         let stats = index.stats(slot);
-        if is_unfiltered && stats.is_always_current {
+        // Reading the row itself is a cache miss, which this mostly avoids.
+        let may_be_excepted = match stats.session {
+            Some(session) => Some(session) == excepted,
+            None => stats.names_session && except.is_some(),
+        };
+        if is_unfiltered && stats.is_always_current && !may_be_excepted {
             return true;
         }
         stats.is_live && search.admits(&index.document(slot).row.record, present)

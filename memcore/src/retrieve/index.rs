@@ -34,6 +34,8 @@ pub struct RowStats {
     /// The number of its terms.
     pub length: f32,
     pub session: Option<SessionNumber>,
+    /// Its record names a session, even if it is no part of that session's conversation.
+    pub names_session: bool,
     /// It has not been removed.
     pub is_live: bool,
     /// It is live and active and never expires, so an empty filter admits it.
@@ -299,6 +301,7 @@ impl Index {
         let stats = RowStats {
             length: terms.len() as f32,
             session: conversation_of(row).map(|name| self.intern_session(name)),
+            names_session: record.session.is_some(),
             is_live: true,
             is_always_current: is_always_current(row),
             is_answer: record.kind == Kind::Turn && record.source == Source::Assistant,

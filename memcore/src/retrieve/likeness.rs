@@ -10,6 +10,8 @@ use crate::base::text::{self, Term};
 
 /// Only the weightiest terms of a text are looked up.
 const MAX_TERMS: usize = 48;
+/// A term that more rows have is slow to look up, and tells few sessions apart.
+const MAX_POSTINGS: usize = 2000;
 /// How much of each text is read.
 const MAX_TEXT_BYTES: usize = 8 << 10;
 /// Each turn of the conversation counts this much of the one after it.
@@ -74,15 +76,15 @@ impl<'a> Likeness<'a> {
         let weighed = bag.0.iter().map(|(&term, &count)| {
             let rows = self.index.postings(term).len();
             let weight = damped(count) * rarity(rows, self.index.live_rows);
-            (term, rows > 0, weight)
+            (term, (1..=MAX_POSTINGS).contains(&rows), weight)
         });
         let by_weight = weighed.sorted_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
 
         let mut products = vec![0.0; self.is_compared.len()];
         let mut squared_norm = QUERY_SMOOTHING;
         let mut room = MAX_TERMS;
-        for (term, is_indexed, mut weight) in by_weight {
-            if is_indexed && room > 0 {
+        for (term, is_telling, mut weight) in by_weight {
+            if is_telling && room > 0 {
                 let compared = self.compared;
                 let sessions = self.sessions_with(term);
                 let rarity = rarity(sessions.len(), compared);
