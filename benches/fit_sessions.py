@@ -24,9 +24,17 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from softmax import Array, Example, Problem
 
-# These decide for very short sessions, for summaries, for dates and against saved records. The
-# data has too few of those, so they are not fitted.
-FIXED_WEIGHTS = {"best_row", "summary", "in_period", "near_period", "fresh", "captured"}
+# These decide for very short sessions, for summaries, pull requests and dates, and against saved
+# records. The data has too few of those, so they are not fitted.
+FIXED_WEIGHTS = {
+    "best_row",
+    "summary",
+    "reference",
+    "in_period",
+    "near_period",
+    "fresh",
+    "captured",
+}
 # A turn's weights are scaled until these add up to this, so that a note that matches as well wins.
 WORD_SIGNALS = ("words_of_turn", "best_turn_in_session")
 WORD_WEIGHT = 5.5
@@ -38,7 +46,7 @@ GATE_WEIGHT_DECAY = 0.01
 MAX_SESSIONS_TOLD = 3
 # After the fit, the gate's bias is moved until it speaks at as many prompts as it can while this
 # share of those that need nothing get nothing.
-SILENCE_RATE = 0.94
+SILENCE_RATE = 0.935
 BIAS_SHIFTS = np.arange(2, -2, -0.05)
 
 

@@ -150,6 +150,9 @@ def test_sessions_are_listed_and_read(machine):
     switch_to(machine, "logo")
     work(machine, "second", "swap the logo", LOGO)
 
+    work(machine, "second", "update the changelog", "Added PR #53 and PR #54 to the changelog.")
+    assert machine.json("recall", "PR 53")[0]["session"] == "first"
+
     latest, earlier = machine.json("sessions")
     assert latest["id"] == "second"
     assert earlier["goal"] == "add coupons to the cart"

@@ -118,6 +118,19 @@ test("observe and context", async () => {
   assert.match(await memory.context("When is the cat fed?", { session: "second" }), /fed at noon/);
 });
 
+test("sessions and exchanges", async () => {
+  const memory = await open();
+  const reply = "The cat is fed at noon, by the timer.";
+  await memory.observe({ type: "prompt", text: "When is the cat fed?" }, { session: "first" });
+  await memory.observe({ type: "answer", text: reply }, { session: "first" });
+  const [hit] = await memory.recall("timer");
+  assert.equal(hit.answer, reply);
+  const [session] = await memory.sessions();
+  assert.equal(session.outcome, reply);
+  assert.ok(session.ended_at instanceof Date);
+  assert.equal((await memory.session("first")).records.length, 2);
+});
+
 test("projects are apart", async () => {
   const memory = await open({ project: "user-1", allProjects: true });
   const { id } = await memory.remember("The cat is fed at noon.");

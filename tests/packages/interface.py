@@ -129,6 +129,16 @@ def test_observe_and_context(memory):
     assert "fed at noon" in memory.context("When is the cat fed?", session="second")
 
 
+def test_sessions_and_exchanges(memory):
+    reply = "The cat is fed at noon, by the timer."
+    memory.observe({"type": "prompt", "text": "When is the cat fed?"}, session="first")
+    memory.observe({"type": "answer", "text": reply}, session="first")
+    [hit] = memory.recall("timer")
+    assert hit.answer == hit.exchange["conclusion"] == reply
+    assert [session["outcome"] for session in memory.sessions(since="2020-01-01")] == [reply]
+    assert len(memory.session("first")["records"]) == 2
+
+
 def test_projects_are_apart(memory):
     record = memory.project("user-1").remember("The cat is fed at noon.")
     assert memory.project("user-2").recall("cat") == []

@@ -21,6 +21,8 @@ pub const REPORT_TAG: &str = "report";
 
 /// Starts the first line of an episode that changed files, which lists them.
 pub const CHANGED: &str = "Changed: ";
+/// Starts an episode's line on a pull request or an issue that was opened.
+pub const OPENED: &str = "Opened: ";
 
 impl Record {
     /// The git branch that it was captured on.

@@ -26,7 +26,12 @@ const MAX_SAMPLED_ROWS: usize = 96;
 /// Its mean is taken with this many zeros, so that one lucky row does not make a session.
 const MEANING_SMOOTHING: f32 = 2.0;
 /// At this many terms, a session is judged half as a whole and half by its best row.
-const SHORT_SESSION_TERMS: f32 = 45.0;
+/// Without vectors, a row's relevance says less, so that point is lower.
+const SHORT_SESSION_TERMS: f32 = 80.0;
+const SHORT_SESSION_TERMS_BY_WORDS: f32 = 45.0;
+/// A conversation has lines on many subjects, so its best row must be a little more relevant than a
+/// saved record. This is taken from the logarithm of its odds.
+const HISTORY_MARGIN: f32 = 0.4;
 /// The relevance of a session's best row is kept this far from 0 and 1.
 const MIN_RELEVANCE: f32 = 0.02;
 /// How many of a session's latest rows are ranked, and how many of the best are returned.
@@ -181,17 +186,16 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn judge(&self, session: &Session, mut signals: GateSignals) -> SessionMatch {
         let meaning = self.mean_meaning(session);
-        let weights = if meaning.is_some() {
-            &WEIGHTS.gate
-        } else {
-            &WEIGHTS.gate_by_words
+        let (weights, short_terms) = match meaning {
+            Some(_) => (&WEIGHTS.gate, SHORT_SESSION_TERMS),
+            None => (&WEIGHTS.gate_by_words, SHORT_SESSION_TERMS_BY_WORDS),
         };
         if !self.situation.is_generic {
             signals.meaning = meaning.unwrap_or(0.0);
         }
-        let shortness = 1.0 / (1.0 + (session.terms / SHORT_SESSION_TERMS).powi(4));
+        let shortness = 1.0 / (1.0 + (session.terms / short_terms).powi(4));
         signals = signals.scaled(1.0 - shortness);
-        signals.best_row = shortness * self.log_odds_of_best_row(session);
+        signals.best_row = shortness * (self.log_odds_of_best_row(session) - HISTORY_MARGIN);
 
         SessionMatch {
             session: session.name.clone(),

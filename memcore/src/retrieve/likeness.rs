@@ -18,7 +18,7 @@ const MAX_TEXT_BYTES: usize = 8 << 10;
 const TURN_DECAY: f32 = 0.7;
 /// These are added to the squared norms, so that a very short text is not alike by one word.
 const QUERY_SMOOTHING: f32 = 1.0;
-const SESSION_SMOOTHING: f32 = 10.0;
+const SESSION_SMOOTHING: f32 = 200.0;
 
 /// How often a text has each term.
 #[derive(Clone, Default)]

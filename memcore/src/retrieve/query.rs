@@ -115,6 +115,8 @@ pub struct ParsedQuery {
     pub speakers: Vec<String>,
     /// In lower case.
     identifiers: Vec<String>,
+    /// The numbers of the pull requests and issues that it names.
+    pub references: Vec<u32>,
     pub periods: Vec<Period>,
     pub asks_when: bool,
     /// It is in a script such as Chinese.
@@ -149,6 +151,7 @@ impl ParsedQuery {
             total_weight,
             speakers,
             identifiers: find_identifiers(&query),
+            references: text::references(opening_of(&query)),
             periods,
             asks_when: ASKS_WHEN.is_match(&lowercase_opening),
             is_unspaced: is_unspaced(&query),

@@ -7,7 +7,8 @@ use super::index::{Index, Slot};
 use super::signals::Candidate;
 use super::similarity::VectorScorer;
 use super::weights::TurnSignals;
-use crate::model::{Kind, Role};
+use crate::base::text;
+use crate::model::{Kind, OPENED, Role};
 
 /// How many rows on each side of a candidate are looked at for its turn.
 const MAX_TURN_ROWS: usize = 24;
@@ -67,6 +68,7 @@ pub fn merge<'a>(
             meaning_of_turn: own_meaning.unwrap_or(0.0).max(0.0),
             meaning_of_turn_before: meaning(&before).unwrap_or(0.0).max(0.0),
             changed_files: f32::from(changed_files),
+            reference: reference_signal(index, &slots, &bm25.query.references),
             summary: f32::from(is_summary),
             in_period: candidate.rank.in_period,
             near_period: candidate.rank.near_period,
@@ -81,6 +83,32 @@ pub fn merge<'a>(
         merged.push(candidate);
     }
     merged
+}
+
+/// How much a turn is about one of the `wanted` pull requests and issues. An answer that only
+/// mentions one, as a changelog's does, does not count.
+fn reference_signal(index: &Index, slots: &[Slot], wanted: &[u32]) -> f32 {
+    const ASKED_ABOUT: f32 = 0.7;
+    const PROMPT_BYTES: usize = 300;
+    if wanted.is_empty() {
+        return 0.0;
+    }
+    let names_one = |text: &str| {
+        text::references(text)
+            .iter()
+            .any(|number| wanted.contains(number))
+    };
+    let signal = |&slot: &Slot| {
+        let row = &index.document(slot).row;
+        let text = &row.record.text;
+        let mut opened = text.lines().filter(|line| line.starts_with(OPENED));
+        match row.role() {
+            Some(Role::Work) if opened.any(names_one) => 1.0,
+            Some(Role::Prompt) if names_one(text::head(text, PROMPT_BYTES)) => ASKED_ABOUT,
+            _ => 0.0,
+        }
+    };
+    slots.iter().map(signal).fold(0.0, f32::max)
 }
 
 /// The row that matches best by itself, with the best evidence of both that the turn is relevant.

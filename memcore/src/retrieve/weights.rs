@@ -122,6 +122,8 @@ signals! {
         best_turn_in_session,
         /// It changed files.
         changed_files,
+        /// It opened the pull request or issue that the query names, or its prompt names that.
+        reference,
         /// It is a summary, which repeats its session's turns.
         summary,
         /// These three are as in [`RankSignals`].

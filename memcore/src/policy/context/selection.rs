@@ -1,7 +1,7 @@
 //! Which of the saved records that a search found for a prompt are worth showing.
 
 use crate::model::{Kind, Record, Source};
-use crate::policy::exchange::prompt::is_request;
+use crate::policy::exchange::prompt::states_a_fact;
 
 /// A record that a search found for a prompt.
 pub struct Candidate<'a> {
@@ -53,7 +53,7 @@ pub fn saved_records(
 /// A request without its answer tells nothing.
 fn is_eligible(record: &Record) -> bool {
     let is_prompt = record.kind == Kind::Turn && record.source == Source::User;
-    let is_bare_request = is_prompt && is_request(&record.text);
+    let is_bare_request = is_prompt && !states_a_fact(&record.text);
     !is_gated(record) && !is_bare_request
 }
 

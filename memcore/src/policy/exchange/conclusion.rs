@@ -34,8 +34,6 @@ const IS_THE_FIRST_OUTCOME: f32 = 0.7;
 const HALVING_DISTANCE: f32 = 2.0;
 /// A heading tells of this many sentences under it.
 const HEADING_REACH: usize = 2;
-/// A sentence with fewer words is short.
-const SHORT_WORDS: usize = 8;
 /// With this many terms in common, a sentence matches a request or a focus in full. A long one
 /// shares terms with any sentence, so one more is needed for each so many of its own.
 const FULL_MATCH_TERMS: usize = 4;
@@ -166,7 +164,7 @@ fn score(sentence: &Sentence, position: usize, request: &[Term], reader: &Reader
         (sentence.tells_an_outcome, TELLS_AN_OUTCOME),
         (is_under_telling_heading, UNDER_TELLING_HEADING),
         (sentence.text.contains('`'), NAMES_CODE),
-        (sentence.length < SHORT_WORDS, IS_SHORT),
+        (sentence.is_short(), IS_SHORT),
         (ABOUT_TESTS.is_match(&sentence.words), LISTS_TESTS),
         (sentence.leads_up(), LEADS_UP),
         (sentence.number > 0 && sentence.refers_back, REFERS_BACK),

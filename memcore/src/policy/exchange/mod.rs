@@ -188,7 +188,8 @@ impl Exchange {
             // Most of a report only describes the code, which the agent can read for itself.
             if row.role() == Some(Role::Report) {
                 candidates.retain(|sentence| {
-                    sentence.gives_a_cause || reader.asks_about(&sentence.terms)
+                    let stands_alone = !sentence.is_short() && !sentence.refers_back;
+                    stands_alone && (sentence.gives_a_cause || reader.asks_about(&sentence.terms))
                 });
             }
             if let Some(score) = candidates.best_score()
@@ -256,7 +257,7 @@ impl Exchange {
         sources
     }
 
-    /// The prompt, if it asks for nothing and only tells how things are.
+    /// The prompt, if it only tells how things are, and those are what `reader` asks about.
     fn stated_facts(&self, reader: &Reader) -> Option<(&Arc<Row>, Candidates)> {
         let prompt = self.prompt()?;
         let typed = prompt::topic(&prompt.record.text, REQUEST_BYTES);
@@ -265,7 +266,9 @@ impl Exchange {
             return None;
         }
         let mut facts = Candidates::new(&typed, &[], reader);
-        facts.retain(|sentence| !prompt::is_request(&sentence.text));
+        facts.retain(|sentence| {
+            prompt::states_a_fact(&sentence.text) && reader.asks_about(&sentence.terms)
+        });
         facts.best_score()?;
         Some((prompt, facts))
     }
@@ -364,11 +367,21 @@ pub mod tests {
 
     #[test]
     fn a_bare_request_has_no_conclusion_and_a_stated_fact_is_its_own() {
-        assert_eq!(
-            conclusions(&[("add a coupon field to the cart page", "")]),
-            [""]
-        );
-        let fact = "the staging database is reset every night";
-        assert_eq!(conclusions(&[(fact, "")]), [fact]);
+        let told = |prompt| {
+            let reader = Reader {
+                focus: text::terms(prompt),
+                ..Reader::default()
+            };
+            let conclusion = exchanges(&dialogue(&[(prompt, "")]))[0].conclusion(&reader, 200);
+            conclusion.is_some_and(|conclusion| conclusion.text == prompt)
+        };
+        assert!(told("the staging database is reset every night"));
+        for request in [
+            "wipe my dev data and load the samples",
+            "the avatar should be round",
+            "页脚的间距调小一点",
+        ] {
+            assert!(!told(request), "{request}");
+        }
     }
 }

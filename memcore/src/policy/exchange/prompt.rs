@@ -12,6 +12,7 @@ sections! {
     CORRECTION = "correction",
     POINTS_BACK = "points back",
     REQUEST = "asking",
+    STATING = "stating",
 }
 
 /// A longer prompt has a subject of its own.
@@ -98,9 +99,10 @@ pub fn points_back(prompt: &str) -> bool {
     POINTS_BACK.is_match(&normalised(text::head(prompt, OPENING_BYTES)))
 }
 
-/// Whether a sentence of a prompt asks for something or reports a fault, and so states no fact.
-pub fn is_request(sentence: &str) -> bool {
-    REQUEST.is_match(&normalised(sentence))
+/// Whether a sentence of a prompt tells how things are. In doubt it is taken for a request.
+pub fn states_a_fact(sentence: &str) -> bool {
+    let words = normalised(sentence);
+    STATING.is_match(&words) && !REQUEST.is_match(&words)
 }
 
 /// The title of the plan that `prompt` hands over, if it hands one over.
@@ -111,7 +113,8 @@ pub fn plan_title(prompt: &str) -> Option<&str> {
     let title = lines
         .take(MAX_LINES)
         .find_map(|line| line.strip_prefix("# "))?;
-    Some(title.trim_start_matches("Plan:").trim())
+    // A heading with a colon at its end only leads up to something, such as attached files.
+    Some(title.trim_start_matches("Plan:").trim()).filter(|title| !title.ends_with(':'))
 }
 
 /// What a prompt is about, on one line of at most `bytes`. It is empty for a mere image.

@@ -19,6 +19,8 @@ sections! {
 const MAX_TEXT_BYTES: usize = 12 << 10;
 /// A sentence with fewer words says too little.
 const MIN_WORDS: usize = 4;
+/// A sentence with fewer words is short.
+const SHORT_WORDS: usize = 8;
 /// A word of an unspaced script has about this many characters.
 const CHARACTERS_PER_WORD: usize = 2;
 /// A line that ends in a colon or is all bold is a heading, if it has at most this many terms.
@@ -33,7 +35,7 @@ pub struct Sentence {
     /// Sorted and distinct.
     pub terms: Vec<Term>,
     /// About how many words it has. A span of code is one.
-    pub length: usize,
+    length: usize,
     pub gives_a_cause: bool,
     pub tells_an_outcome: bool,
     /// It cannot be understood without the sentence before it.
@@ -119,9 +121,13 @@ impl Reader {
 }
 
 impl Sentence {
-    /// Whether it ends in a colon, and so needs what follows it.
+    pub fn is_short(&self) -> bool {
+        self.length < SHORT_WORDS
+    }
+
+    /// Whether it ends in a colon or the like, and so needs what follows it.
     pub fn leads_up(&self) -> bool {
-        self.text.ends_with([':', '：'])
+        self.text.ends_with([':', '：']) || self.text.ends_with("e.g.")
     }
 }
 

@@ -123,6 +123,8 @@ impl History {
         }
         let Some(answer) = exchange.with_role(Role::Answer).next_back() else {
             let episode = exchange.with_role(Role::Work).next_back()?;
+            // Only the last step counts: an earlier failure may have been meant.
+            episode.trace.as_ref()?.steps.last()?.error()?;
             let failure = work::open_failures(&episode.record).last()?;
             return Some(left(episode, &format!("this still failed: {failure}")));
         };

@@ -81,15 +81,14 @@ impl Brief<'_> {
             line += &format!("{} → ", exchange.topic(TOPIC_BYTES));
         }
         // A commit's subject says what was done better than any part of an answer.
+        let mut row = exchange.first_row();
         if commits.is_empty() {
             line += &outcome;
         } else {
             line += &format!("Committed: {}", text::list_first(&commits, MAX_COMMITS));
+            row = exchange.with_role(Role::Work).next_back().unwrap_or(row);
         }
-        Some(
-            self.writer
-                .line(&exchange.first_row().record, &line, LINE_BYTES),
-        )
+        Some(self.writer.line(&row.record, &line, LINE_BYTES))
     }
 
     /// The line that names the files where work has been going on.

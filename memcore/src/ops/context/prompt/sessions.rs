@@ -1,5 +1,7 @@
 //! Choosing, among the earlier sessions that pass the gate, those that are brought up.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::teller::Teller;
@@ -69,6 +71,11 @@ pub fn tell(
             });
         }
     }
+    // The newest is first, since it may have changed what an older one did.
+    told.lines.sort_by_key(|line| {
+        let row = line.id.and_then(|id| catalog.rows.get(&id));
+        Reverse(row.map(|row| row.record.created_at))
+    });
     told.lines.extend(choices);
     told.lines.truncate(room);
     told.files = files_line(builder, &catalog, &files, &teller);

@@ -8,11 +8,9 @@ use itertools::Itertools;
 
 use super::command::Opened;
 use crate::base::text;
-pub use crate::model::CHANGED;
+pub use crate::model::{CHANGED, OPENED};
 use crate::model::{Record, Skipped, Step, Trace, What};
 
-/// Starts the line of a pull request or an issue that was opened.
-pub const OPENED: &str = "Opened: ";
 /// Starts the line of the commands that passed.
 pub const RAN: &str = "Ran: ";
 /// Starts the line of the files that were only read.
@@ -80,7 +78,7 @@ impl Step {
     }
 
     /// Why it failed, if it is a command that did.
-    fn error(&self) -> Option<&str> {
+    pub fn error(&self) -> Option<&str> {
         match &self.what {
             What::Command { output, failed, .. } if *failed == Some(true) => Some(output),
             _ => None,
