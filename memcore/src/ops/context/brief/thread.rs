@@ -206,7 +206,7 @@ impl<'a> Brief<'a> {
         let of_one_row = parts.chunk_by(|(a, _), (b, _)| a.record.id == b.record.id);
         of_one_row
             .map(|parts| {
-                let text = parts.iter().map(|(_, text)| text).join(" ");
+                let text = parts.iter().map(|(_, text)| text).join(" · ");
                 self.writer.line(&parts[0].0.record, &text, LINE_BYTES)
             })
             .collect()
