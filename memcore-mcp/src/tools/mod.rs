@@ -22,8 +22,8 @@ use serde_json::{Map, Value};
 /// Codex shows the model the first 250 characters alone, so they hold the essentials.
 const INSTRUCTIONS: &str = "\
     Memory of earlier sessions. Call search before you ask the user something they may have said \
-    before, redo past work or debug a familiar error. Call remember when the user states a rule or \
-    decision, or you learn a lasting fact.\n\n\
+    before, redo past work or debug a familiar error. Call remember, with the reason, when the user \
+    corrects you or settles a choice.\n\n\
     search gives one line a hit; get gives whole records; timeline shows what happened around one. \
     When the user corrects a memory, remember the new one with `replaces`. To save something as \
     the user's own word, or to change the user's records, pass their whole sentence as `quote`. \
@@ -69,8 +69,9 @@ tools! {
     read::get(GetArguments):
         "Read whole records by id.",
     write::remember(RememberArguments):
-        "Save a rule, decision or fact for future sessions. Replies with similar records that it \
-         may replace.",
+        "Save what should outlast this session. Call it at once, unasked, when the user corrects \
+         how you work, states a preference or settles a choice, or when you find a trap. Say why. \
+         Skip task progress and what the code shows. Replies with records that it may replace.",
     write::update(UpdateArguments):
         "Change a record: its wording, kind, tags, pin or status.",
     write::forget(ForgetArguments):

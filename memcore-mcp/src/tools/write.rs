@@ -21,7 +21,7 @@ const MAX_LISTED_TODOS: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RememberArguments {
-    /// One self-contained statement
+    /// One self-contained statement, with its reason
     text: String,
     /// rule, decision or note (default)
     kind: Option<Kind>,

@@ -150,6 +150,7 @@ impl Memory for Engine {
     }
 
     async fn flush(&self) -> Result<()> {
+        capture::reread_if_due(self.db(), &self.scope).await?;
         self.embedding().flush(self.db(), &self.scope).await
     }
 

@@ -22,6 +22,8 @@ pub const CLOCK: &str = "clock";
 pub const SESSION: &str = "session:";
 /// `prompt:<hash of an imported prompt>` holds the turn that the prompt began.
 pub const PROMPT: &str = "prompt:";
+/// `reread:<project number>` holds the version of capture that last judged the project's rules.
+pub const REREAD: &str = "reread:";
 /// `told:<session hash>` holds what the session was told, and when.
 pub const DELIVERED: &str = "told:";
 

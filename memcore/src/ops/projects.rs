@@ -140,6 +140,7 @@ async fn remove_project_state(
     successor: Option<ProjectId>,
 ) -> Result<()> {
     tx.remove_project(project);
+    tx.unset(keys::of(keys::REREAD, project));
     topics::move_topics(tx, project, successor).await?;
     move_link(tx, project, successor).await
 }

@@ -1,16 +1,17 @@
 //! Searching by words and by meaning.
 
-use std::slice;
+use std::sync::Arc;
 use std::time::Duration;
+use std::{iter, slice};
 
 use jiff::tz::TimeZone;
 use tokio::time::timeout;
 
 use super::embedding::{Embedding, Unsettled};
 use crate::base::{Result, limits, text, time};
-use crate::db::{Db, View};
+use crate::db::{Catalog, Db, View};
 use crate::embed::{Embedder, PIECE_BYTES, Scale};
-use crate::model::{Floats, ModelState, Query, Scope, Vectors};
+use crate::model::{Floats, ModelState, Query, Row, Scope, Status, Vectors};
 use crate::retrieve::{Match, Search};
 
 const DEFAULT_HITS: usize = 10;
@@ -66,9 +67,46 @@ pub async fn prepare(
 
 /// Runs a search that was [prepared](prepare).
 pub async fn run(db: &Db, view: &View, search: Search) -> Result<Vec<Match>> {
-    let mut matches = db.retriever().search(search).await?;
+    let mut matches = db.retriever().search(search.clone()).await?;
+    if matches
+        .iter()
+        .any(|matched| search.forwards(&matched.row.record))
+    {
+        matches = with_successors(&db.catalog(), &search, matches);
+    }
     matches.retain(|matched| view.sees(&matched.row));
     Ok(matches)
+}
+
+/// `matches` with each superseded record replaced by the one that holds now, if one does.
+fn with_successors(catalog: &Catalog, search: &Search, matches: Vec<Match>) -> Vec<Match> {
+    const MAX_CHAIN: usize = 100;
+    let now = time::now();
+    let forward = |matched: Match| {
+        if !search.forwards(&matched.row.record) {
+            return Some(matched);
+        }
+        let next = |row: &&Arc<Row>| catalog.rows.get(&row.record.superseded_by?);
+        let successor = iter::successors(Some(&matched.row), next)
+            .take(MAX_CHAIN)
+            .find(|row| row.record.status != Status::Superseded)
+            .filter(|row| search.admits(&row.record, now))?
+            .clone();
+        Some(Match {
+            row: successor,
+            passage: None,
+            ..matched
+        })
+    };
+    let mut forwarded: Vec<Match> = Vec::new();
+    for matched in matches.into_iter().filter_map(forward) {
+        let id = matched.row.record.id;
+        match forwarded.iter_mut().find(|other| other.row.record.id == id) {
+            Some(better) => better.relevance = better.relevance.max(matched.relevance),
+            None => forwarded.push(matched),
+        }
+    }
+    forwarded
 }
 
 /// `vector` is a future so that it runs beside the indexing, and only if there is something to

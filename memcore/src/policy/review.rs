@@ -19,9 +19,13 @@ const COMPARED_BYTES: usize = 1000;
 const COPY_OVERLAP: f32 = 0.6;
 /// Records with this overlap are on one subject.
 const SAME_SUBJECT_OVERLAP: f32 = 0.5;
-/// Records with this overlap are on one subject if they also have [`SAME_SUBJECT_CLOSENESS`].
-const RELATED_OVERLAP: f32 = 0.2;
-const SAME_SUBJECT_CLOSENESS: f32 = 1.2;
+/// Two of the user's records, or two rules, are on one subject if they are this close in meaning,
+/// or share a term and are this close.
+const STATEMENTS_CLOSENESS: f32 = 1.03;
+const STATEMENTS_CLOSENESS_WITH_A_TERM: f32 = 0.77;
+/// An agent writes many notes on each subject, so those need this overlap and this closeness.
+const NOTES_OVERLAP: f32 = 0.2;
+const NOTES_CLOSENESS: f32 = 1.2;
 
 /// For this long after a record is confirmed, a missing file is not held against it.
 const CONFIRMATION_LASTS: SignedDuration = time::days(30);
@@ -69,10 +73,14 @@ fn reason_for_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) 
     if overlap >= COPY_OVERLAP && one_has_all && negates(&new.text) == negates(&old.text) {
         return Some(Reason::Copy);
     }
+    let is_statement = |record: &Record| record.is_users() || record.kind.is_standing();
     let in_two_languages = new.text.is_ascii() != old.text.is_ascii();
-    let may_be_related = overlap >= RELATED_OVERLAP || in_two_languages;
-    if overlap >= SAME_SUBJECT_OVERLAP || (may_be_related && closeness() >= SAME_SUBJECT_CLOSENESS)
-    {
+    let needed = match (is_statement(new) && is_statement(old), shared) {
+        (true, 0) => Some(STATEMENTS_CLOSENESS),
+        (true, _) => Some(STATEMENTS_CLOSENESS_WITH_A_TERM),
+        (false, _) => (overlap >= NOTES_OVERLAP || in_two_languages).then_some(NOTES_CLOSENESS),
+    };
+    if overlap >= SAME_SUBJECT_OVERLAP || needed.is_some_and(|needed| closeness() >= needed) {
         return Some(Reason::Conflict);
     }
     None
@@ -107,18 +115,18 @@ impl Review<'_> {
         concerns
     }
 
-    /// The position of the first older row that is to be reviewed with the one at `newer`, and why.
+    /// The position of the closest older row that is to be reviewed with the one at `newer`, and
+    /// why. Among equals, it is the latest.
     fn find_pair(&self, items: &[Item], newer: usize) -> Option<(usize, Reason)> {
-        for older in newer + 1..items.len() {
-            if !apply_together(&self.rows[newer], &self.rows[older]) {
-                continue;
-            }
-            let closeness = || (self.closeness)(newer, older);
-            if let Some(reason) = reason_for_pair(&items[newer], &items[older], closeness) {
-                return Some((older, reason));
-            }
-        }
-        None
+        let closeness = |older| (self.closeness)(newer, older);
+        (newer + 1..items.len())
+            .rev()
+            .filter(|&older| apply_together(&self.rows[newer], &self.rows[older]))
+            .filter_map(|older| {
+                let reason = reason_for_pair(&items[newer], &items[older], || closeness(older))?;
+                Some((older, reason))
+            })
+            .max_by(|(a, _), (b, _)| closeness(*a).total_cmp(&closeness(*b)))
     }
 
     /// Why a record is to be reviewed by itself, if it is.

@@ -63,6 +63,34 @@ pub fn replaced_by(
         .ok()
 }
 
+/// The statements that say that something has changed. An older one on the same thing is never
+/// shown without them.
+pub struct Changes<'a> {
+    /// The newest first.
+    statements: Vec<(&'a Arc<Row>, Replacement)>,
+}
+
+impl<'a> Changes<'a> {
+    /// `rows` are statements that hold, the newest first.
+    pub fn among(rows: impl Iterator<Item = &'a Arc<Row>>) -> Self {
+        let read = |row: &'a Arc<Row>| Some((row, Replacement::read(&row.record.text)?));
+        Self {
+            statements: rows.filter_map(read).collect(),
+        }
+    }
+
+    /// The latest that may have changed what `old` says.
+    pub fn latest_to(&self, old: &Record) -> Option<&'a Arc<Row>> {
+        let is_later =
+            |row: &Row| (row.record.created_at, row.record.id) > (old.created_at, old.id);
+        self.statements
+            .iter()
+            .take_while(|(row, _)| is_later(row))
+            .find(|(_, replacement)| replacement.bears_on(&old.text))
+            .map(|(row, _)| *row)
+    }
+}
+
 /// Whether `new` has the authority to replace `old`, whatever the two say.
 fn may_replace(new: &Record, old: &Record, now: Timestamp) -> bool {
     let is_protected = (old.is_users() || old.pinned) && new.source != Source::User;

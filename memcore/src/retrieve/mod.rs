@@ -38,7 +38,7 @@ pub use self::hybrid::HybridRetriever;
 pub(crate) use self::vector::UnitVector;
 use crate::base::Result;
 use crate::embed::Scale;
-use crate::model::{Filter, Id, ProjectId, Record, Row, Vectors};
+use crate::model::{Filter, Id, ProjectId, Record, Row, Status, Vectors};
 
 /// A search, as a [`Retriever`] gets it.
 #[derive(Clone, Debug)]
@@ -73,7 +73,16 @@ impl Search {
     /// Whether `record` may be a hit. `present` decides what has expired.
     pub fn admits(&self, record: &Record, present: Timestamp) -> bool {
         let is_excepted = self.except_session.is_some() && record.session == self.except_session;
-        !is_excepted && self.filter.matches(record, present)
+        !is_excepted && (self.filter.matches(record, present) || self.forwards(record))
+    }
+
+    /// Whether `record` is admitted only to stand for its successor, which may not name the subject
+    /// itself: "We moved from Solr to Typesense."
+    pub fn forwards(&self, record: &Record) -> bool {
+        record.status == Status::Superseded
+            && record.superseded_by.is_some()
+            && self.filter == Filter::default()
+            && !self.text.trim().is_empty()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use regex::Regex;
+
 use super::Search;
 use super::query::ParsedQuery;
 use super::signals::{Candidate, Context};
@@ -20,6 +22,20 @@ const SAME_SUBJECT_SIMILARITY: f32 = 0.3;
 /// their vectors are this close.
 const SAME_SUBJECT_KEYWORDS: u32 = 2;
 const SAME_SUBJECT_CLOSENESS: f32 = 1.05;
+
+/// They need only be this close if the newer announces a change, in this much of its start.
+const CHANGE_CLOSENESS: f32 = 0.87;
+const OPENING_BYTES: usize = 300;
+
+/// Words that announce a change of what stands before them.
+static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = concat!(
+        r"(?i-u:\b(?:(?:has |have |just |recently )*(?:moved|relocated|switched|changed|migrated)",
+        r" (?:to|from|into)|(?:is |are )?(?:now|no longer))\b)",
+        r"|(?:已经|已經)?(?:搬到|搬去|改成|改为|改為|改用|换成|換成|现在|現在)",
+    );
+    Regex::new(pattern).expect("it is a constant")
+});
 
 /// Words that a question and its answer may or may not share.
 static GENERIC_TERMS: LazyLock<Vec<Term>> = LazyLock::new(|| {
@@ -98,8 +114,25 @@ fn is_same_subject(new: &Candidate, old: &Candidate, old_subject: u64, search: &
     if !is_saved {
         return false;
     }
-    old_subject.count_ones() >= SAME_SUBJECT_KEYWORDS
-        || closeness(new, old, search).is_some_and(|closeness| closeness >= SAME_SUBJECT_CLOSENESS)
+    if old_subject.count_ones() >= SAME_SUBJECT_KEYWORDS {
+        return true;
+    }
+    closeness(new, old, search).is_some_and(|closeness| {
+        closeness >= SAME_SUBJECT_CLOSENESS
+            || (closeness >= CHANGE_CLOSENESS && announces_change_of(new, old))
+    })
+}
+
+/// Whether `new` says that something has changed which `old` names: "The user moved to Oslo" after
+/// "The user lives in Lisbon".
+fn announces_change_of(new: &Candidate, old: &Candidate) -> bool {
+    let opening = text::head(&new.document.row.record.text, OPENING_BYTES);
+    let Some(verb) = CHANGE.find(opening) else {
+        return false;
+    };
+    let subject = text::terms(&opening[..verb.start()]);
+    let old_terms = text::terms(text::head(&old.document.row.record.text, OPENING_BYTES));
+    subject.iter().all(|term| old_terms.contains(term))
 }
 
 /// The closeness of two hits' first pieces, if both hits and the query have vectors.

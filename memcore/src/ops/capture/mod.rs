@@ -4,11 +4,13 @@ mod episodes;
 mod prompts;
 mod reasons;
 mod recorder;
+mod reread;
 mod session;
 mod statements;
 mod summary;
 
 use self::recorder::Recorder;
+pub use self::reread::reread_if_due;
 use self::session::Sessions;
 use super::distil::enqueue;
 use super::projects;
@@ -30,6 +32,7 @@ pub async fn observe(
         return Err(error.hint("run this in a terminal of your own"));
     }
     let project = projects::resolve(tx, &scope.project).await?;
+    reread::reread_rules(tx, project).await?;
     let distils = distils && scope.member.is_none();
     let mut recorder = Recorder::new(tx, project);
     let mut sessions = Sessions::default();

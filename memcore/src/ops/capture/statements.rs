@@ -164,7 +164,7 @@ fn may_retire(new: &Record, old: &Record) -> bool {
 }
 
 /// Whether nobody has confirmed, edited, pinned or shared `record`.
-fn is_untouched(record: &Record) -> bool {
+pub fn is_untouched(record: &Record) -> bool {
     let is_edited = record.edited_at.is_some() || !record.history.is_empty();
     !is_edited && record.confirmed_at.is_none() && !record.pinned && record.team_id.is_none()
 }

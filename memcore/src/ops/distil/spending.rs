@@ -150,17 +150,30 @@ pub async fn call<T: DeserializeOwned>(
 }
 
 fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
+    /// The object may stand in a code fence, or between remarks that have braces of their own.
+    const MAX_TRIED_BRACES: usize = 20;
     // The parser's own message is dropped, since it could quote the answer, and so a record.
-    let parsed = find_json_object(answer).and_then(|json| serde_json::from_str(json).ok());
+    let after_reasoning = answer.rsplit("</think>").next().unwrap_or(answer);
+    let parsed = after_reasoning
+        .match_indices('{')
+        .take(MAX_TRIED_BRACES)
+        .find_map(|(start, _)| {
+            let mut json = serde_json::Deserializer::from_str(&after_reasoning[start..]);
+            T::deserialize(&mut json).ok()
+        });
     parsed.ok_or_else(|| {
         ErrorKind::Invalid.error("the model did not answer with the JSON that was asked for")
     })
 }
 
-/// The JSON object in a model's answer, which may stand in a code fence or after its reasoning.
-fn find_json_object(answer: &str) -> Option<&str> {
-    let after_reasoning = answer.rsplit("</think>").next().unwrap_or(answer);
-    let start = after_reasoning.find('{')?;
-    let end = after_reasoning.rfind('}')?;
-    after_reasoning.get(start..=end)
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::distil::findings::Findings;
+
+    #[test]
+    fn remarks_around_the_json_may_have_braces() {
+        assert!(parse::<Findings>(r#"As {asked}: {"observations": []} (nothing {new})"#).is_ok());
+        assert!(parse::<Findings>(r#"{"observations": [{"title": "cut short"}"#).is_err());
+    }
 }

@@ -107,12 +107,27 @@ impl Replacement {
 
     /// `cue` is the match of [`CHANGES`].
     fn read_change(sentence: &str, cue: Match) -> Option<Self> {
-        let subject = content_terms(&sentence[..cue.start()]);
+        let mut subject = content_terms(&sentence[..cue.start()]);
+        // In "we moved to typesense for search", the subject comes last.
+        if subject.is_empty() {
+            let (_, scope) = split_scope(&sentence[cue.end()..]);
+            subject = content_terms(scope);
+        }
         if subject.is_empty() {
             return None;
         }
         let to_number = has_digit(&sentence[cue.end()..]);
         Some(Self::Changes { subject, to_number })
+    }
+
+    /// Whether `old` is about what changed, even if it may hold beside the new sentence.
+    pub fn bears_on(&self, old: &str) -> bool {
+        let old = old.to_lowercase();
+        match self {
+            Self::Quantity { .. } => self.replaces(&old),
+            Self::Drops { dropped, .. } => dropped.is_subset(&affirmed_terms(&old)),
+            Self::Changes { subject, .. } => subject.is_subset(&content_terms(&old)),
+        }
     }
 
     /// Whether `old` is the sentence that is replaced.
@@ -219,6 +234,7 @@ mod tests {
         for (old, new) in [
             ("Always use npm.", "From now on, use pnpm instead of npm."),
             ("Use npm, not yarn.", "Use yarn, not npm."),
+            ("We use Solr for search", "We moved to Typesense for search"),
             ("Logs go to Splunk", "We moved from Splunk to Loki"),
             ("缓存用 Memcached", "缓存从 Memcached 换成 Redis 了"),
             (
@@ -254,6 +270,11 @@ mod tests {
                 "Old branches are removed after a month",
             ),
             ("The read timeout is 30s", "The write timeout is 10s"),
+            (
+                "We use Solr for search",
+                "We moved to Typesense for log search",
+            ),
+            ("We use Solr for search", "We moved to Typesense"),
             ("Search runs on Solr", "Solr was upgraded to 9"),
             ("Never use npm", "Use pnpm instead of npm"),
             ("We use jest and eslint", "We dropped jest"),

@@ -14,8 +14,8 @@ use crate::db::Catalog;
 use crate::model::{Kind, Moment, Row};
 use crate::policy::context::block::{BlockWriter, Line, Section};
 
-const FOOTER: &str =
-    "For more, use memcore's tools: search, get (by id), timeline, sessions, todo.";
+const FOOTER: &str = "memcore's tools: search, get (by id), sessions, todo. When the user corrects \
+    you or settles a choice, call remember with it and its reason.";
 
 // The percentage of the room that each section may take before the others have had theirs.
 const RULES_QUOTA: usize = 42;

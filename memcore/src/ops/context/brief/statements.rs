@@ -9,6 +9,7 @@ use super::{Brief, MAX_SCANNED, NOTES_QUOTA, RULES_QUOTA, TODOS_QUOTA};
 use crate::model::{Kind, Row, Source};
 use crate::ops::context::DeliveryLog;
 use crate::policy::context::block::{Line, Section};
+use crate::policy::supersession::Changes;
 
 /// Lines prepared for a section. No budget has room for more.
 const MAX_LINES: usize = 120;
@@ -43,6 +44,20 @@ impl Brief<'_> {
             let is_users = record.is_users();
             Reverse((is_users, record.pinned, record.repeats))
         });
+        // However the section is cut, a statement does not stand without the one that changed it.
+        let changes = Changes::among(self.newest(&[Kind::Rule, Kind::Decision]).take(MAX_LINES));
+        let (shown, rest) = rows.split_at(rows.len().min(MAX_LINES));
+        let with_changes = shown.iter().flat_map(|&row| {
+            let change = changes.latest_to(&row.record);
+            change
+                .filter(|new| new.record.is_users() || !row.record.is_users())
+                .into_iter()
+                .chain([row])
+        });
+        let rows = with_changes
+            .chain(rest.iter().copied())
+            .unique_by(|row| row.record.id)
+            .collect();
         self.section("Rules and decisions", RULES_QUOTA, RULE_BYTES, rows)
     }
 

@@ -11,17 +11,20 @@ use itertools::Itertools;
 use super::ContextBuilder;
 use crate::base::Result;
 use crate::db::Catalog;
-use crate::model::{Considered, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Query, Row};
+use crate::model::{Considered, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Kind, Query, Row};
 use crate::ops::search;
 use crate::policy::capture::message::{is_acknowledgement, is_machine_written};
 use crate::policy::context::block::{BlockWriter, Line, Section};
 use crate::policy::context::selection::{self, Candidate};
 use crate::policy::exchange::prompt::{self, Link};
 use crate::policy::exchange::turns;
+use crate::policy::supersession::Changes;
 use crate::retrieve::{Match, Situation};
 
 /// How many search results are considered.
 const MAX_CANDIDATES: usize = 24;
+/// How many of the newest statements are read for a change to one that is shown.
+const MAX_CHANGES_READ: usize = 200;
 /// How much of a saved record is shown.
 const SAVED_LINE_BYTES: usize = 600;
 /// How many of the session's last turns say what it is about, and how many rows are read for them.
@@ -74,7 +77,8 @@ pub async fn write(builder: &ContextBuilder<'_>, writer: &mut BlockWriter<'_>) -
     let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
     let threshold = request.threshold.unwrap_or(DEFAULT_THRESHOLD);
     let saved = saved_records(builder, &hits, threshold, limit);
-    let mut lines = saved_lines(saved.as_deref().unwrap_or_default(), writer);
+    let mut lines = saved_lines(builder, saved.as_deref().unwrap_or_default(), writer);
+    lines.truncate(limit);
 
     search.explain = request.explain;
     let own_rows = last_rows(builder, &builder.db.catalog());
@@ -123,17 +127,35 @@ fn saved_records<'a>(
         .collect())
 }
 
-/// The newest first.
-fn saved_lines(saved: &[&Match], writer: &BlockWriter) -> Vec<Line> {
-    let line = |hit: &&Match| {
-        let whole = hit.row.record.display_content();
-        let text = hit.passage.as_deref().unwrap_or(&whole);
-        writer.line(&hit.row.record, text, SAVED_LINE_BYTES)
-    };
-    saved
+/// The lines of these hits, and of any later statement that changes one of them, the newest first.
+fn saved_lines(builder: &ContextBuilder, saved: &[&Match], writer: &BlockWriter) -> Vec<Line> {
+    if saved.is_empty() {
+        return Vec::new();
+    }
+    let catalog = builder.db.catalog();
+    let statements = catalog
+        .newest(
+            &builder.view.projects,
+            &[Kind::Rule, Kind::Decision, Kind::Note],
+            ..,
+        )
+        .take(MAX_CHANGES_READ)
+        .filter(|row| builder.may_show(row));
+    let changes = Changes::among(statements);
+    let changed_by = saved
         .iter()
-        .sorted_by_key(|hit| Reverse(hit.row.record.created_at))
-        .map(line)
+        .filter_map(|hit| changes.latest_to(&hit.row.record))
+        .filter(|row| builder.is_news(row));
+    let hits = saved
+        .iter()
+        .map(|hit| (&hit.row.record, hit.passage.as_deref()));
+    hits.chain(changed_by.map(|row| (&row.record, None)))
+        .unique_by(|(record, _)| record.id)
+        .sorted_by_key(|(record, _)| Reverse(record.created_at))
+        .map(|(record, passage)| {
+            let whole = record.display_content();
+            writer.line(record, passage.unwrap_or(&whole), SAVED_LINE_BYTES)
+        })
         .collect()
 }
 
