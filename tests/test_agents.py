@@ -1,6 +1,7 @@
 """The main job with the real clients: what one session teaches is in the next one's request."""
 
 import agents
+import pytest
 from machine import MEMCORE, ROOT
 from mock_model import MockModel, ToolCall
 
@@ -116,6 +117,49 @@ def test_gemini_cli(machine, new_machine):
     assert machine.json("list", "--kind", "episode")[0]["files"] == ["cart.py"]
     assert_import_adds_nothing(machine)
     assert CENTS_RULE in rules_from_transcripts(new_machine, machine.home / ".gemini/tmp")
+
+
+def claude_runs(machine, model, command):
+    machine.run("install", "claude-code", "--yes")
+    model.script = [ToolCall("Bash", {"command": command})] * 2
+    agents.run_claude(machine, model, "Ship the cart.")
+
+
+def codex_runs(machine, model, command):
+    agents.set_up_codex(machine, model)
+    machine.run("install", "codex", "--yes")
+    agents.approve_codex_hooks(machine)
+    model.script = [ToolCall("exec_command", {"cmd": command})] * 2
+    agents.run_codex(machine, "Ship the cart.")
+
+
+def gemini_runs(machine, model, command):
+    agents.set_up_gemini(machine)
+    machine.run("install", "gemini", "--yes")
+    model.script = [ToolCall("run_shell_command", {"command": command})] * 2
+    agents.run_gemini(machine, model, "Ship the cart.")
+
+
+@pytest.mark.parametrize("run_twice", [claude_runs, codex_runs, gemini_runs])
+def test_a_forbidden_command_runs_only_when_it_is_repeated(machine, new_machine, run_twice):
+    machine.run("remember", "--kind", "rule", "Never run shipit live-site.")
+    machine.write_script("shop/shipit", "echo ran >> runs.txt")
+    with MockModel() as model:
+        run_twice(machine, model, "./shipit live-site")
+
+    advice = "repeating the command will let it through"
+    assert advice not in model.request_text(0)
+    assert advice in model.request_text(1)
+    assert (machine.shop / "runs.txt").read_text() == "ran\n"
+
+    # A held command did not fail, so its repeat is no fix.
+    importer = new_machine("importer")
+    for folder in [".claude/projects", ".codex/sessions", ".gemini/tmp"]:
+        if (machine.home / folder).exists():
+            importer.run("import", machine.home / folder)
+    for memory in [machine, importer]:
+        memory.flush()
+        assert "fail" not in memory.run("list", "--all", "--kind", "episode").lower()
 
 
 def opencode_writes_the_cart(machine):

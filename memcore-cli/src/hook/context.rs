@@ -117,22 +117,28 @@ fn subject_of(event: Event, hook_moment: Moment) -> Option<(Moment, String)> {
 /// Sends a request, and logs what came of it.
 fn ask(location: &Location, hook: &Hook, request: ContextRequest) -> Result<Block, Failure> {
     let moment = serde_json::to_value(request.moment)?;
-    let runtime = Builder::new_current_thread().enable_all().build()?;
-    let block = runtime.block_on(ask_service(location, request));
+    let block = ask_service(location, request, SERVICE_TIMEOUT);
     log_context(location, hook, moment.as_str().unwrap_or_default(), &block);
     block
 }
 
-async fn ask_service(location: &Location, request: ContextRequest) -> Result<Block, Failure> {
-    let client =
-        Client::local(&location.workspace.home)?.with_scope(location.context_scope.clone());
-    match timeout(SERVICE_TIMEOUT, client.context(request)).await {
-        Ok(block) => Ok(block?),
-        Err(_) => Err(Failure::Timeout),
-    }
+pub fn ask_service(
+    location: &Location,
+    request: ContextRequest,
+    time_limit: Duration,
+) -> Result<Block, Failure> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let client =
+            Client::local(&location.workspace.home)?.with_scope(location.context_scope.clone());
+        match timeout(time_limit, client.context(request)).await {
+            Ok(block) => Ok(block?),
+            Err(_) => Err(Failure::Timeout),
+        }
+    })
 }
 
-fn log_context(location: &Location, hook: &Hook, moment: &str, block: &Result<Block, Failure>) {
+pub fn log_context(location: &Location, hook: &Hook, moment: &str, block: &Result<Block, Failure>) {
     let (outcome, ids) = match block {
         Ok(block) => (block.reason.clone(), block.ids.clone()),
         Err(failure) => (format!("nothing: {}", failure.error()), Vec::new()),

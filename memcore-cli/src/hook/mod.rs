@@ -2,6 +2,7 @@
 
 mod clear;
 mod context;
+mod hold;
 mod location;
 mod notes;
 mod record;
@@ -15,6 +16,7 @@ use std::{panic, process, thread};
 use jiff::Timestamp;
 use memcore::Workspace;
 use memcore::capture::What;
+use memcore::context::{Block, Moment};
 use memcore::distil::OWN_CALL_VARIABLE;
 use memcore::internal::env::variable;
 use memcore::internal::{files, limits};
@@ -44,6 +46,13 @@ pub fn run(host: &Host) {
     let Ok(location) = Location::of(&hook) else {
         return;
     };
+    if hook.moment == Some(Moment::Command) {
+        if let Some(reason) = hold::reason_to_deny(&location, &hook) {
+            let receipt = receipt(&location, &reason);
+            reply(&hook, reason.text, receipt);
+        }
+        return;
+    }
     let _ = clear::note_end(&location.workspace, &hook);
     let last_event = hook.events.last();
     let ends_session = last_event.is_some_and(|event| matches!(event.what, What::End { .. }));
@@ -58,8 +67,7 @@ pub fn run(host: &Host) {
     };
     let notice = notice_for_user(&location, &hook, context.as_ref().err());
     let block = context.unwrap_or_default();
-    let shows_receipt = location.workspace.config.context.receipts && !block.receipt.is_empty();
-    let receipt = shows_receipt.then_some(block.receipt);
+    let receipt = receipt(&location, &block);
     reply(&hook, block.text, notice.or(receipt));
 
     // This waits for the disk, so it comes after the reply.
@@ -123,6 +131,12 @@ fn notice_for_user(location: &Location, hook: &Hook, failure: Option<&Failure>) 
         return None;
     }
     notice::about_fault(&workspace.home, failure, moment)
+}
+
+/// The receipt of `block`, if it has one and the user wants it.
+fn receipt(location: &Location, block: &Block) -> Option<String> {
+    let is_shown = location.workspace.config.context.receipts && !block.receipt.is_empty();
+    is_shown.then(|| block.receipt.clone())
 }
 
 /// Prints the reply, unless there is nothing to say.

@@ -57,9 +57,13 @@ impl Visit {
         let mut before = Route::Launch;
         let followed = note.update(|state: &mut State| {
             before = state.route.clone();
-            state
-                .follow(hook, cwd, launch, open)
-                .map(|()| state.clone())
+            let mut next = state.clone();
+            next.follow(hook, cwd, launch, open)?;
+            // What is only about to happen does not move the session.
+            if !hook.is_preview {
+                state.clone_from(&next);
+            }
+            Result::<State>::Ok(next)
         });
         let Ok(state) = followed else {
             return Ok(None);

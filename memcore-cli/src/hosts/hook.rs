@@ -59,6 +59,16 @@ pub struct Reply<'a> {
     pub notice: Option<String>,
 }
 
+impl Reply<'_> {
+    /// `encoded` with the text for the user, if there is one.
+    pub(super) fn with_notice(&self, mut encoded: Value) -> Value {
+        if let Some(notice) = &self.notice {
+            encoded["systemMessage"] = notice.as_str().into();
+        }
+        encoded
+    }
+}
+
 impl Hook {
     /// A hook of the shape that most hosts share. `turn_field` is the field with the turn's id.
     pub(super) fn new(
@@ -93,6 +103,23 @@ impl Hook {
         }
     }
 
+    /// The hook before a tool runs, if that is `shell_tool`.
+    pub(super) fn before_command(payload: &Value, shell_tool: &str) -> Option<Self> {
+        if payload["tool_name"] != shell_tool {
+            return None;
+        }
+        let command = What::Command {
+            command: string(&payload["tool_input"]["command"])?,
+            output: String::new(),
+            failed: None,
+        };
+        Some(Self {
+            is_preview: true,
+            encode_reply: encode_denial,
+            ..Self::new(payload, "turn_id", vec![command], Some(Moment::Command))
+        })
+    }
+
     /// Says who wrote its prompt. `author` may read files, so it is called only if there is one.
     pub(super) fn set_prompt_author(&mut self, author: impl Fn() -> Author) {
         for event in &mut self.events {
@@ -112,17 +139,25 @@ impl Hook {
 }
 
 fn encode_reply(reply: Reply) -> Value {
-    let mut encoded = json!({});
+    let mut encoded = reply.with_notice(json!({}));
     if !reply.context.is_empty() {
         encoded["hookSpecificOutput"] = json!({
             "hookEventName": reply.event_name,
             "additionalContext": reply.context,
         });
     }
-    if let Some(notice) = reply.notice {
-        encoded["systemMessage"] = notice.into();
-    }
     encoded
+}
+
+/// Denies a tool call, with the reply's context as the reason.
+fn encode_denial(reply: Reply) -> Value {
+    reply.with_notice(json!({
+        "hookSpecificOutput": {
+            "hookEventName": reply.event_name,
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reply.context,
+        },
+    }))
 }
 
 /// The moment to give context for, at an event that has Claude Code's name for it.

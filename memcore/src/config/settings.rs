@@ -96,6 +96,8 @@ section! {
         threshold: f32 = DEFAULT_THRESHOLD,
         /// Whether the user is shown a line when memcore tells or learns something.
         receipts: bool = true,
+        /// Whether a shell command that a rule of the user's forbids is denied once.
+        holds: bool = true,
     }
 }
 

@@ -39,6 +39,9 @@ pub enum Moment {
     File,
     /// A command failed with the error in `text`: how that was fixed before.
     Failure,
+    /// The shell command in `text` is about to run: the user's rules that forbid it, each once for
+    /// a session and agent. A block that is not empty is the reason to deny the command.
+    Command,
 }
 
 /// Asks what to tell an agent.
@@ -47,7 +50,7 @@ pub enum Moment {
 pub struct ContextRequest {
     /// The moment: a prompt if there is a `text`, and otherwise the start.
     pub moment: Option<Moment>,
-    /// The prompt, path or error.
+    /// The prompt, path, error or command.
     pub text: String,
     /// The session. It is never told its own turns, nor the same thing twice.
     pub session: Option<String>,
@@ -57,7 +60,8 @@ pub struct ContextRequest {
     /// The session that this one goes on from, as after `/clear`. The brief leads with its thread.
     #[serde(skip_serializing_if = "is_default")]
     pub continues: Option<String>,
-    /// The folder that the session was started in, relative to the project's root.
+    /// The folder that the session was started in, or that a command runs in, relative to the
+    /// project's root.
     #[serde(skip_serializing_if = "is_default")]
     pub subfolder: Option<String>,
     /// About how many tokens the block may have: 1,500 unless given. It is never over 9,500 bytes.

@@ -8,6 +8,7 @@ pub mod context;
 pub mod erasure;
 pub mod exchange;
 pub mod overlap;
+pub mod prohibition;
 pub mod quote;
 pub mod review;
 pub mod revision;

@@ -39,9 +39,10 @@ pub static HOST: Host = Host {
 const CAPTURED_TOOLS: &str =
     "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|ExitPlanMode|AskUserQuestion|Agent|Task";
 
-const EVENTS: [HookEvent; 8] = [
+const EVENTS: [HookEvent; 9] = [
     HookEvent::new("SessionStart"),
     HookEvent::new("UserPromptSubmit"),
+    HookEvent::for_tools("PreToolUse", "Bash"),
     HookEvent::for_tools("PostToolUse", CAPTURED_TOOLS),
     HookEvent::for_tools("PostToolUseFailure", "Bash"),
     HookEvent::new("Stop"),
@@ -51,6 +52,7 @@ const EVENTS: [HookEvent; 8] = [
 ];
 
 const HOOK_TIMEOUT_SECONDS: u32 = 10;
+const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 
 /// The sources of a prompt that nobody typed.
 const AUTOMATIC_SOURCES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_event"];
@@ -147,6 +149,11 @@ fn diagnose(_: &Setup) -> Option<Error> {
 
 fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
     let happened = match event_name {
+        "PreToolUse" if payload["tool_name"] == "Bash" => {
+            let mut hook = Hook::before_command(payload, "Bash")?;
+            hook.prefer_folder_from_variable(PROJECT_VARIABLE);
+            return Some(hook);
+        }
         "SubagentStart" => Vec::new(),
         "UserPromptSubmit" => decode_prompt(payload)?,
         "Stop" | "SessionEnd" => return Some(decode_end(event_name, payload)),
@@ -160,7 +167,7 @@ fn new_hook(event_name: &str, payload: &Value, happened: Vec<What>) -> Hook {
     let mut hook = Hook::new(payload, "prompt_id", happened, moment);
     hook.is_preview = event_name == "PreToolUse";
     hook.instructions = &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
-    hook.prefer_folder_from_variable("CLAUDE_PROJECT_DIR");
+    hook.prefer_folder_from_variable(PROJECT_VARIABLE);
     hook.set_prompt_author(|| author(&variable("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default()));
     hook
 }

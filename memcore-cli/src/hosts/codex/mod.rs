@@ -33,9 +33,10 @@ pub static HOST: Host = Host {
 const HOW_TO_APPROVE: &str = "Codex skips hooks in silence until you approve them: \
     start codex, type /hooks, and trust memcore's";
 
-const EVENTS: [HookEvent; 7] = [
+const EVENTS: [HookEvent; 8] = [
     HookEvent::new("SessionStart"),
     HookEvent::new("UserPromptSubmit"),
+    HookEvent::for_tools("PreToolUse", "Bash"),
     HookEvent::for_tools("PostToolUse", "Bash|apply_patch"),
     HookEvent::new("Stop"),
     HookEvent::new("SubagentStart"),
@@ -131,6 +132,7 @@ fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
             let text = take_string(payload, "prompt")?;
             vec![What::Prompt { text }]
         }
+        "PreToolUse" => return Hook::before_command(payload, "Bash"),
         "PostToolUse" => decode_tool(payload)?,
         "Stop" => {
             let text = take_string(payload, "last_assistant_message")?;

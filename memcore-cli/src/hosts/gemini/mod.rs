@@ -12,7 +12,7 @@ use memcore::context::Moment;
 use serde_json::{Value, json};
 
 use super::json::{string, take_string, text_of};
-use super::{Hook, Host, ToolCall, TranscriptFormat, folder_from_variable, is_set};
+use super::{Hook, Host, Reply, ToolCall, TranscriptFormat, folder_from_variable, is_set};
 use crate::install::{Edit, HookEvent, Setup};
 
 pub static HOST: Host = Host {
@@ -32,9 +32,13 @@ pub static HOST: Host = Host {
     diagnose: None,
 };
 
-const EVENTS: [HookEvent; 5] = [
+const SHELL_TOOL: &str = "run_shell_command";
+const PROJECT_VARIABLE: &str = "GEMINI_PROJECT_DIR";
+
+const EVENTS: [HookEvent; 6] = [
     HookEvent::new("SessionStart"),
     HookEvent::new("BeforeAgent"),
+    HookEvent::for_tools("BeforeTool", SHELL_TOOL),
     HookEvent::for_tools(
         "AfterTool",
         "read_file|replace|write_file|run_shell_command",
@@ -75,6 +79,12 @@ fn edits(setup: &Setup) -> Vec<Edit> {
 }
 
 fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
+    if event_name == "BeforeTool" {
+        let mut hook = Hook::before_command(payload, SHELL_TOOL)?;
+        hook.encode_reply = encode_denial;
+        hook.prefer_folder_from_variable(PROJECT_VARIABLE);
+        return Some(hook);
+    }
     let what = decode_event(event_name, payload)?;
     // Context at the start makes Gemini drop the user's message on resume, so the brief comes with
     // a prompt.
@@ -85,9 +95,13 @@ fn decode(event_name: &str, payload: &mut Value) -> Option<Hook> {
     };
     let mut hook = Hook::new(payload, "turn_id", vec![what], moment);
     hook.instructions = &["GEMINI.md"];
-    hook.prefer_folder_from_variable("GEMINI_PROJECT_DIR");
+    hook.prefer_folder_from_variable(PROJECT_VARIABLE);
     hook.set_prompt_author(author);
     Some(hook)
+}
+
+fn encode_denial(reply: Reply) -> Value {
+    reply.with_notice(json!({"decision": "deny", "reason": reply.context}))
 }
 
 fn decode_event(event_name: &str, payload: &mut Value) -> Option<What> {
@@ -164,7 +178,7 @@ fn typed_text(mut prompt: String) -> String {
 fn decode_tool(call: ToolCall) -> Option<What> {
     const PATH_FIELDS: [&str; 2] = ["file_path", "absolute_path"];
     match call.name {
-        "run_shell_command" => decode_command(&call),
+        SHELL_TOOL => decode_command(&call),
         "read_file" if !call.failed => {
             let path = call.path(&PATH_FIELDS)?;
             Some(What::Read { path })

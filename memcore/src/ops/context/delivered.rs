@@ -1,6 +1,6 @@
 //! What each session has been shown. The log holds ids and times, and no text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashSet;
@@ -32,12 +32,16 @@ pub(crate) struct DeliveryLog {
     pub brought_up: Vec<String>,
     /// The rules and decisions that it was told since its last brief began.
     pub rules: BTreeSet<Id>,
+    /// The rules that have held a command, by subagent. The main agent's name is empty.
+    held: BTreeMap<String, BTreeSet<Id>>,
 }
 
 /// What the log keeps of a block, beside its records.
 pub(super) struct Contents {
     pub moment: Moment,
     pub rules: Vec<Id>,
+    /// The rules that hold a command with it.
+    pub held: Vec<Id>,
     /// The earlier sessions that it brings up.
     pub sessions: Vec<String>,
 }
@@ -86,6 +90,12 @@ impl DeliveryLog {
             .collect()
     }
 
+    /// Whether `rule` has held a command of this subagent, or else of the main agent.
+    pub(super) fn has_held(&self, rule: Id, agent: Option<&str>) -> bool {
+        let rules = self.held.get(agent.unwrap_or_default());
+        rules.is_some_and(|rules| rules.contains(&rule))
+    }
+
     pub(super) fn was_briefed(&self) -> bool {
         self.deliveries.iter().any(|delivery| {
             matches!(
@@ -130,19 +140,28 @@ impl DeliveryLog {
             tokens: tokens(&block.text),
             agent: request.agent.clone(),
         });
-        log.note(told);
+        log.note(told, request.agent.as_deref());
         log.touched = tx.now();
         log.last = event;
         log.session = session.clone();
         log.member = scope.owner().map(Into::into);
         log.project = project;
         tx.set(key, &log)?;
-        // With a full disk, saying it twice later is better than saying nothing now.
-        db.report(tx.commit().await);
+        if moment == Moment::Command {
+            // A hold that is not noted would stop every repeat too.
+            tx.commit().await?;
+        } else {
+            // With a full disk, saying it twice later is better than saying nothing now.
+            db.report(tx.commit().await);
+        }
         Ok(block)
     }
 
-    fn note(&mut self, told: Contents) {
+    fn note(&mut self, told: Contents, agent: Option<&str>) {
+        if !told.held.is_empty() {
+            let agent = agent.unwrap_or_default().to_owned();
+            self.held.entry(agent).or_default().extend(told.held);
+        }
         if told.moment == Moment::Compacted {
             self.brought_up.clear();
         }
@@ -166,9 +185,10 @@ impl DeliveryLog {
 }
 
 /// A hash that two hooks share if they were called for one event. A request without a text is told
-/// by its block, and the brief after a compaction differs from the one at the start.
+/// by its block, as is a command, of which not even a hash is kept. The brief after a compaction
+/// differs from the one at the start.
 fn event_hash(request: &ContextRequest, moment: Moment, block: &Block) -> String {
-    let text = if request.text.is_empty() {
+    let text = if request.text.is_empty() || moment == Moment::Command {
         &block.text
     } else {
         &request.text

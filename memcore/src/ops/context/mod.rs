@@ -4,6 +4,7 @@ mod brief;
 mod delivered;
 mod failure;
 mod file;
+mod hold;
 mod prompt;
 mod stack;
 mod stale;
@@ -98,7 +99,11 @@ pub(crate) async fn build(
         None => Moment::Prompt,
     };
     let log = DeliveryLog::read(db, scope, request.session.as_deref()).await?;
-    let stale = StaleHistory::find(&db.catalog(), &view, now);
+    let stale = match moment {
+        // No history is shown there, and the agent waits at every command.
+        Moment::Command => StaleHistory::default(),
+        _ => StaleHistory::find(&db.catalog(), &view, now),
+    };
     let mut builder = ContextBuilder {
         db,
         embedding,
@@ -113,6 +118,7 @@ pub(crate) async fn build(
     };
     let is_gone = |file: &str| scope.folder().is_some_and(|folder| folder.lacks(file));
     let mut writer = BlockWriter::new(request.budget.unwrap_or(DEFAULT_BUDGET), now, &is_gone);
+    let mut held = Vec::new();
     let outcome: Outcome = match moment {
         Moment::Start | Moment::Compacted | Moment::Subagent => {
             brief::write(&builder, moment, &log, &mut writer).into()
@@ -127,6 +133,10 @@ pub(crate) async fn build(
         Moment::Prompt | Moment::BriefAndPrompt => prompt::write(&builder, &mut writer).await?,
         Moment::File => file::write(&builder, &mut writer).into(),
         Moment::Failure => failure::write(&builder, &mut writer).await?.into(),
+        Moment::Command => {
+            held = hold::write(&builder, &log, &mut writer);
+            hold::reason(&held).into()
+        }
     };
     let mut block = writer.finish(outcome.reason);
     let rules = add_receipt(&builder, moment, &mut block);
@@ -137,6 +147,7 @@ pub(crate) async fn build(
     let told = Contents {
         moment,
         rules,
+        held,
         sessions: outcome.sessions,
     };
     DeliveryLog::deliver(db, scope, &request, told, block).await

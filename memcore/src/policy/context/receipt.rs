@@ -35,6 +35,14 @@ fn what_was_told(moment: Moment, told: &[&Record]) -> Option<String> {
     if told.is_empty() || moment == Moment::Subagent {
         return None;
     }
+    if moment == Moment::Command {
+        let rule = told[0];
+        let quote = text::one_line(&rule.text, QUOTE_BYTES);
+        return Some(format!(
+            "held a command once for {} #{}: {quote}",
+            rule.kind, rule.id
+        ));
+    }
     let mut parts = Vec::new();
     for kind in [Kind::Rule, Kind::Decision, Kind::Todo, Kind::Note] {
         let count = told.iter().filter(|record| record.kind == kind).count();

@@ -12,6 +12,7 @@ mod shell;
 pub use self::opened::Opened;
 pub use self::output::head_and_tail;
 use self::output::{error_line, without_colours};
+pub use self::script::outer_calls;
 pub use self::shell::purpose;
 use self::shell::simple_commands;
 use crate::base::text;

@@ -18,6 +18,10 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
     /// The arguments of `program`, if this runs it, by itself or behind a wrapper such as `env`.
     pub fn arguments_of(&self, program: &str) -> Option<&[String]> {
         for (index, word) in self.words.iter().enumerate() {
@@ -39,6 +43,11 @@ impl Call {
             _ => None,
         }
     }
+}
+
+/// The calls of `script` in order. One that starts another shell is left as it is.
+pub fn outer_calls(script: &str) -> Vec<Call> {
+    Parser::parse(script)
 }
 
 /// The calls of `script` in order, with those of a script that it gives to another shell.
