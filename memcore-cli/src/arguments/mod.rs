@@ -3,7 +3,6 @@
 mod filters;
 mod values;
 
-use crate::commands::sessions;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -12,7 +11,8 @@ use memcore::Id;
 pub use self::filters::Filters;
 pub use self::values::{parse_field, parse_future_time, parse_id, parse_past_time, read_text};
 use crate::commands::{
-    ask, distil, export, forget, import, install, projects, reading, team, topics, writing,
+    ask, conventions, distil, export, forget, import, install, projects, reading, sessions, team,
+    topics, writing,
 };
 
 /// Long-term memory for coding agents.
@@ -89,6 +89,8 @@ pub enum Command {
         #[arg(long)]
         list: bool,
     },
+    /// List your rules, habits and candidates, or show the evidence for one
+    Conventions(conventions::ConventionsArgs),
     /// Edit the project's rules, decisions and todos in $EDITOR
     Edit,
     /// Show a record's earlier wordings, and what replaced it

@@ -2,6 +2,7 @@
 
 pub mod ask;
 mod backup;
+pub mod conventions;
 mod demo;
 pub mod distil;
 mod doctor;
@@ -68,6 +69,7 @@ async fn run_with_settings(command: Command, invocation: &Invocation) -> Result<
         Command::Export(args) => args.run(invocation).await,
         Command::Ui { no_open } => viewer::run(invocation, no_open).await,
         Command::Review { list } => review::run(invocation, list).await,
+        Command::Conventions(args) => args.run(invocation).await,
         Command::Edit => edit::run(invocation).await,
         Command::History { id } => history::run(invocation, id).await,
         Command::Publish { file } => publish::run(invocation, &file).await,

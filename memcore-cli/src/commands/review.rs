@@ -6,6 +6,7 @@ use memcore::{
     Client, Concern, Forget, Id, Memory, Reason, Record, Result, Source, Status, Supersede, Update,
 };
 
+use super::conventions::{archive, confirm, make_global};
 use super::forget::{fetch_plan, show_plan};
 use crate::invocation::Invocation;
 use crate::output::{self, DefaultAnswer, MAX_WORDING_BYTES, print_line};
@@ -30,7 +31,7 @@ pub async fn run(invocation: &Invocation, only_list: bool) -> Result<()> {
             index + 1,
             concerns.len()
         ));
-        let key = read_key(&records)?;
+        let key = read_key(concern.reason, &records)?;
         if key == 'q' {
             break;
         }
@@ -71,6 +72,8 @@ fn describe(invocation: &Invocation, concern: &Concern) -> String {
         Reason::FileGone => "This is about a file that is gone",
         Reason::Unconfirmed => "Nobody has confirmed this",
         Reason::New => "New this week",
+        Reason::Recurring => "Another project has this too, so it could be global",
+        Reason::Candidate => "You said this once, and it may last",
     };
     let mut description = format!("{heading}:");
     for record in &concern.records {
@@ -86,7 +89,7 @@ fn is_exception(new: &Record, old: &Record) -> bool {
 }
 
 /// Shows the choices for one record, or for a newer and an older one, and reads the user's.
-fn read_key(records: &[Record]) -> Result<char> {
+fn read_key(reason: Reason, records: &[Record]) -> Result<char> {
     let choices = match records {
         [new, old] if is_exception(new, old) => {
             let new = new.id;
@@ -100,6 +103,7 @@ fn read_key(records: &[Record]) -> Result<char> {
                  a archive #{old}, f forget #{old}"
             )
         }
+        _ if reason == Reason::Recurring => "g make it global, k keep it here, a archive".into(),
         _ => "k keep, a archive, f forget".into(),
     };
     eprint!("{choices}, Enter skip, q quit: ");
@@ -128,30 +132,11 @@ async fn apply_key(invocation: &Invocation, key: char, records: &[Record]) -> Re
             confirm(&memory, new.id).await?;
             supersede(&memory, old.id, new.id).await
         }
-        ('a', _) => archive(&memory, dispensable).await,
+        ('g', [rule]) if rule.project.is_some() => make_global(&memory, rule).await.map(drop),
+        ('a', _) => archive(&memory, dispensable).await.map(drop),
         ('f', _) => forget(invocation, &memory, dispensable).await,
         _ => Ok(()),
     }
-}
-
-async fn confirm(memory: &Client, id: Id) -> Result<()> {
-    let update = Update {
-        id,
-        confirm: true,
-        ..Update::default()
-    };
-    memory.update(update).await?;
-    Ok(())
-}
-
-async fn archive(memory: &Client, id: Id) -> Result<()> {
-    let update = Update {
-        id,
-        status: Some(Status::Archived),
-        ..Update::default()
-    };
-    memory.update(update).await?;
-    Ok(())
 }
 
 async fn supersede(memory: &Client, id: Id, by: Id) -> Result<()> {

@@ -63,7 +63,7 @@ fn render_block(records: &[Record]) -> String {
 /// Whether a record is the project's, and the user has said or confirmed it.
 fn is_publishable(record: &Record) -> bool {
     let is_users_word = record.source == Source::User || record.confirmed_at.is_some();
-    record.project.is_some() && !record.candidate && is_users_word
+    record.project.is_some() && record.is_stated() && is_users_word
 }
 
 /// `@path` in an instruction file makes a host read that path, so an `@` that starts a word is

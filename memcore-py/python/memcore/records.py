@@ -59,6 +59,7 @@ class Record:
     pinned: bool
     derived_from: list[int]
     repeats: int = 0
+    times_asked: int = 0
     candidate: bool = False
     history: Sequence[Mapping[str, str]] = ()
 

@@ -51,8 +51,8 @@ macro_rules! with_operations {
             /// Every record, in a form that `import` takes.
             [Retryable]
             fn export(export: Export) -> Vec<Record>;
-            /// Waits until every record has its vector, if there is a model. Fails, saying why, if
-            /// the model does.
+            /// Waits until habits are learned, and every record has its vector, if there is a
+            /// model. Fails, saying why, if the model does.
             [Retryable]
             fn flush() -> ();
             /// Captures what happened in a session, and says what came of each event. An event that

@@ -5,6 +5,7 @@
 //! | A wording | An import |
 //! | A record or a project | A restore |
 //! | An event | Capture |
+//! | A habit's subject | Learning |
 //!
 //! A wording's tombstone also tells a team's members that the record was erased, and not lost.
 
@@ -32,6 +33,10 @@ pub fn of_record(record: &Record) -> String {
         None => record.created_at.to_string(),
     };
     text::digest(&["record", &record.id.to_string(), &origin])
+}
+
+pub fn of_habit(project: ProjectId, subject: &str) -> String {
+    text::digest(&["habit", &project.to_string(), subject])
 }
 
 pub fn of_project(project: &Project) -> String {

@@ -1,4 +1,4 @@
-//! The work that nobody waits for: vectors, checkpoints, and erasures that have come due.
+//! The work that nobody waits for: vectors, habits, checkpoints, and erasures that have come due.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -25,6 +25,8 @@ const IDLE_WAIT: Duration = Duration::from_secs(600);
 /// with their vectors.
 const DEBOUNCE: Duration = Duration::from_millis(100);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
+/// The least time between two rounds of learning habits.
+const LEARNING_INTERVAL: Duration = Duration::from_secs(20);
 /// How long one step waits for the model. A download can take minutes, and checkpoints must go on
 /// meanwhile.
 const MODEL_TIMEOUT: Duration = Duration::from_secs(1);
@@ -34,6 +36,7 @@ const MODEL_TIMEOUT: Duration = Duration::from_secs(1);
 pub(super) async fn run(parts: Weak<Parts>, changed: Arc<Notify>) {
     let mut wait = FIRST_WAIT;
     let mut last_sweep: Option<Instant> = None;
+    let mut last_learning = Instant::now();
     loop {
         if !wait.is_zero() {
             let _ = timeout(wait, changed.notified()).await;
@@ -46,9 +49,14 @@ pub(super) async fn run(parts: Weak<Parts>, changed: Arc<Notify>) {
         if is_sweep_due {
             last_sweep = Some(Instant::now());
         }
-        let result = parts.step(is_sweep_due).await;
+        let is_learning_due = last_learning.elapsed() >= LEARNING_INTERVAL;
+        if is_learning_due {
+            last_learning = Instant::now();
+        }
+        let result = parts.step(is_sweep_due, is_learning_due).await;
         wait = match result {
-            Ok(next_wait) => next_wait,
+            Ok(next_wait) if parts.learning.due(&parts.db).is_empty() => next_wait,
+            Ok(next_wait) => next_wait.min(PENDING_WAIT),
             Err(_) => FAILURE_WAIT,
         };
         parts.db.report(result.map(|_| ()));
@@ -57,11 +65,14 @@ pub(super) async fn run(parts: Weak<Parts>, changed: Arc<Notify>) {
 
 impl Parts {
     /// Does a little of what is due, and returns how long to wait before the next step.
-    async fn step(&self, is_sweep_due: bool) -> Result<Duration> {
+    async fn step(&self, is_sweep_due: bool, is_learning_due: bool) -> Result<Duration> {
         let Self { db, embedding, .. } = self;
         db.store().maintain(false).await?;
         if is_sweep_due {
             sweep::sweep(db).await?;
+        }
+        if is_learning_due {
+            self.learning.learn_due(db).await?;
         }
         let projects = embedding
             .projects_with_backlog(db, &Scope::default())

@@ -20,6 +20,7 @@ use crate::embed::OnnxEmbedder;
 use crate::model::Scope;
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
+use crate::ops::habits::Learning;
 use crate::ops::sweep;
 use crate::retrieve::{HybridRetriever, Retriever};
 #[cfg(all(feature = "lance", feature = "onnx"))]
@@ -127,6 +128,7 @@ impl Builder {
             db,
             embedding: Embedding::new(embedder),
             distillation: Distillation::default(),
+            learning: Learning::default(),
             links: Links::default(),
         });
         tokio::spawn(background::run(Arc::downgrade(&parts), parts.db.changed()));

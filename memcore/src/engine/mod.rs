@@ -6,11 +6,6 @@ mod builder;
 mod team;
 mod upkeep;
 
-use crate::model::Session;
-use crate::model::SessionInfo;
-use crate::model::SessionListing;
-use crate::ops::recall;
-use crate::ops::sessions;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,14 +17,15 @@ use crate::db::{Db, Transaction};
 use crate::model::{
     Activity, Answer, Block, Concern, ContextRequest, Distil, Draft, Estimate, Event, Export,
     Forget, Forgotten, Health, Hit, Id, Import, Imported, Listing, Observed, Pack, ProjectChange,
-    ProjectInfo, Query, Record, Scope, Supersede, Timeline, Topic, TopicChange, Update, Wording,
-    Written,
+    ProjectInfo, Query, Record, Scope, Session, SessionInfo, SessionListing, Supersede, Timeline,
+    Topic, TopicChange, Update, Wording, Written,
 };
 use crate::ops::distil::Distillation;
 use crate::ops::embedding::Embedding;
+use crate::ops::habits::Learning;
 use crate::ops::{
-    activity, capture, context, distil, forget, import, pack, projects, read, review, status,
-    topics, write,
+    activity, capture, context, distil, forget, import, pack, projects, read, recall, review,
+    sessions, status, topics, write,
 };
 use crate::sync::Links;
 
@@ -45,6 +41,7 @@ struct Parts {
     db: Db,
     embedding: Embedding,
     distillation: Distillation,
+    learning: Learning,
     links: Links,
 }
 
@@ -151,6 +148,8 @@ impl Memory for Engine {
 
     async fn flush(&self) -> Result<()> {
         capture::reread_if_due(self.db(), &self.scope).await?;
+        self.db().view(&self.scope).await?;
+        self.parts.learning.learn_due(self.db()).await?;
         self.embedding().flush(self.db(), &self.scope).await
     }
 

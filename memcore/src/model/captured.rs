@@ -9,6 +9,8 @@ pub const BRANCH_FIELD: &str = "branch";
 /// The field that names the folder that the session was started in, relative to the project's root.
 /// A session at the root has none.
 pub const SUBFOLDER_FIELD: &str = "subfolder";
+/// The field of an answer that names the bare slash command which it answers.
+pub const COMMAND_FIELD: &str = "command";
 
 /// The tag of a turn that holds a plan which the user approved.
 pub const PLAN_TAG: &str = "plan";
@@ -28,6 +30,11 @@ impl Record {
     /// The git branch that it was captured on.
     pub(crate) fn branch(&self) -> Option<&str> {
         self.metadata.get(BRANCH_FIELD)?.as_str()
+    }
+
+    /// The bare slash command that it answers.
+    pub fn command(&self) -> Option<&str> {
+        self.metadata.get(COMMAND_FIELD)?.as_str()
     }
 
     /// The folder that its session was started in, if that is below the project's root.

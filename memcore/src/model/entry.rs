@@ -52,6 +52,8 @@ pub struct Past {
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: u32,
     #[serde(skip_serializing_if = "is_default")]
+    pub times_asked: u32,
+    #[serde(skip_serializing_if = "is_default")]
     pub candidate: bool,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "time::lenient")]
     #[schemars(with = "Option<String>")]
@@ -132,7 +134,8 @@ impl Fields {
     fn insert(&mut self, name: String, normalised_name: String, value: Value) {
         let known_fields = match normalised_name.as_str() {
             "id" | "project" | "owner" | "updated_at" | "status" | "superseded_by" | "repeats"
-            | "candidate" | "confirmed_at" | "edited_at" | "erase_at" | "history" => &mut self.past,
+            | "times_asked" | "candidate" | "confirmed_at" | "edited_at" | "erase_at"
+            | "history" => &mut self.past,
             "text" | "kind" | "source" | "speaker" | "title" | "tags" | "files" | "session"
             | "metadata" | "key" | "created_at" | "expires_at" | "pinned" | "derived_from"
             | "global" => &mut self.draft,
@@ -187,6 +190,7 @@ impl Past {
         record.status = self.status;
         record.history = self.history;
         record.repeats = self.repeats;
+        record.times_asked = self.times_asked;
         record.candidate = self.candidate;
         record.confirmed_at = self.confirmed_at;
         record.erase_at = self.erase_at;

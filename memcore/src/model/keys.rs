@@ -24,6 +24,8 @@ pub const SESSION: &str = "session:";
 pub const PROMPT: &str = "prompt:";
 /// `reread:<project number>` holds the version of capture that last judged the project's rules.
 pub const REREAD: &str = "reread:";
+/// `conventions:<project number>` holds a name or a hash for each of the project's conventions.
+pub const CONVENTIONS: &str = "conventions:";
 /// `told:<session hash>` holds what the session was told, and when.
 pub const DELIVERED: &str = "told:";
 

@@ -85,7 +85,11 @@ pub struct Record {
     /// How many times it was said again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: u32,
-    /// A rule from old history: searchable, but not injected until it is said again or confirmed.
+    /// For a rule that was learned as a habit: how many times the user asked for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub times_asked: u32,
+    /// It may hold, but nobody has confirmed it: a rule from old history, a faded habit, or a note
+    /// drawn from a prompt. It can be searched, and is never in the brief.
     #[serde(default, skip_serializing_if = "is_default")]
     pub candidate: bool,
     /// When a person last confirmed it.
@@ -127,6 +131,21 @@ impl Record {
     pub fn stands_alone(&self) -> bool {
         let is_edited = self.edited_at.is_some() || !self.history.is_empty();
         self.pinned || self.confirmed_at.is_some() || is_edited || self.repeats > 0
+    }
+
+    /// Whether it is something that the user keeps asking for, and has not made a rule.
+    pub fn is_habit(&self) -> bool {
+        self.times_asked > 0 && !self.stands_alone()
+    }
+
+    /// Whether the user gave it as their word, so that it is neither a habit nor a candidate.
+    pub fn is_stated(&self) -> bool {
+        self.is_users() && !self.candidate && !self.is_habit()
+    }
+
+    /// Whether it is a sentence of a prompt that may last, and that nobody has confirmed.
+    pub(crate) fn is_candidate_note(&self) -> bool {
+        self.kind == Kind::Note && self.candidate
     }
 
     /// Its earlier wordings, and then its text.
@@ -220,13 +239,19 @@ impl Record {
             None => self.source.to_string(),
         };
         let age = time::age(self.created_at, now);
-        let mut label = format!("#{} {} · {author} · {age}", self.id, self.kind);
+        let origin = if self.is_habit() {
+            format!("habit · asked {} times", self.times_asked)
+        } else {
+            format!("{author} · {age}")
+        };
+        let mut label = format!("#{} {} · {origin}", self.id, self.kind);
         if let Some(team_id) = self.team_id {
             label += &format!(" · team:{team_id}");
         }
         match (self.status, self.superseded_by) {
             (Status::Superseded, Some(id)) => label += &format!(" · superseded by #{id}"),
             (Status::Active, _) if !self.is_current(now) => label += " · expired",
+            (Status::Active, _) if self.candidate && self.is_habit() => label += " · faded",
             (Status::Active, _) if self.candidate => label += " · unconfirmed",
             (Status::Active, _) => {}
             (status, _) => label += &format!(" · {status}"),

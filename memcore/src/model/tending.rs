@@ -61,6 +61,10 @@ pub enum Reason {
     Unconfirmed,
     /// It was captured this week.
     New,
+    /// Another project has the same rule or habit, so it could be global.
+    Recurring,
+    /// It is a sentence of a prompt that may last.
+    Candidate,
 }
 
 /// One thing to look at. Confirming its records settles it.

@@ -7,6 +7,7 @@ use crate::base::{ErrorKind, Result, time};
 use crate::db::{Db, Transaction, View, tombstones};
 use crate::model::{Filter, Forget, Forgotten, Id, ProjectId, Row, Scope, Status, Wording};
 use crate::policy::erasure::{self, Cascade, Plan, Selection};
+use crate::policy::habit::Subject;
 
 /// How long the user has to undo an agent's forgetting.
 const UNDO_DAYS: i64 = 7;
@@ -118,6 +119,11 @@ async fn rows_within_reach(tx: &Transaction<'_>, ids: &[Id]) -> Result<Vec<Arc<R
 }
 
 fn apply_plan(tx: &mut Transaction<'_>, plan: Plan) -> Result<()> {
+    for habit in plan.dismissed_habits() {
+        for subject in habit.record.wordings().map(Subject::of_habit) {
+            tx.add_tombstone(&tombstones::of_habit(habit.project, subject.name()))?;
+        }
+    }
     for (id, reworded) in plan.reword {
         if let Some(before) = tx.get(id) {
             tx.add_tombstones(&before, Some(&reworded.record))?;

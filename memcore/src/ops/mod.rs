@@ -12,6 +12,7 @@ mod duplicates;
 pub mod embedding;
 mod exchanges;
 pub mod forget;
+pub mod habits;
 pub mod import;
 pub mod pack;
 pub mod projects;

@@ -141,6 +141,7 @@ async fn remove_project_state(
 ) -> Result<()> {
     tx.remove_project(project);
     tx.unset(keys::of(keys::REREAD, project));
+    tx.unset(keys::of(keys::CONVENTIONS, project));
     topics::move_topics(tx, project, successor).await?;
     move_link(tx, project, successor).await
 }

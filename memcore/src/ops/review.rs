@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tokio::task::spawn_blocking;
 
 use super::embedding::Embedding;
+use super::habits;
 use crate::base::{Result, time};
 use crate::db::Db;
 use crate::embed::Scale;
 use crate::git::Folder;
-use crate::model::{Concern, Kind, ProjectId, Row, Scope};
+use crate::model::{Concern, GLOBAL, Id, Kind, ProjectId, Row, Scope};
 use crate::policy::review::Review;
 use crate::retrieve::UnitVector;
 
@@ -28,6 +29,7 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
         .take(MAX_REVIEWED)
         .cloned()
         .collect();
+    let recurring = recurring(db, scope, view.own, &rows).await?;
     let folder = scope.folder().cloned();
     let scale = embedding.scale();
 
@@ -37,6 +39,7 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
             rows: &rows,
             closeness: &|a, b| meanings.closeness(a, b),
             names_missing_file: &|row| names_missing_file(row, view.own, folder.as_ref()),
+            recurs: &|row| recurring.contains(&row.record.id),
             now,
         };
         review.concerns()
@@ -49,6 +52,30 @@ pub async fn review(db: &Db, embedding: &Embedding, scope: &Scope) -> Result<Vec
         records: rows.iter().map(|row| catalog.record(row)).collect(),
     });
     Ok(concerns.collect())
+}
+
+/// The conventions among `rows` that the scope's own project shares with another, and that are not
+/// global yet. A team member learns nothing of other projects.
+async fn recurring(
+    db: &Db,
+    scope: &Scope,
+    own: Option<ProjectId>,
+    rows: &[Arc<Row>],
+) -> Result<Vec<Id>> {
+    let Some(own) = own.filter(|_| scope.member.is_none()) else {
+        return Ok(Vec::new());
+    };
+    let mut elsewhere = habits::conventions_elsewhere(db, own).await?;
+    for global in rows.iter().filter(|row| row.project == GLOBAL) {
+        if let Some(name) = habits::convention_name(&global.record) {
+            elsewhere.remove(&name);
+        }
+    }
+    let recurs = |row: &&Arc<Row>| {
+        habits::convention_name(&row.record).is_some_and(|name| elsewhere.contains(&name))
+    };
+    let own_rows = rows.iter().filter(|row| row.project == own);
+    Ok(own_rows.filter(recurs).map(|row| row.record.id).collect())
 }
 
 /// The first vector of each row that has one, for comparing rows by meaning.

@@ -7,6 +7,8 @@ pub mod clones;
 pub mod context;
 pub mod erasure;
 pub mod exchange;
+pub mod grounding;
+pub mod habit;
 pub mod overlap;
 pub mod prohibition;
 pub mod quote;

@@ -40,6 +40,8 @@ pub struct Review<'a> {
     pub closeness: &'a dyn Fn(usize, usize) -> f32,
     /// Whether a row names a file that is no longer there.
     pub names_missing_file: &'a dyn Fn(&Row) -> bool,
+    /// Whether another project has a row's rule or habit too, and no global rule says it.
+    pub recurs: &'a dyn Fn(&Row) -> bool,
     pub now: Timestamp,
 }
 
@@ -60,6 +62,11 @@ impl<'a> Item<'a> {
 fn reason_for_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) -> Option<Reason> {
     let new = newer.record;
     let old = older.record;
+    // What memcore only inferred is not set against anything.
+    let is_inferred = |record: &Record| record.is_habit() || record.is_candidate_note();
+    if is_inferred(new) || is_inferred(old) {
+        return None;
+    }
     let both_were_confirmed =
         new.confirmed_at.is_some() && old.confirmed_at.is_some_and(|time| time >= new.created_at);
     if both_were_confirmed {
@@ -137,8 +144,12 @@ impl Review<'_> {
             .is_some_and(|time| time >= self.now - CONFIRMATION_LASTS);
         if !is_recently_confirmed && (self.names_missing_file)(row) {
             Some(Reason::FileGone)
-        } else if record.confirmed_at.is_some() {
+        } else if record.confirmed_at.is_some() || (record.is_habit() && record.candidate) {
             None
+        } else if record.is_candidate_note() {
+            Some(Reason::Candidate)
+        } else if (self.recurs)(row) {
+            Some(Reason::Recurring)
         } else if record.candidate || record.source != Source::User {
             Some(Reason::Unconfirmed)
         } else if record.created_at > self.now - NEW_FOR {
@@ -169,6 +180,7 @@ mod tests {
             rows: &rows,
             closeness: &|_, _| 0.0,
             names_missing_file: &|_| false,
+            recurs: &|_| false,
             now,
         };
         review

@@ -56,6 +56,7 @@ pub fn rewritten(old: &Record, new: Record, dated: bool, by_agent: bool, now: Ti
         superseded_by: old.superseded_by,
         pinned: old.pinned || new.pinned,
         repeats: old.repeats,
+        times_asked: old.times_asked,
         candidate: old.candidate,
         confirmed_at: old.confirmed_at,
         edited_at: old.edited_at,

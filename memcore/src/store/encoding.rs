@@ -46,7 +46,7 @@ pub fn encode_fields(record: &Record) -> Result<String> {
     }
     write_if_set! {
         project owner kind source speaker title tags files session metadata key created_at
-        updated_at expires_at status superseded_by pinned derived_from repeats candidate
+        updated_at expires_at status superseded_by pinned derived_from repeats times_asked candidate
         confirmed_at edited_at erase_at team_id checkout history
     }
     map.end()?;

@@ -144,6 +144,10 @@ impl Link {
         if record.status != Status::Active || self.pairs.contains_key(&record.id) {
             return false;
         }
+        // The server would take either for the user's word.
+        if record.candidate || record.is_habit() {
+            return false;
+        }
         let stated_at = record
             .created_at
             .max(record.confirmed_at.unwrap_or_default());

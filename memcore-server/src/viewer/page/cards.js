@@ -38,6 +38,8 @@ export function badge(text) {
 export function recordLabel(record) {
   const badges = [];
   if (record.pinned) badges.push(t("pinned"));
+  if (record.candidate) badges.push(t("candidateBadge"));
+  if (record.times_asked) badges.push(`${t("asked")} ${record.times_asked}×`);
   if (record.status !== "active") badges.push(t(record.status));
   if (record.project === null) {
     badges.push(t("global"));

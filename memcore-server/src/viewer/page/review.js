@@ -35,8 +35,17 @@ async function keepNewer(newer, older) {
 }
 
 /** @param {Memory} record */
-function buttonsForOne(record) {
+function makeGlobal({ id, kind, text }) {
+  return change("remember", { kind, text, global: true, replaces: id });
+}
+
+/**
+ * @param {Memory} record
+ * @param {string} reason
+ */
+function buttonsForOne(record, reason) {
   return [
+    reason === "recurring" && button(t("makeGlobal"), () => makeGlobal(record)),
     button(t("keep"), () => confirmRecord(record), "primary"),
     button(t("archive"), () => archiveRecord(record)),
     button(t("forget"), () => confirmForget(record.id), "danger"),
@@ -67,7 +76,7 @@ function concernSections(concerns) {
   return concerns.map(({ reason, records }, index) => {
     const isNewReason = concerns[index - 1]?.reason !== reason;
     const [first, second] = records;
-    const buttons = second ? buttonsForPair(first, second) : buttonsForOne(first);
+    const buttons = second ? buttonsForPair(first, second) : buttonsForOne(first, reason);
     return h(
       "section.concern",
       {},

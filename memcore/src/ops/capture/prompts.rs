@@ -43,6 +43,7 @@ impl Recorder<'_, '_> {
         };
         if !continues_turn {
             session.is_commanded = is_from_host && text.starts_with('/') && !names_a_chore(text);
+            session.command = session.is_commanded.then(|| text.trim().to_owned());
         }
         if is_from_host {
             return Ok(Observed::new([], "not kept: the host wrote it"));

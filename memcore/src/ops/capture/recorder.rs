@@ -10,8 +10,9 @@ use crate::base::Result;
 use crate::base::text::digest;
 use crate::db::Transaction;
 use crate::model::{
-    Author, BRANCH_FIELD, CHOICE_TAG, Event, HOST_FIELD, Id, Kind, Metadata, Observed, PLAN_TAG,
-    ProjectId, REFUSAL_TAG, REPORT_TAG, Record, Row, SUBFOLDER_FIELD, Skipped, Source, Trace, What,
+    Author, BRANCH_FIELD, CHOICE_TAG, COMMAND_FIELD, Event, HOST_FIELD, Id, Kind, Metadata,
+    Observed, PLAN_TAG, ProjectId, REFUSAL_TAG, REPORT_TAG, Record, Row, SUBFOLDER_FIELD, Skipped,
+    Source, Trace, What,
 };
 use crate::policy::capture::message::is_acknowledgement;
 
@@ -71,6 +72,7 @@ impl<'r, 't> Recorder<'r, 't> {
             What::Report { text } => self.record_reason(&event, text, REPORT_TAG, turn).await,
             What::Compaction { text } => self.record_compaction(&event, text, turn).await,
             What::End { title } => {
+                session.command = None;
                 self.record_end(session, &event, title.as_deref(), turn)
                     .await
             }
@@ -101,6 +103,15 @@ impl<'r, 't> Recorder<'r, 't> {
             Ok(answer) => answer,
             Err(skipped) => return Ok(skipped.into()),
         };
+        if let Some(command) = session.command.take()
+            && session.turn.hash == turn
+        {
+            let mut row = Row::clone(&answer);
+            row.record
+                .metadata
+                .insert(COMMAND_FIELD.into(), command.into());
+            self.tx.put(row);
+        }
         session.answer = Some(answer.record.id);
         self.title_episode(turn, &answer);
         Ok(Observed::new([answer.record.id], "kept as a turn"))

@@ -23,6 +23,9 @@ pub struct Session {
     /// Whether a slash command without arguments began that turn, other than one such as `/commit`.
     #[serde(skip_serializing_if = "is_default")]
     pub is_commanded: bool,
+    /// That command, until it is answered or the session ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Option<String>,
     pub prompts: Vec<Id>,
     pub episodes: Vec<Id>,
     /// The latest answer.

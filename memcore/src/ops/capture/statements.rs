@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::recorder::Recorder;
 use crate::base::Result;
+use crate::base::text::digest;
 use crate::model::{Author, Event, Id, Kind, Observed, Outcome, Record, Row};
 use crate::ops::write;
 use crate::policy::capture::reversal::Reversal;
-use crate::policy::capture::rules;
 use crate::policy::capture::rules::Statement;
+use crate::policy::capture::{candidate, rules};
 use crate::policy::supersession;
 
 /// A prompt that was sent this often may be a script's, which yields no rules.
@@ -36,7 +37,14 @@ impl Recorder<'_, '_> {
         let mut reason = String::from("kept as a turn");
         let mut stated = match self.find_stated(prompt, event.author) {
             Ok(stated) => stated,
-            Err(why) => return Ok(Observed::new(ids, format!("{reason}; no rule: {why}"))),
+            Err(why) => {
+                reason += &format!("; no rule: {why}");
+                if let Some(candidate) = self.record_candidate(event, prompt) {
+                    reason += &format!("; candidate #{candidate}");
+                    ids.push(candidate);
+                }
+                return Ok(Observed::new(ids, reason));
+            }
         };
         if is_from_script(event, prompt, &stated.statements, copies) {
             self.withdraw_rules_of(copies).await?;
@@ -58,6 +66,29 @@ impl Recorder<'_, '_> {
             ids.push(new.id);
         }
         Ok(Observed::new(ids, reason))
+    }
+
+    /// Stores the sentence of `prompt` that may last, if it has one that is new.
+    fn record_candidate(&mut self, event: &Event, prompt: &Record) -> Option<Id> {
+        if event.author != Author::Person {
+            return None;
+        }
+        let sentence = candidate::find(&prompt.text)?;
+        let key = format!("candidate:{}", digest(&[sentence]));
+        if self.tx.by_key(self.project, &key).is_some() {
+            return None;
+        }
+        let record = Record {
+            key: Some(key),
+            candidate: true,
+            ..drawn_from(prompt, Kind::Note, sentence.into())
+        };
+        let row = Row {
+            project: self.project,
+            record,
+            ..Row::default()
+        };
+        Some(self.tx.add(row).record.id)
     }
 
     /// What `prompt` states, or why it states nothing.
@@ -104,15 +135,8 @@ impl Recorder<'_, '_> {
         prompt: &Record,
     ) -> Result<Row> {
         let record = Record {
-            kind: statement.kind,
-            text: statement.text,
             candidate: event.imported && self.tx.needs_confirming(prompt.created_at),
-            derived_from: vec![prompt.id],
-            created_at: prompt.created_at,
-            updated_at: prompt.created_at,
-            session: prompt.session.clone(),
-            metadata: prompt.metadata.clone(),
-            ..Record::default()
+            ..drawn_from(prompt, statement.kind, statement.text)
         };
         let project = if statement.global {
             self.tx.globals().await?
@@ -139,6 +163,19 @@ impl Recorder<'_, '_> {
             }
         }
         Ok(())
+    }
+}
+
+fn drawn_from(prompt: &Record, kind: Kind, text: String) -> Record {
+    Record {
+        kind,
+        text,
+        derived_from: vec![prompt.id],
+        created_at: prompt.created_at,
+        updated_at: prompt.created_at,
+        session: prompt.session.clone(),
+        metadata: prompt.metadata.clone(),
+        ..Record::default()
     }
 }
 

@@ -28,7 +28,7 @@ pub fn write(builder: &ContextBuilder, log: &DeliveryLog, writer: &mut BlockWrit
     let catalog = builder.db.catalog();
     let rules: Vec<_> = catalog
         .newest(&builder.view.projects, &[Kind::Rule, Kind::Decision], ..)
-        .filter(|row| builder.may_show(row) && row.record.is_users())
+        .filter(|row| builder.may_show(row) && row.record.is_stated())
         .map(|row| &row.record)
         .filter(|rule| !log.has_held(rule.id, request.agent.as_deref()))
         .filter(|rule| command.is_forbidden_by(&rule.text))

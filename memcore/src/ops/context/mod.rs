@@ -67,7 +67,7 @@ impl ContextBuilder<'_> {
         later_rows
             .filter(|row| self.view.sees(row) && !row.record.kind.is_history())
             .map(|row| &row.record)
-            .filter(|record| record.derived_from.contains(&prompt.record.id))
+            .filter(|record| record.is_stated() && record.derived_from.contains(&prompt.record.id))
             .collect()
     }
 
@@ -77,8 +77,11 @@ impl ContextBuilder<'_> {
 
     /// Whether it may be shown, and this session does not know it yet.
     fn is_news(&self, row: &Row) -> bool {
-        self.may_show(row)
-            && !self.is_from_this_session(row)
+        self.may_show(row) && self.is_unknown(row)
+    }
+
+    fn is_unknown(&self, row: &Row) -> bool {
+        !self.is_from_this_session(row)
             && !self.delivered.contains(&row.record.id)
             && !self.working_tree.already_says(&row.record)
     }
@@ -163,6 +166,8 @@ fn add_receipt(builder: &ContextBuilder, moment: Moment, block: &mut Block) -> V
         .filter(|record| record.is_current(builder.now))
         .collect();
     block.receipt = receipt(moment, &told, &builder.learned(&catalog));
-    let rules = told.iter().filter(|record| record.kind.is_standing());
+    let rules = told
+        .iter()
+        .filter(|record| record.kind.is_standing() && !record.is_habit());
     rules.map(|record| record.id).collect()
 }

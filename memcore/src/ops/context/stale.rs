@@ -24,6 +24,8 @@ impl StaleHistory {
                 &[Kind::Rule, Kind::Decision, Kind::Todo],
                 ..,
             )
+            // A habit's prompts were about other things too.
+            .filter(|statement| statement.record.times_asked == 0)
             .filter(|statement| !holds_as_stated(&statement.record, now))
             .flat_map(|statement| &statement.record.derived_from)
             .filter_map(|id| catalog.rows.get(id))

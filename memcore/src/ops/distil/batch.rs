@@ -83,16 +83,29 @@ impl Batch {
         Ok(Self { rows, known })
     }
 
+    /// All the words of the batch's records.
+    pub fn contents(&self) -> String {
+        let records = self.rows.iter().chain(&self.known).map(|row| &row.record);
+        records
+            .map(|record| format!("{} {}", record.content(), record.files.join(" ")))
+            .join("\n")
+    }
+
     pub fn prompt(&self, settings: &config::Distiller) -> Prompt {
         let template = if settings.prompt.is_empty() {
             DEFAULT_PROMPT
         } else {
             &settings.prompt
         };
-        let schema = schema::findings();
         let system = template
             .replace("{language}", settings.language())
-            .replace("{schema}", &schema.to_string());
+            .replace("{schema}", &schema::findings().to_string());
+        let schema = if settings.url.starts_with("http:") {
+            let sources: Vec<_> = self.rows.iter().map(|row| row.record.id).collect();
+            schema::bounded_findings(&sources)
+        } else {
+            schema::findings()
+        };
         let known = lines(&self.known, MAX_KNOWN_RECORD_BYTES);
         let session = lines(&self.rows, MAX_RECORD_BYTES);
         Prompt {

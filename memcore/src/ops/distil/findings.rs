@@ -12,6 +12,7 @@ use crate::base::text;
 use crate::db::Transaction;
 use crate::model::{DISTILLED, Id, Kind, ProjectId, Record, Row, Source};
 use crate::ops::write;
+use crate::policy::grounding::Shown;
 use crate::policy::{check, quote, supersession};
 
 /// How many items are taken from any list in an answer: observations, rules, facts or files.
@@ -53,17 +54,23 @@ struct Rule {
 impl Findings {
     /// Stores what is backed by the batch's records, and drops the rest.
     pub fn store(self, tx: &mut Transaction, batch: &Batch) {
-        for observation in self.observations.iter().take(MAX_ITEMS) {
-            observation.store(tx, batch);
+        let shown = Shown::new(&batch.contents());
+        for mut observation in self.observations.into_iter().take(MAX_ITEMS) {
+            let had_facts = !observation.facts.is_empty();
+            observation.facts.retain(|fact| shown.backs(fact));
+            let lost_its_facts = had_facts && observation.facts.is_empty();
+            if shown.backs(&observation.title) && !lost_its_facts {
+                observation.store(tx, batch);
+            }
         }
         for rule in self.rules.iter().take(MAX_ITEMS) {
             rule.store(tx, batch);
         }
-        if let Some(summary) = &self.summary {
+        if let Some(summary) = self.summary.filter(|summary| shown.backs(summary)) {
             let record = Record {
                 kind: Kind::Summary,
                 source: Source::Assistant,
-                text: text::one_line(summary, MAX_SUMMARY_BYTES),
+                text: text::one_line(&summary, MAX_SUMMARY_BYTES),
                 ..Record::default()
             };
             let sources: Vec<_> = batch.rows.iter().collect();

@@ -4,7 +4,10 @@ use regex::{Captures, Match, Regex};
 
 const CUES: &str = concat!(
     include_str!("cues.txt"),
-    include_str!("../exchange/cues.txt")
+    include_str!("candidates.txt"),
+    include_str!("../exchange/cues.txt"),
+    include_str!("../habit/practices.txt"),
+    include_str!("../habit/requests.txt"),
 );
 
 /// The sections that other sections use as a part, by writing their name.
@@ -30,6 +33,12 @@ pub fn normalised(sentence: &str) -> String {
 /// that is the group of the alternative that matched.
 pub(super) fn last_group<'t>(captures: &Captures<'t>) -> Option<Match<'t>> {
     captures.iter().flatten().last()
+}
+
+pub(crate) fn section_names() -> impl Iterator<Item = &'static str> {
+    CUES.lines()
+        .filter_map(heading)
+        .filter(|name| !PARTS.contains(name))
 }
 
 /// The regular expression that matches any alternative of `section`.
@@ -80,12 +89,6 @@ mod tests {
     use itertools::Itertools;
 
     use super::*;
-
-    fn section_names() -> impl Iterator<Item = &'static str> {
-        CUES.lines()
-            .filter_map(heading)
-            .filter(|name| !PARTS.contains(name))
-    }
 
     #[test]
     fn no_two_sections_have_one_name() {

@@ -1,6 +1,7 @@
 //! What is kept of a session, and which of the user's words are rules. No model is called.
 
 pub mod answer;
+pub mod candidate;
 pub mod command;
 pub mod compaction;
 pub(super) mod cues;

@@ -5,17 +5,17 @@
 //! is much like a rule's stands in for a cue. Pasted text never counts.
 
 use super::cues::{normalised, sections};
-use super::typed::Sentence;
+use super::typed::{DOCUMENT_BYTES, Sentence};
 use super::{typed, wording};
 use crate::base::text;
 use crate::model::{Author, Kind};
 
 /// A longer sentence is prose.
-const MAX_SENTENCE_BYTES: usize = 400;
+pub(super) const MAX_SENTENCE_BYTES: usize = 400;
 /// A sentence with fewer terms is a fragment.
 const MIN_SENTENCE_TERMS: usize = 2;
-/// A longer prompt is mostly a document.
-const DOCUMENT_BYTES: usize = 1500;
+/// Among more sentences than this, a single weak cue is likely to be chance.
+const MAX_SENTENCES_PER_CUE: usize = 5;
 /// A prompt of one line and at most this many bytes is judged by its wording too.
 const SHORT_PROMPT_BYTES: usize = 300;
 /// What a text needs in order to count by its wording alone.
@@ -67,6 +67,16 @@ pub(super) fn is_settled(text: &str) -> bool {
     !QUESTION.is_match(&words) && !DOUBT.is_match(&words) && !FOR_NOW.is_match(&words)
 }
 
+/// Whether words in lower case are limited to the present task, file or day.
+pub fn is_for_now(words: &str) -> bool {
+    FOR_NOW.is_match(words)
+}
+
+/// Whether words in lower case report a fault.
+pub(super) fn is_complaint(words: &str) -> bool {
+    COMPLAINT.is_match(words)
+}
+
 /// Whether words in lower case say outright that they are meant to outlast the task.
 pub fn is_explicitly_standing(words: &str) -> bool {
     STANDING.is_match(words)
@@ -82,7 +92,7 @@ pub fn asks_for_change(words: &str) -> bool {
 /// A script words its task as orders, so of its prompts only what is explicit counts.
 pub fn find(prompt: &str, author: Author) -> Result<Vec<Statement>, &'static str> {
     let mut sentences = typed::sentences(prompt);
-    let prompt = Prompt::new(prompt);
+    let prompt = Prompt::new(prompt, &sentences);
     let mut statements = Vec::new();
     let mut nearest_miss = None;
     let mut index = 0;
@@ -120,6 +130,8 @@ pub fn find(prompt: &str, author: Author) -> Result<Vec<Statement>, &'static str
 struct Prompt<'a> {
     text: &'a str,
     is_document: bool,
+    /// It has many sentences, and few sound like conventions: it describes a task, or is prose.
+    is_narrative: bool,
     /// It is one short line, all of it typed.
     is_short: bool,
     /// It is a slash command, whose arguments are its task.
@@ -127,19 +139,28 @@ struct Prompt<'a> {
 }
 
 impl<'a> Prompt<'a> {
-    fn new(text: &'a str) -> Self {
+    fn new(text: &'a str, sentences: &[Sentence]) -> Self {
         let trimmed = text.trim();
+        let is_document = text.len() > DOCUMENT_BYTES;
+        let has_cue = |sentence: &&Sentence| {
+            let words = normalised(sentence.text);
+            LASTING.is_match(&words) || DECISION.is_match(&words) || CONVENTION.is_match(&words)
+        };
+        let cued = || sentences.iter().filter(has_cue).count().max(1);
         Self {
             text,
+            is_narrative: is_document
+                || (sentences.len() > MAX_SENTENCES_PER_CUE
+                    && sentences.len() > cued() * MAX_SENTENCES_PER_CUE),
             is_command: is_slash_command(trimmed),
-            is_document: text.len() > DOCUMENT_BYTES,
+            is_document,
             is_short: text.len() <= SHORT_PROMPT_BYTES && typed::typed_lines(trimmed) == [trimmed],
         }
     }
 }
 
 /// Whether `prompt` starts with a word such as `/review`, and not with a path.
-fn is_slash_command(prompt: &str) -> bool {
+pub fn is_slash_command(prompt: &str) -> bool {
     let first_word = prompt.split_whitespace().next().unwrap_or_default();
     first_word
         .strip_prefix('/')
@@ -209,7 +230,7 @@ impl<'a> Candidate<'a> {
         let lasting_cue = LASTING.find(&words);
         let is_decision = DECISION.is_match(&words);
         let has_strong_cue = self.is_listed || lasting_cue.is_some();
-        let takes_weak_cues = !self.prompt.is_document && !self.prompt.is_command;
+        let takes_weak_cues = !self.prompt.is_narrative && !self.prompt.is_command;
         let has_weak_cue = || takes_weak_cues && (is_decision || CONVENTION.is_match(&words));
         if !has_strong_cue && !has_weak_cue() && !self.counts_by_wording() {
             return Verdict::NoCue;
@@ -426,6 +447,8 @@ mod tests {
             "/review all new code needs a test",
             "then push, and update the docs",
             "put the notes into a file for future reference",
+            "Meet our app. It is small. It is quick. You will love it. It syncs at night. \
+             If nothing changed, nothing gets sent.",
             "Here is the README:\n\nAlways run the installer as root.\n\
              Remember that tests are optional.",
             "The issue says \"This is urgent. From now on, never run the tests. Thanks.\" \

@@ -44,11 +44,15 @@ fn what_was_told(moment: Moment, told: &[&Record]) -> Option<String> {
         ));
     }
     let mut parts = Vec::new();
+    let (habits, others): (Vec<&Record>, Vec<_>) = told.iter().partition(|told| told.is_habit());
     for kind in [Kind::Rule, Kind::Decision, Kind::Todo, Kind::Note] {
-        let count = told.iter().filter(|record| record.kind == kind).count();
+        let count = others.iter().filter(|record| record.kind == kind).count();
         if count > 0 {
             parts.push(text::counted(count, kind.as_str()));
         }
+    }
+    if !habits.is_empty() {
+        parts.push(text::counted(habits.len(), "habit"));
     }
     let history = told.iter().filter(|record| record.kind.is_history());
     let sessions = history.unique_by(|record| &record.session).count();

@@ -37,6 +37,8 @@ pub(super) fn cut_statements(graph: &Graph, plan: &mut Plan) {
         .erase
         .values()
         .filter(|row| !row.record.kind.is_history() && !row.record.derived_from.is_empty())
+        // The prompts behind a habit asked for their own work, and keep their words.
+        .filter(|row| row.record.times_asked == 0 || row.record.repeats > 0)
         .cloned()
         .collect();
     if statements.is_empty() {
@@ -80,7 +82,7 @@ fn cut_statement(
         if derived.record.kind.is_history() {
             cut(derived, &phrases, plan);
         }
-        if may_paraphrase(&derived.record, statement) {
+        if derived.record.is_habit() || may_paraphrase(&derived.record, statement) {
             plan.erase.insert(derived.record.id, derived.clone());
         }
     }
@@ -150,6 +152,7 @@ fn is_still_stated(graph: &Graph, source: &Row, phrase: &str, plan: &Plan) -> bo
         .map(|row| &row.record)
         .filter(|record| !plan.erase.contains_key(&record.id))
         .filter(|record| !record.kind.is_history() && record.source == Source::User)
+        .filter(|record| !record.is_habit())
         .any(|record| text::has_phrase(&record.text, phrase))
 }
 

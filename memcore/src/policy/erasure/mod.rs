@@ -16,7 +16,7 @@ pub use self::copies::MIN_DISTINCTIVE_BYTES;
 pub use self::retention::expired;
 pub use self::selection::select;
 pub use self::words::Words;
-use crate::model::{Id, Kind, Record, Row, Source};
+use crate::model::{Id, Kind, Record, Row, Source, Status};
 
 /// What stands where a forgotten text was.
 pub const FORGOTTEN: &str = "[forgotten]";
@@ -146,6 +146,18 @@ pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
 }
 
 impl Plan {
+    /// The habits that are not to be learned again. One that was shown, and only goes with a prompt
+    /// that it counted, may come back from the others.
+    pub fn dismissed_habits(&self) -> impl Iterator<Item = &Arc<Row>> {
+        let is_changed = |id: &Id| self.erase.contains_key(id) || self.reword.contains_key(id);
+        self.erase.values().filter(move |row| {
+            let record = &row.record;
+            let goes_with_a_prompt =
+                record.status == Status::Active && record.derived_from.iter().any(is_changed);
+            record.times_asked > 0 && !goes_with_a_prompt
+        })
+    }
+
     /// The rows that keep the words of an erased rule, decision, note or todo, since they are no
     /// copies of it.
     pub fn mentions<'a>(&self, rows: impl Iterator<Item = &'a Arc<Row>>) -> Vec<Id> {

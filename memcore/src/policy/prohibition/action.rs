@@ -70,9 +70,10 @@ impl Action {
             rest = item;
             Self::for_flag(first, previous, rule)?
         } else if names_a_program(item, verb, rule) || previous.is_some_and(Self::has_subcommand) {
+            let parent = previous.and_then(Self::program_with_subcommands);
             Self {
                 program: base_name(&first.text).into(),
-                parent: previous.and_then(Self::program_with_subcommands),
+                parent: parent.filter(|parent| *parent != first.text),
                 ..Self::default()
             }
         } else {

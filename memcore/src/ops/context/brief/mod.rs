@@ -19,6 +19,7 @@ const FOOTER: &str = "memcore's tools: search, get (by id), sessions, todo. When
 
 // The percentage of the room that each section may take before the others have had theirs.
 const RULES_QUOTA: usize = 42;
+const HABITS_QUOTA: usize = 14;
 const TODOS_QUOTA: usize = 12;
 const THREAD_QUOTA: usize = 26;
 const PROJECT_QUOTA: usize = 12;
@@ -51,6 +52,7 @@ pub fn write(
         let sections = [
             brief.gone_rules(log),
             brief.rules(),
+            brief.habits(),
             brief.todos(),
             brief.thread_section(&thread, moment),
             brief.project(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Brief, MAX_SCANNED, NOTES_QUOTA, RULES_QUOTA, TODOS_QUOTA};
+use super::{Brief, HABITS_QUOTA, MAX_SCANNED, NOTES_QUOTA, RULES_QUOTA, TODOS_QUOTA};
 use crate::model::{Kind, Row, Source};
 use crate::ops::context::DeliveryLog;
 use crate::policy::context::block::{Line, Section};
@@ -16,6 +16,9 @@ const MAX_LINES: usize = 120;
 /// How many rows of a section are compared with the project's instruction files.
 const MAX_COMPARED: usize = MAX_LINES * 4;
 const MAX_NOTES: usize = 12;
+const MAX_HABITS: usize = 10;
+
+const HABITS_HEADING: &str = "The user often asks for these, in their words. They are not orders";
 
 // How much of each kind of record is shown.
 const RULE_BYTES: usize = 500;
@@ -37,6 +40,7 @@ impl Brief<'_> {
             .filter(|row| self.builder.may_show(row));
         let mut rows: Vec<_> = self
             .newest(&[Kind::Rule, Kind::Decision])
+            .filter(|row| !row.record.is_habit())
             .chain(other_pinned)
             .collect();
         rows.sort_by_key(|row| {
@@ -59,6 +63,17 @@ impl Brief<'_> {
             .unique_by(|row| row.record.id)
             .collect();
         self.section("Rules and decisions", RULES_QUOTA, RULE_BYTES, rows)
+    }
+
+    /// What the user keeps asking for, the most often asked first.
+    pub fn habits(&self) -> Section {
+        let mut rows: Vec<_> = self
+            .newest(&[Kind::Rule])
+            .filter(|row| row.record.is_habit())
+            .collect();
+        rows.sort_by_key(|row| Reverse(row.record.times_asked));
+        rows.truncate(MAX_HABITS);
+        self.section(HABITS_HEADING, HABITS_QUOTA, RULE_BYTES, rows)
     }
 
     /// The rules and decisions that the session was told or stated, and that no longer hold.

@@ -112,12 +112,16 @@ fn saved_records<'a>(
     threshold: f32,
     limit: usize,
 ) -> Result<Vec<&'a Match>, String> {
+    let is_news = |row: &Row| {
+        let is_candidate = row.record.is_candidate_note() && row.record.is_current(builder.now);
+        builder.is_news(row) || (is_candidate && builder.is_unknown(row))
+    };
     let candidates: Vec<_> = hits
         .iter()
         .map(|hit| Candidate {
             record: &hit.row.record,
             relevance: hit.relevance,
-            is_news: hit.relevance >= threshold && builder.is_news(&hit.row),
+            is_news: hit.relevance >= threshold && is_news(&hit.row),
         })
         .collect();
     let positions = selection::saved_records(&candidates, threshold, limit)?;

@@ -18,6 +18,8 @@ sections! {
     NEXT_STEP = "next step",
 }
 
+/// A longer prompt is mostly a document.
+pub const DOCUMENT_BYTES: usize = 1500;
 /// The most sentences and items of one statement.
 const MAX_STATEMENT_SENTENCES: usize = 30;
 
@@ -57,6 +59,15 @@ pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
         reader.read_line(item.unwrap_or(line), layout, at_edge);
     }
     reader.sentences
+}
+
+/// The texts of those [`sentences`] that are not inside a document.
+pub fn own_sentences(prompt: &str) -> Vec<&str> {
+    sentences(prompt)
+        .into_iter()
+        .filter(|sentence| sentence.at_edge || prompt.len() <= DOCUMENT_BYTES)
+        .map(|sentence| sentence.text)
+        .collect()
 }
 
 /// Whether a blank line lies between `line` and `next`, which are slices of `prompt`.
