@@ -33,6 +33,10 @@ class History:
     related: dict[Place, set[int]] = field(default_factory=dict)
     # Each question, with the prompts of the turns that answer it.
     questions: list[tuple[str, set[Place]]] = field(default_factory=list)
+    # The prompts that state something lasting, each with whether the label is sure.
+    lasting: dict[Place, bool] = field(default_factory=dict)
+    # Each habit's pattern, with the prompts that ask for it.
+    habits: list[tuple[str, set[Place]]] = field(default_factory=list)
 
 
 def parse_place(text: str) -> Place:
@@ -51,6 +55,10 @@ def read_histories(data: Path) -> Iterator[History]:
             elif "question" in label:
                 evidence = set(map(parse_place, label["evidence"]))
                 history.questions.append((label["question"], evidence))
+            elif "lasting" in label:
+                history.lasting[parse_place(label["lasting"])] = label["label"] != "unsure"
+            elif "habit" in label:
+                history.habits.append((label["pattern"], set(map(parse_place, label["said"]))))
         yield history
 
 

@@ -16,7 +16,8 @@ from harness import Json
 from histories import History, Place, Player, file_of, read_histories
 from markdown_table import print_header, print_row
 
-FIGURES = ("apt", "helped", "silent", "answered", "files", "bytes")
+CONVENTION_FIGURES = ("rules", "habits", "kept", "flagged")
+FIGURES = ("apt", "helped", "silent", "answered", "files", *CONVENTION_FIGURES, "bytes")
 EDITING_TOOLS = ("Edit", "MultiEdit", "Write")
 TOP_HITS = 3
 TOP_FILES = 5
@@ -111,6 +112,38 @@ def score_files(player: Player, tally: Tally) -> None:
         known |= touched
 
 
+def score_conventions(player: Player, tally: Tally) -> None:
+    history = player.history
+    records = [json.loads(line) for line in player.run("export").splitlines()]
+    turns = {
+        record["id"]: player.turn_of(record)
+        for record in records
+        if record["kind"] in ("rule", "decision", "note")
+    }
+    # A record is judged by its first line, and a habit is credited to one record.
+    judged: set[int] = set()
+    credited: set[str] = set()
+    briefed: set[tuple[str | None, int]] = set()
+    for number, brief in enumerate(player.briefs):
+        for digits, line in re.findall(r"(?m)^- #(\d+) (?:rule|decision|note)(.*)", brief):
+            patterns = (pattern for pattern, _ in history.habits)
+            habit = next((each for each in patterns if re.search(each, line, re.I)), None)
+            briefed.add((habit, number))
+            if int(digits) not in judged:
+                judged.add(int(digits))
+                is_new_habit = habit is not None and habit not in credited
+                tally.add("rules", is_new_habit or turns.get(int(digits)) in history.lasting)
+                credited.update(filter(None, [habit]))
+    for pattern, places in history.habits:
+        for number in sorted({session for session, _ in places})[2:]:
+            tally.add("habits", (pattern, number) in briefed)
+    flagged = set(turns.values())
+    for place in player.prompts:
+        tally.add("flagged", place in flagged)
+        if history.lasting.get(place):
+            tally.add("kept", place in flagged)
+
+
 def texts_by_session(player: Player) -> list[list[str]]:
     texts = [[brief] for brief in player.briefs]
     for (number, _), text in player.told.items():
@@ -136,6 +169,7 @@ def score(player: Player) -> Tally:
     score_prompts(player.history, sources_at_prompts(player), tally)
     score_questions(player, tally)
     score_files(player, tally)
+    score_conventions(player, tally)
     for texts in texts_by_session(player):
         tally.add("bytes", len("".join(texts).encode()))
     return tally

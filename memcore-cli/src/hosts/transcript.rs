@@ -51,6 +51,8 @@ pub struct Session {
     pub(super) time: Option<Timestamp>,
     /// The assistant's latest words, which are its answer unless it goes on working.
     pub(super) pending_answer: Option<Event>,
+    /// For each prompt that has not been taken back, the event that would do so.
+    pub(super) rewinds: Vec<Event>,
 }
 
 pub struct LocatedEvent {
@@ -89,7 +91,24 @@ impl Session {
         self.push_event(self.event(what, id));
     }
 
+    /// Takes back the prompt at `position` among those that stand, and all after it.
+    pub(super) fn rewind_to(&mut self, position: usize) {
+        self.end_turn();
+        for rewind in self.rewinds.split_off(position) {
+            self.push_event(rewind);
+        }
+    }
+
+    /// The position of the prompt that has this id, among those that stand.
+    pub(super) fn position_of(&self, id: &str) -> Option<usize> {
+        let mut ids = self.rewinds.iter().map(|rewind| rewind.id.as_deref());
+        ids.position(|other| other == Some(id))
+    }
+
     pub(super) fn push_event(&mut self, event: Event) {
+        if matches!(event.what, What::Prompt { .. }) {
+            self.rewinds.push(event.with(What::Rewind));
+        }
         let cwd = self.cwd.clone();
         self.events.push(LocatedEvent { event, cwd });
     }

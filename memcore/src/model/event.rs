@@ -131,6 +131,9 @@ pub enum What {
         /// The summary.
         text: String,
     },
+    /// The user took back the prompt of the event's `turn`, or without one, the prompt that was
+    /// sent `at` its time.
+    Rewind,
     /// The session ends.
     End {
         /// The host's title for it.
@@ -155,6 +158,7 @@ impl What {
             Self::Command { .. } => "command",
             Self::Commit { .. } => "commit",
             Self::Compaction { .. } => "compaction",
+            Self::Rewind => "rewind",
             Self::End { .. } => "end",
         }
     }

@@ -183,7 +183,7 @@ fn decode_prompt(payload: &mut Value) -> Option<Vec<What>> {
     Some(happened)
 }
 
-/// The end of a turn or of the session, and before it the turn's refusals, which fire no hook.
+/// The end of a turn or of the session, and before it rewinds and refusals, which fire no hook.
 fn decode_end(event_name: &str, payload: &mut Value) -> Hook {
     let tail = Tail::read(payload);
     let end = match event_name {
@@ -194,6 +194,7 @@ fn decode_end(event_name: &str, payload: &mut Value) -> Hook {
     };
     let mut hook = new_hook(event_name, payload, end.into_iter().collect());
     hook.events.splice(..0, tail.refusals(&hook.session));
+    hook.events.splice(..0, tail.rewinds(&hook.session));
     hook
 }
 

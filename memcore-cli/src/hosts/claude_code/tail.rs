@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use memcore::capture::Event;
+use itertools::Itertools;
+use memcore::capture::{Event, What};
 use memcore::internal::files;
 use serde_json::Value;
 
 use super::reasons::{REASON_LEADS, decode_refusal};
-use super::transcript::{blocks_of_type, is_prompt, title_in};
+use super::transcript::{blocks_of_type, is_prompt, new_reader, title_in};
 use crate::hosts::json::{parse_json, string, text_of};
 
 /// How much of a transcript's end is read.
@@ -31,6 +32,38 @@ impl Tail {
         lines
             .filter(|line| line.len() < TITLE_LINE_LIMIT)
             .find_map(|line| title_in(&serde_json::from_str(line).ok()?))
+    }
+
+    /// The rewinds that the last prompt shows, by following the same line as an earlier one.
+    pub fn rewinds(&self, session: &str) -> Vec<Event> {
+        let last_prompt = self.prompts().find(|line| !is_interruption(line));
+        let parent = last_prompt.and_then(|line| string(&line["parentUuid"]));
+        // The line itself has its id once, and each that follows it once more.
+        if parent.is_none_or(|parent| self.0.matches(&parent).count() <= 2) {
+            return Vec::new();
+        }
+        let mut reader = new_reader(Path::new(""));
+        for prompt in self.prompts().collect_vec().iter().rev() {
+            reader.read_line(prompt);
+        }
+        let events = reader.session().events.drain(..);
+        events
+            .filter(|located| located.event.what == What::Rewind)
+            .map(|located| Event {
+                turn: located.event.turn,
+                ..Event::new(session, What::Rewind)
+            })
+            .filter(|rewind| rewind.turn.is_some())
+            .collect()
+    }
+
+    /// The lines that start a turn, the last first.
+    fn prompts(&self) -> impl Iterator<Item = Value> {
+        let lines = self.0.lines().rev();
+        lines
+            .filter(|line| line.contains(r#""user""#) && !line.contains(r#""tool_result""#))
+            .filter_map(|line| parse_json(line.as_bytes()))
+            .filter(|line| line["type"] == "user" && is_prompt(line))
     }
 
     /// The refusals of the last turn that give a reason, oldest first.

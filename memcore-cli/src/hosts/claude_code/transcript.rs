@@ -1,6 +1,6 @@
 //! Reading Claude Code's transcripts.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use itertools::Itertools;
@@ -114,6 +114,8 @@ struct Transcript {
     pending_links: BTreeMap<String, Event>,
     /// The addresses of the pull requests that have an event.
     known_links: HashSet<String>,
+    /// The id of the latest prompt that followed each line, by that line's id.
+    prompt_after: HashMap<String, String>,
 }
 
 impl Reader for Transcript {
@@ -247,6 +249,7 @@ impl Transcript {
     fn start_turn(&mut self, line: &Value) {
         self.add_links();
         self.session.end_turn();
+        self.note_rewind(line);
         self.session.turn = turn_id(line);
         self.has_main_thread = true;
 
@@ -258,6 +261,20 @@ impl Transcript {
                 .push(What::Prompt { text }, line["uuid"].as_str());
         }
         self.add_reports(&line["message"]["content"]);
+    }
+
+    /// A rewind writes no line. It shows when a prompt follows the same line as an earlier one.
+    fn note_rewind(&mut self, prompt: &Value) {
+        let Some(parent) = string(&prompt["parentUuid"]) else {
+            return;
+        };
+        let id = string(&prompt["uuid"]).unwrap_or_default();
+        if let Some(earlier) = self.prompt_after.insert(parent, id.clone())
+            && earlier != id
+            && let Some(position) = self.session.position_of(&earlier)
+        {
+            self.session.rewind_to(position);
+        }
     }
 
     fn read_tool_result(&mut self, line: &Value, result: &Value) {

@@ -148,6 +148,11 @@ impl Rollout {
             "user_message" | "UserMessage" if !self.is_subagent => self.read_prompt(payload),
             "agent_message" | "AgentMessage" if !self.is_subagent => self.read_answer(payload),
             "turn_aborted" => self.session.pending_answer = None,
+            "thread_rolled_back" => {
+                let turns = payload["num_turns"].as_u64().unwrap_or_default() as usize;
+                let position = self.session.rewinds.len().saturating_sub(turns);
+                self.session.rewind_to(position);
+            }
             "CommandExecution" => self.read_command_item(item),
             "FileChange" => self.read_file_change_item(item),
             _ => {}

@@ -97,10 +97,14 @@ impl Chat {
         }
     }
 
-    /// Takes only the title. A `$patch` is not applied, because it can remove real prompts.
+    /// Takes only the title and a rewind. A `$patch` is not applied, because it can remove real prompts.
     fn read_change(&mut self, line: &Value) {
         if let Some(title) = string(&line["$set"]["summary"]) {
             self.title = Some(title);
+        }
+        let rewound = line["$rewindTo"].as_str();
+        if let Some(position) = rewound.and_then(|id| self.session.position_of(id)) {
+            self.session.rewind_to(position);
         }
         self.is_replaying = false;
     }

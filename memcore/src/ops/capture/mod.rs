@@ -5,6 +5,7 @@ mod prompts;
 mod reasons;
 mod recorder;
 mod reread;
+mod rewind;
 mod session;
 mod statements;
 mod summary;

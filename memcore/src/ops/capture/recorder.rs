@@ -71,6 +71,7 @@ impl<'r, 't> Recorder<'r, 't> {
             What::Refusal { text } => self.record_reason(&event, text, REFUSAL_TAG, turn).await,
             What::Report { text } => self.record_reason(&event, text, REPORT_TAG, turn).await,
             What::Compaction { text } => self.record_compaction(&event, text, turn).await,
+            What::Rewind => self.record_rewind(session, &event, &turn).await,
             What::End { title } => {
                 session.command = None;
                 self.record_end(session, &event, title.as_deref(), turn)

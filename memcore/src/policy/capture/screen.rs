@@ -80,7 +80,7 @@ impl PrivateTurns {
         let is_hidden = follows_private_prompt || self.hides(time, event.turn.as_ref());
         let mut further_steps = Vec::new();
         match &mut event.what {
-            What::Start => {}
+            What::Start | What::Rewind => {}
             What::End { title } => self.end_session(title, event.imported),
             What::Prompt { .. } => self.screen_prompt(event, time)?,
             what if is_hidden => {
