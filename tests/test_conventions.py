@@ -2,7 +2,10 @@
 
 from machine import wait_for
 
-REQUESTS = ["Add the footer, and make small commits", "ok, split these 3 fixes into separate commits"]
+REQUESTS = [
+    "Add the footer, and make small commits",
+    "ok, split these 3 fixes into separate commits",
+]
 HABIT = "make small commits"
 FACT = "Our build server has two cores and no GPU."
 
@@ -129,8 +132,13 @@ def test_a_habit_of_two_projects_is_offered_as_global(machine):
 
 def test_a_candidate_reaches_search_review_and_a_prompt_but_not_the_brief(machine_with_model):
     machine = machine_with_model
-    assert "systemMessage" not in machine.hook_reply("UserPromptSubmit", prompt=f"Hm. {FACT}")
-    machine.flush()
+    prompt = f"Why is the nightly build so slow? {FACT}"
+    assert "systemMessage" not in machine.hook_reply("UserPromptSubmit", prompt=prompt)
+    machine.send_answer("I will look at the log.")
+    machine.turn(
+        "Make the nightly build on the build server faster",
+        "The nightly build was slow because it ran eight jobs at once, so it now runs two.",
+    )
 
     [candidate] = machine.json("conventions")["candidates"]
     assert candidate["text"] == FACT
@@ -138,7 +146,8 @@ def test_a_candidate_reaches_search_review_and_a_prompt_but_not_the_brief(machin
     assert [concern["reason"] for concern in machine.json("review")] == ["candidate"]
     label = f"#{candidate['id']} note"
     assert label not in machine.start_session(session="next")
-    assert label in machine.send_prompt("how many cores has the build server?", session="next")
+    later = "Make the nightly build faster again: can the build server run more jobs on its cores?"
+    assert FACT in machine.send_prompt(later, session="next")
 
     machine.run("conventions", candidate["id"], "--confirm")
     assert label in machine.start_session(session="third")

@@ -12,11 +12,14 @@ use crate::base::text;
 use crate::db::Transaction;
 use crate::model::{DISTILLED, Id, Kind, ProjectId, Record, Row, Source};
 use crate::ops::write;
+use crate::policy::capture::rules;
 use crate::policy::grounding::Shown;
 use crate::policy::{check, quote, supersession};
 
 /// How many items are taken from any list in an answer: observations, rules, facts or files.
 const MAX_ITEMS: usize = 12;
+/// A fact or a summary with fewer terms is a label.
+const MIN_TERMS: usize = 3;
 const MAX_TITLE_BYTES: usize = 160;
 const MAX_FACT_BYTES: usize = 500;
 const MAX_SUMMARY_BYTES: usize = 1500;
@@ -55,18 +58,18 @@ impl Findings {
     /// Stores what is backed by the batch's records, and drops the rest.
     pub fn store(self, tx: &mut Transaction, batch: &Batch) {
         let shown = Shown::new(&batch.contents());
+        let says_something =
+            |written: &String| text::terms(written).len() >= MIN_TERMS && shown.backs(written);
         for mut observation in self.observations.into_iter().take(MAX_ITEMS) {
-            let had_facts = !observation.facts.is_empty();
-            observation.facts.retain(|fact| shown.backs(fact));
-            let lost_its_facts = had_facts && observation.facts.is_empty();
-            if shown.backs(&observation.title) && !lost_its_facts {
+            observation.facts.retain(says_something);
+            if shown.backs(&observation.title) && !observation.facts.is_empty() {
                 observation.store(tx, batch);
             }
         }
         for rule in self.rules.iter().take(MAX_ITEMS) {
             rule.store(tx, batch);
         }
-        if let Some(summary) = self.summary.filter(|summary| shown.backs(summary)) {
+        if let Some(summary) = self.summary.filter(says_something) {
             let record = Record {
                 kind: Kind::Summary,
                 source: Source::Assistant,
@@ -113,11 +116,7 @@ impl Observation {
                 Kind::Note
             },
             source: Source::Assistant,
-            text: if facts.is_empty() {
-                title.clone()
-            } else {
-                facts
-            },
+            text: facts,
             title: Some(title),
             files: files.take(MAX_ITEMS).cloned().collect(),
             tags,
@@ -139,11 +138,13 @@ impl Rule {
         if quoted.is_question {
             return;
         }
+        let needs_confirming = tx.needs_confirming(prompt.record.created_at)
+            || rules::sounds_passing(&quoted.statement);
         let record = Record {
             kind: Kind::Rule,
             // The whole statement is kept, since a part could have lost its "not".
             text: quoted.statement,
-            candidate: tx.needs_confirming(prompt.record.created_at),
+            candidate: needs_confirming,
             ..Record::default()
         };
         if let Some(new) = add(tx, record, &[prompt]) {

@@ -67,6 +67,12 @@ pub(super) fn is_settled(text: &str) -> bool {
     !QUESTION.is_match(&words) && !DOUBT.is_match(&words) && !FOR_NOW.is_match(&words)
 }
 
+/// Whether `text` has the form of a task, a complaint, a doubt or an order for now.
+pub fn sounds_passing(text: &str) -> bool {
+    let words = normalised(text);
+    !is_settled(text) || TASK.is_match(&words) || COMPLAINT.is_match(&words)
+}
+
 /// Whether words in lower case are limited to the present task, file or day.
 pub fn is_for_now(words: &str) -> bool {
     FOR_NOW.is_match(words)

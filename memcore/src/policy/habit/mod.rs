@@ -17,17 +17,13 @@ use itertools::Itertools;
 
 pub use self::plan::{Change, plan};
 use self::request::requests;
-use self::subject::Stance;
 pub use self::subject::Subject;
-use super::capture::cues::{normalised, sections};
+use self::subject::{Stance, is_particular};
+use super::capture::cues::normalised;
 use super::capture::rules::is_for_now;
 use super::overlap::{shared_terms, terms_in};
 use crate::base::text::{self, Term};
 use crate::model::{Kind, Row, Source};
-
-sections! {
-    PARTICULAR = "request: particular",
-}
 
 /// How many of the latest sessions habits are learned from.
 pub const MAX_SESSIONS: usize = 120;
@@ -207,7 +203,7 @@ fn typical<'m, 'a>(requests: &[&'m Mention<'a>]) -> Option<&'m Mention<'a>> {
             .map(|other| overlap(&terms[index], other))
             .sum();
         let request = requests[index];
-        if request.stance == Stance::AsksOnce || PARTICULAR.is_match(&normalised(request.words)) {
+        if request.stance == Stance::AsksOnce || is_particular(&normalised(request.words)) {
             likeness * PARTICULARS_PENALTY
         } else {
             likeness

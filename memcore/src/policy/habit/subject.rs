@@ -12,13 +12,14 @@ use crate::policy::capture::wording;
 
 sections! {
     CHORE = "request: chore",
+    PARTICULAR = "request: particular",
 }
 
 const SECTION_PREFIX: &str = "practice: ";
 const TASK_SUFFIX: &str = " (or a task)";
 
 /// A request with more terms asks for more than the practice itself.
-const MAX_PLAIN_TERMS: usize = 5;
+const MAX_PLAIN_TERMS: usize = 4;
 /// What a request of no known practice needs: this many terms, and wording this much like a rule's.
 const MIN_TERMS: usize = 3;
 const MIN_LOG_ODDS: f32 = 0.0;
@@ -59,6 +60,11 @@ pub enum Stance {
     /// It asks for one piece of such work, as "add the install steps to the README" does.
     AsksOnce,
     Objects,
+}
+
+/// Whether words in lower case name something of one occasion, such as a number or "this".
+pub fn is_particular(words: &str) -> bool {
+    PARTICULAR.is_match(words)
 }
 
 impl Practice {
@@ -108,7 +114,8 @@ impl Subject {
                 && wording::log_odds(&words) >= MIN_LOG_ODDS;
             return may_be_a_habit.then(|| (Self::of_wording(&words), Stance::Asks));
         };
-        let has_particulars = || text::terms(&words).len() > MAX_PLAIN_TERMS;
+        let has_particulars =
+            || text::terms(&words).len() > MAX_PLAIN_TERMS || is_particular(&words);
         let stance = if negates(&words[..cue.start()]) {
             Stance::Objects
         } else if practice.may_be_a_task && !request.is_addition && has_particulars() {

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use self::sessions::Selection;
 use super::ContextBuilder;
 use crate::base::Result;
 use crate::db::Catalog;
-use crate::model::{Considered, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Kind, Query, Row};
+use crate::model::{Considered, DEFAULT_LIMIT, DEFAULT_THRESHOLD, Id, Kind, Query, Record, Row};
 use crate::ops::search;
 use crate::policy::capture::message::{is_acknowledgement, is_machine_written};
 use crate::policy::context::block::{BlockWriter, Line, Section};
@@ -89,8 +90,11 @@ pub async fn write(builder: &ContextBuilder<'_>, writer: &mut BlockWriter<'_>) -
         .related_sessions(search, situation)
         .await?;
     let told = sessions::tell(builder, writer, related, limit - lines.len());
+    let has_room = lines.len() + told.lines.len() < limit;
+    let candidate = candidate_note(builder, &hits, threshold, &told).filter(|_| has_room);
     lines.extend(told.files);
     lines.extend(told.lines);
+    lines.extend(candidate.map(|note| writer.line(note, &note.text, SAVED_LINE_BYTES)));
     writer.fill(&[Section::whole("", lines)], None);
 
     let reason = match saved {
@@ -112,16 +116,12 @@ fn saved_records<'a>(
     threshold: f32,
     limit: usize,
 ) -> Result<Vec<&'a Match>, String> {
-    let is_news = |row: &Row| {
-        let is_candidate = row.record.is_candidate_note() && row.record.is_current(builder.now);
-        builder.is_news(row) || (is_candidate && builder.is_unknown(row))
-    };
     let candidates: Vec<_> = hits
         .iter()
         .map(|hit| Candidate {
             record: &hit.row.record,
             relevance: hit.relevance,
-            is_news: hit.relevance >= threshold && is_news(&hit.row),
+            is_news: hit.relevance >= threshold && builder.is_news(&hit.row),
         })
         .collect();
     let positions = selection::saved_records(&candidates, threshold, limit)?;
@@ -129,6 +129,23 @@ fn saved_records<'a>(
         .into_iter()
         .map(|position| &hits[position])
         .collect())
+}
+
+/// The best candidate that bears on the prompt. Its own relevance is too often chance, so its
+/// session must be one that is told too.
+fn candidate_note<'a>(
+    builder: &ContextBuilder,
+    hits: &'a [Match],
+    threshold: f32,
+    told: &Selection,
+) -> Option<&'a Record> {
+    let is_told = |id: &Id| told.lines.iter().any(|line| line.id == Some(*id));
+    hits.iter()
+        .filter(|hit| hit.relevance >= threshold && builder.is_unknown(&hit.row))
+        .map(|hit| &hit.row.record)
+        .filter(|note| note.is_candidate_note() && note.is_current(builder.now))
+        .filter(|note| !note.derived_from.iter().any(is_told))
+        .find(|note| note.session.iter().any(|own| told.sessions.contains(own)))
 }
 
 /// The lines of these hits, and of any later statement that changes one of them, the newest first.

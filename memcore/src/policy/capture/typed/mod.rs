@@ -63,9 +63,13 @@ pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
 
 /// The texts of those [`sentences`] that are not inside a document.
 pub fn own_sentences(prompt: &str) -> Vec<&str> {
-    sentences(prompt)
+    let is_document = prompt.len() > DOCUMENT_BYTES;
+    let first_line = prompt.lines().next().unwrap_or_default().trim_end();
+    // A document that the first line leads up to runs to the end.
+    let leads_up_to_it = is_document && first_line.ends_with([':', '：']);
+    sentences(if leads_up_to_it { first_line } else { prompt })
         .into_iter()
-        .filter(|sentence| sentence.at_edge || prompt.len() <= DOCUMENT_BYTES)
+        .filter(|sentence| sentence.at_edge || !is_document)
         .map(|sentence| sentence.text)
         .collect()
 }
