@@ -127,7 +127,7 @@ def score_conventions(player: Player, tally: Tally) -> None:
     for number, brief in enumerate(player.briefs):
         for digits, line in re.findall(r"(?m)^- #(\d+) (?:rule|decision|note)(.*)", brief):
             patterns = (pattern for pattern, _ in history.habits)
-            habit = next((each for each in patterns if re.search(each, line, re.I)), None)
+            habit = next((each for each in patterns if re.search(each, line, re.IGNORECASE)), None)
             briefed.add((habit, number))
             if int(digits) not in judged:
                 judged.add(int(digits))

@@ -52,7 +52,7 @@ export type Considered = {
 export type ContextRequest = {
   /** The moment: a prompt if there is a `text`, and otherwise the start. */
   moment?: (Moment | null);
-  /** The prompt, path or error. */
+  /** The prompt, path, error or command. */
   text?: string;
   /** The session. It is never told its own turns, nor the same thing twice. */
   session?: string | null;
@@ -60,7 +60,7 @@ export type ContextRequest = {
   agent?: string | null;
   /** The session that this one goes on from, as after `/clear`. The brief leads with its thread. */
   continues?: string | null;
-  /** The folder that the session was started in, relative to the project's root. */
+  /** The folder that the session was started in, or that a command runs in, relative to the project's root. */
   subfolder?: string | null;
   /** About how many tokens the block may have: 1,500 unless given. It is never over 9,500 bytes. */
   budget?: number | null;
@@ -207,6 +207,7 @@ export type Entry = {
   status?: Status;
   superseded_by?: number | null;
   repeats?: number;
+  times_asked?: number;
   candidate?: boolean;
   confirmed_at?: Date | string | null;
   edited_at?: string | null;
@@ -305,6 +306,8 @@ export type Event = {
   type: "compaction";
   /** The summary. */
   text: string;
+} | {
+  type: "rewind";
 } | {
   type: "end";
   /** The host's title for it. */
@@ -459,7 +462,9 @@ export type Hit = {
   derived_from: Array<number>;
   /** How many times it was said again. */
   repeats?: number;
-  /** A rule from old history: searchable, but not injected until it is said again or confirmed. */
+  /** For a rule that was learned as a habit: how many times the user asked for it. */
+  times_asked?: number;
+  /** It may hold, but nobody has confirmed it: a rule from old history, a faded habit, or a note drawn from a prompt. It can be searched, and is never in the brief. */
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;
@@ -542,7 +547,7 @@ export type ModelState = ({
   reason: string;
 });
 
-export type Moment = ("start" | "compacted" | "subagent" | "prompt" | "brief_and_prompt" | "file" | "failure");
+export type Moment = ("start" | "compacted" | "subagent" | "prompt" | "brief_and_prompt" | "file" | "failure" | "command");
 
 export type Observed = {
   /** The records that it made or changed. */
@@ -612,7 +617,7 @@ export type Query = {
   patience?: number | null;
 };
 
-export type Reason = ("conflict" | "copy" | "file_gone" | "unconfirmed" | "new");
+export type Reason = ("conflict" | "copy" | "file_gone" | "unconfirmed" | "new" | "recurring" | "candidate");
 
 export type Record = {
   /** Its number, shown as `#342`. */
@@ -657,7 +662,9 @@ export type Record = {
   derived_from: Array<number>;
   /** How many times it was said again. */
   repeats?: number;
-  /** A rule from old history: searchable, but not injected until it is said again or confirmed. */
+  /** For a rule that was learned as a habit: how many times the user asked for it. */
+  times_asked?: number;
+  /** It may hold, but nobody has confirmed it: a rule from old history, a faded habit, or a note drawn from a prompt. It can be searched, and is never in the brief. */
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;
@@ -904,7 +911,9 @@ export type Written = {
   derived_from: Array<number>;
   /** How many times it was said again. */
   repeats?: number;
-  /** A rule from old history: searchable, but not injected until it is said again or confirmed. */
+  /** For a rule that was learned as a habit: how many times the user asked for it. */
+  times_asked?: number;
+  /** It may hold, but nobody has confirmed it: a rule from old history, a faded habit, or a note drawn from a prompt. It can be searched, and is never in the brief. */
   candidate?: boolean;
   /** When a person last confirmed it. */
   confirmed_at?: Date | null;

@@ -22,8 +22,8 @@ use serde_json::{Map, Value};
 /// Codex shows the model the first 250 characters alone, so they hold the essentials.
 const INSTRUCTIONS: &str = "\
     Memory of earlier sessions. Call search before you ask the user something they may have said \
-    before, redo past work or debug a familiar error. Call remember, with the reason, when the user \
-    corrects you or settles a choice.\n\n\
+    before, redo past work or debug a familiar error. Call remember when the user corrects you or \
+    settles a choice, or you learn a lasting fact.\n\n\
     search gives one line a hit; get gives whole records; timeline shows what happened around one. \
     When the user corrects a memory, remember the new one with `replaces`. To save something as \
     the user's own word, or to change the user's records, pass their whole sentence as `quote`. \

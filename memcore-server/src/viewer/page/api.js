@@ -18,6 +18,8 @@
  * @property {number | null} superseded_by
  * @property {boolean} pinned
  * @property {number[]} derived_from
+ * @property {number} [times_asked]
+ * @property {boolean} [candidate]
  * @property {{ text: string, until: string }[]} [history]
  * @property {string} [passage]
  * @property {string} [left_out]

@@ -18,8 +18,6 @@ use crate::policy::{check, quote, supersession};
 
 /// How many items are taken from any list in an answer: observations, rules, facts or files.
 const MAX_ITEMS: usize = 12;
-/// A fact or a summary with fewer terms is a label.
-const MIN_TERMS: usize = 3;
 const MAX_TITLE_BYTES: usize = 160;
 const MAX_FACT_BYTES: usize = 500;
 const MAX_SUMMARY_BYTES: usize = 1500;
@@ -58,10 +56,8 @@ impl Findings {
     /// Stores what is backed by the batch's records, and drops the rest.
     pub fn store(self, tx: &mut Transaction, batch: &Batch) {
         let shown = Shown::new(&batch.contents());
-        let says_something =
-            |written: &String| text::terms(written).len() >= MIN_TERMS && shown.backs(written);
         for mut observation in self.observations.into_iter().take(MAX_ITEMS) {
-            observation.facts.retain(says_something);
+            observation.facts.retain(|fact| shown.backs(fact));
             if shown.backs(&observation.title) && !observation.facts.is_empty() {
                 observation.store(tx, batch);
             }
@@ -69,7 +65,7 @@ impl Findings {
         for rule in self.rules.iter().take(MAX_ITEMS) {
             rule.store(tx, batch);
         }
-        if let Some(summary) = self.summary.filter(says_something) {
+        if let Some(summary) = self.summary.filter(|summary| shown.backs(summary)) {
             let record = Record {
                 kind: Kind::Summary,
                 source: Source::Assistant,
