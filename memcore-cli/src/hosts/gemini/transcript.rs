@@ -97,7 +97,7 @@ impl Chat {
         }
     }
 
-    /// Takes only the title and a rewind. A `$patch` is not applied, because it can remove real prompts.
+    /// Takes only the title and a rewind. A `$patch` is not applied: it can remove real prompts.
     fn read_change(&mut self, line: &Value) {
         if let Some(title) = string(&line["$set"]["summary"]) {
             self.title = Some(title);
