@@ -78,6 +78,7 @@ def test_a_habit_is_no_order_until_it_is_confirmed(machine):
     assert habit["text"] not in machine.hook("SubagentStart", agent_id="a1")
     machine.run("publish", "AGENTS.md")
     assert habit["text"] not in (machine.shop / "AGENTS.md").read_text()
+    assert habit["text"] not in machine.run("export", "--format", "markdown")
 
     machine.run("conventions", habit["id"], "--confirm")
     assert machine.json("conventions")["stated"][0]["id"] == habit["id"]

@@ -144,7 +144,7 @@ impl Record {
     }
 
     /// Whether it is a sentence of a prompt that may last, and that nobody has confirmed.
-    pub(crate) fn is_candidate_note(&self) -> bool {
+    pub fn is_candidate_note(&self) -> bool {
         self.kind == Kind::Note && self.candidate
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{FORGOTTEN, Graph, Plan};
+use super::{FORGOTTEN, Graph, Plan, is_only_a_copy};
 use crate::base::text;
 use crate::model::{DISTILLED, Kind, Record, Row, Source, Vectors};
 use crate::policy::capture::answer::prose;
@@ -33,12 +33,17 @@ pub(super) fn cut_title(graph: &Graph, episode: &Arc<Row>, answer: &Row, plan: &
 
 /// Cuts each erased rule, decision, note and todo from its sources and their copies.
 pub(super) fn cut_statements(graph: &Graph, plan: &mut Plan) {
+    let went_with_its_prompt = |record: &Record| {
+        let is_erased = |id| plan.erase.contains_key(id);
+        is_only_a_copy(record) && record.derived_from.iter().all(is_erased)
+    };
     let statements: Vec<_> = plan
         .erase
         .values()
         .filter(|row| !row.record.kind.is_history() && !row.record.derived_from.is_empty())
         // The prompts behind a habit asked for their own work, and keep their words.
         .filter(|row| row.record.times_asked == 0 || row.record.repeats > 0)
+        .filter(|row| !went_with_its_prompt(&row.record))
         .cloned()
         .collect();
     if statements.is_empty() {
@@ -82,7 +87,8 @@ fn cut_statement(
         if derived.record.kind.is_history() {
             cut(derived, &phrases, plan);
         }
-        if derived.record.is_habit() || may_paraphrase(&derived.record, statement) {
+        let may_quote_it = derived.record.is_habit() || is_only_a_copy(&derived.record);
+        if may_quote_it || may_paraphrase(&derived.record, statement) {
             plan.erase.insert(derived.record.id, derived.clone());
         }
     }
@@ -152,7 +158,7 @@ fn is_still_stated(graph: &Graph, source: &Row, phrase: &str, plan: &Plan) -> bo
         .map(|row| &row.record)
         .filter(|record| !plan.erase.contains_key(&record.id))
         .filter(|record| !record.kind.is_history() && record.source == Source::User)
-        .filter(|record| !record.is_habit())
+        .filter(|record| !record.is_habit() && !is_only_a_copy(record))
         .any(|record| text::has_phrase(&record.text, phrase))
 }
 

@@ -104,6 +104,12 @@ fn is_captured_episode(row: &Row) -> bool {
     row.record.kind == Kind::Episode && row.trace.is_some()
 }
 
+/// Whether it is a candidate that nobody has taken up. That is a piece of its prompt, and so goes
+/// whenever the prompt does.
+fn is_only_a_copy(record: &Record) -> bool {
+    record.is_candidate_note() && !record.stands_alone()
+}
+
 fn goes_with_its_source(record: &Record, cascade: Cascade) -> bool {
     let is_spared = cascade == Cascade::NotUsersWords && record.source == Source::User;
     !record.stands_alone() && !is_spared
@@ -126,11 +132,15 @@ pub fn plan(rows: &[Arc<Row>], selection: Selection) -> Plan {
     while let Some(row) = queue.pop() {
         let is_new = plan.erase.insert(row.record.id, row.clone()).is_none();
         let goes_alone = row.record.kind.is_history() && selection.cascade == Cascade::Nothing;
-        if !is_new || goes_alone {
+        if !is_new {
             continue;
         }
         for derived in graph.derived_from(row) {
-            if is_captured_episode(derived) {
+            if is_only_a_copy(&derived.record) {
+                queue.push(derived);
+            } else if goes_alone {
+                continue;
+            } else if is_captured_episode(derived) {
                 to_retitle.push((derived, row));
             } else if goes_with_its_source(&derived.record, selection.cascade) {
                 queue.push(derived);
@@ -223,6 +233,15 @@ mod tests {
         assert_eq!(erased(&rows, 1, Cascade::Derived), [1, 2]);
         assert_eq!(erased(&rows, 1, Cascade::NotUsersWords), [1]);
         assert_eq!(erased(&rows, 1, Cascade::Nothing), [1]);
+    }
+
+    #[test]
+    fn a_candidate_goes_with_its_prompt_even_when_history_is_cleared() {
+        let mut rows = prompt_and_rule(RULE);
+        let candidate = &mut Arc::make_mut(&mut rows[1]).record;
+        candidate.kind = Kind::Note;
+        candidate.candidate = true;
+        assert_eq!(erased(&rows, 1, Cascade::Nothing), [1, 2]);
     }
 
     #[test]

@@ -183,9 +183,9 @@ fn weight(requests: &[&Mention]) -> f32 {
 /// In a long history more things recur by chance, so it takes more.
 fn weight_needed(subject: &Subject, session_count: usize) -> f32 {
     let needed = match subject {
-        Subject::Manner(_) => 2 + session_count / 80,
-        Subject::Step(_) => 2 + session_count / 40,
-        Subject::Wording(_) => 3 + session_count / 40,
+        Subject::Manner(_) => 2 + session_count / 40,
+        Subject::Step(_) => 2 + session_count / 30,
+        Subject::Wording(_) => 3 + session_count / 30,
     };
     needed as f32
 }

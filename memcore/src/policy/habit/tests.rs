@@ -105,7 +105,7 @@ fn chores_tasks_and_resent_prompts_make_no_habit() {
 #[test]
 fn a_long_history_needs_more_evidence() {
     let mut project = Project::default();
-    project.wait(80);
+    project.wait(40);
     project.session(Source::User, TWICE[0]);
     project.session(Source::User, TWICE[1]);
     assert_eq!(project.habits(), []);
