@@ -64,7 +64,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         return files
 
     def _read(self, path: str) -> str:
-        records = self.memory.list(key=_normalize(path))
+        records = self.memory.list(key=_normalize(path), metadata=_MARKER)
         if not records:
             raise ToolError(f"The file {path} does not exist")
         return _contents(records[0])
