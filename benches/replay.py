@@ -176,7 +176,11 @@ def score(player: Player) -> Tally:
 
 
 def print_figures(name: str, tally: Tally) -> None:
-    shares = [f"{tally.mean(figure):.3f}" for figure in FIGURES if figure != "bytes"]
+    shares = [
+        f"{tally.mean(figure):.3f}" if tally.cases[figure] else ""
+        for figure in FIGURES
+        if figure != "bytes"
+    ]
     print_row(name, *shares, f"{tally.mean('bytes'):,.0f}")
 
 
