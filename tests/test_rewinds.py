@@ -48,6 +48,15 @@ def test_claude_codes_transcript(machine):
     assert stated(machine) == [OLD, KEPT]
 
 
+def test_what_the_host_sends_rewinds_nothing(machine):
+    lines = [
+        machine.transcript_line(text, uuid=text, promptId=text, parentUuid="a1", timestamp=time)
+        for text, time in zip([KEPT, "<task-notification>Done"], times(), strict=False)
+    ]
+    machine.run("import", machine.write_file("session.jsonl", "".join(lines)))
+    assert stated(machine) == [KEPT]
+
+
 def test_codexs_transcript(machine):
     payloads = [
         {"type": "user_message", "message": OLD},

@@ -249,12 +249,14 @@ impl Transcript {
     fn start_turn(&mut self, line: &Value) {
         self.add_links();
         self.session.end_turn();
-        self.note_rewind(line);
         self.session.turn = turn_id(line);
         self.has_main_thread = true;
 
         let text = typed_text(&line["message"]["content"]);
         let is_from_host = line["promptSource"] == "system" && !is_machine_written(&text);
+        if !is_from_host && !is_machine_written(&text) {
+            self.note_rewind(line);
+        }
         let first_word = text.split(' ').next().unwrap_or_default();
         if !is_from_host && !BUILT_IN_COMMANDS.contains(&first_word) {
             self.session

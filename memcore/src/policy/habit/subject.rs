@@ -116,7 +116,13 @@ impl Subject {
         };
         let has_particulars =
             || text::terms(&words).len() > MAX_PLAIN_TERMS || is_particular(&words);
-        let stance = if negates(&words[..cue.start()]) {
+        // A way of working may be a "don't" itself, and a step never is.
+        let negatable = if practice.may_be_a_task {
+            &words[..cue.end()]
+        } else {
+            &words[..cue.start()]
+        };
+        let stance = if negates(negatable) {
             Stance::Objects
         } else if practice.may_be_a_task && !request.is_addition && has_particulars() {
             Stance::AsksOnce

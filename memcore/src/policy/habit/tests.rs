@@ -91,6 +91,8 @@ fn chores_tasks_and_resent_prompts_make_no_habit() {
     for prompts in [
         ["commit all the changes and push"; 4],
         [long; 4],
+        ["add it without tests"; 4],
+        ["Fix the cart. Do not:\n- squash the commits\n- add tests"; 4],
         [
             "add the steps for installing with Homebrew on older Macs to the README",
             "fix the cart",

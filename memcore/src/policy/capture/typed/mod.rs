@@ -61,7 +61,8 @@ pub fn sentences(prompt: &str) -> Vec<Sentence<'_>> {
     reader.sentences
 }
 
-/// The texts of those [`sentences`] that are not inside a document.
+/// The texts of those [`sentences`] that are not inside a document, and can be read without a
+/// lead-in such as "Do not:".
 pub fn own_sentences(prompt: &str) -> Vec<&str> {
     let is_document = prompt.len() > DOCUMENT_BYTES;
     let first_line = prompt.lines().next().unwrap_or_default().trim_end();
@@ -70,6 +71,7 @@ pub fn own_sentences(prompt: &str) -> Vec<&str> {
     sentences(if leads_up_to_it { first_line } else { prompt })
         .into_iter()
         .filter(|sentence| sentence.at_edge || !is_document)
+        .filter(|sentence| sentence.lead_in().is_none())
         .map(|sentence| sentence.text)
         .collect()
 }
