@@ -79,6 +79,12 @@ fn lines_of(section: &str) -> impl Iterator<Item = &'static str> {
         .take_while(|line| heading(line).is_none())
 }
 
+/// The texts that `section` gives as examples.
+#[cfg(test)]
+pub(crate) fn examples(section: &str) -> impl Iterator<Item = &'static str> {
+    lines_of(section).filter_map(|line| line.strip_prefix("# e.g. "))
+}
+
 /// The name of the section that `line` begins, if it begins one.
 fn heading(line: &str) -> Option<&str> {
     line.strip_prefix("== ")
@@ -106,7 +112,7 @@ mod tests {
     fn every_section_matches_its_examples() {
         for section in section_names() {
             let pattern = compile(section);
-            for example in lines_of(section).filter_map(|line| line.strip_prefix("# e.g. ")) {
+            for example in examples(section) {
                 assert!(pattern.is_match(example), "{section}: {example}");
             }
         }

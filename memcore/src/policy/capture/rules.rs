@@ -252,7 +252,7 @@ impl<'a> Candidate<'a> {
             Verdict::Rejected("the likeliest sentence is a doubt, or someone else's view")
         } else if !has_strong_cue && COMPLAINT.is_match(&words) {
             Verdict::Rejected("the likeliest sentence reports a fault")
-        } else if !has_strong_cue && TASK.is_match(&words) {
+        } else if !has_strong_cue && (TASK.is_match(&words) || opens_with_a_task(&words)) {
             Verdict::Rejected("the likeliest sentence describes a task")
         } else if is_decision {
             Verdict::States(Kind::Decision)
@@ -276,6 +276,19 @@ impl<'a> Candidate<'a> {
                 .heading
                 .is_some_and(|heading| is_explicitly_standing(&normalised(heading)))
     }
+}
+
+/// Whether the first of several clauses is about the work at hand, so that the others are too:
+/// "commit the parser changes, no co-author line".
+fn opens_with_a_task(words: &str) -> bool {
+    let first = words.split(CLAUSE_SEPARATORS).next().unwrap_or_default();
+    let first = first.split(" - ").next().unwrap_or_default();
+    first != words
+        && text::terms(first).len() >= MIN_WORDING_TERMS
+        && !DECISION.is_match(words)
+        && !CONVENTION.is_match(first)
+        && !typed::opens_with_condition(first)
+        && wording::log_odds(first) < 0.0
 }
 
 fn is_worded_like_a_rule(text: &str) -> bool {
@@ -452,6 +465,7 @@ mod tests {
             "lodash <- why are we not using the native one",
             "/review all new code needs a test",
             "then push, and update the docs",
+            "commit the parser changes, no co-authored-by line",
             "put the notes into a file for future reference",
             "Meet our app. It is small. It is quick. You will love it. It syncs at night. \
              If nothing changed, nothing gets sent.",

@@ -35,6 +35,8 @@ const MIN_RESENT_TERMS: usize = 15;
 const RESENT_OVERLAP: f32 = 0.7;
 /// How many of a subject's latest requests are compared with each other.
 const MAX_COMPARED: usize = 50;
+/// Words before a practice are a task if they have this many terms, and no other request has one.
+const MIN_TASK_TERMS: usize = 2;
 /// What a wording loses against the others by naming the particulars of one occasion.
 const PARTICULARS_PENALTY: f32 = 0.5;
 
@@ -188,6 +190,24 @@ fn weight_needed(subject: &Subject, session_count: usize) -> f32 {
         Subject::Wording(_) => 3 + session_count / 30,
     };
     needed as f32
+}
+
+/// The words that stand for `requests`: the most typical, less a task that they start with. Of
+/// "build the export in a new worktree", that is "in a new worktree".
+fn wording<'a>(subject: &Subject, requests: &[&Mention<'a>]) -> Option<&'a str> {
+    let words = typical(requests)?.words;
+    let Some(practice) = subject.named_in(words) else {
+        return Some(words);
+    };
+    let before = &words[..words.len() - practice.len()];
+    let lead = text::terms(before);
+    let is_shared = |other: &&Mention| other.words != words && terms_in(other.words, &lead) > 0;
+    let is_a_task = lead.len() >= MIN_TASK_TERMS
+        && !before.contains(['(', '（'])
+        && !requests.iter().any(is_shared)
+        && requests.iter().any(|other| other.words != words)
+        && Subject::of_habit(practice) == *subject;
+    Some(if is_a_task { practice } else { words })
 }
 
 /// The request whose words stand best for all: most like the others, and least about one occasion.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Evidence, Mention, Subject, typical};
+use super::{Evidence, Mention, Subject, wording};
 use crate::base::limits;
 use crate::model::{Kind, Record, Row, Status};
 
@@ -73,7 +73,7 @@ fn new_habit(evidence: &Evidence, subject: &Subject) -> Option<Change> {
         updated_at: latest.created_at,
         ..Record::default()
     };
-    count(&mut new, &requests);
+    count(&mut new, subject, &requests);
     evidence.is_alive(subject, &new.text).then(|| Change {
         old: None,
         new,
@@ -91,7 +91,7 @@ fn update(
 ) -> Option<Change> {
     let requests = evidence.requests_for(subject);
     let mut new = old.record.clone();
-    count(&mut new, &requests);
+    count(&mut new, subject, &requests);
     new.candidate = !may_show || !evidence.is_alive(subject, &new.text);
     (new != old.record).then(|| Change {
         old: Some(old.clone()),
@@ -102,7 +102,7 @@ fn update(
 }
 
 /// Adds to `habit` the requests that it has not counted, and then gives it the best of their words.
-fn count(habit: &mut Record, requests: &[&Mention]) {
+fn count(habit: &mut Record, subject: &Subject, requests: &[&Mention]) {
     let uncounted = requests
         .iter()
         .rev()
@@ -120,8 +120,8 @@ fn count(habit: &mut Record, requests: &[&Mention]) {
         .filter(|request| habit.derived_from.contains(&request.row.record.id))
         .copied()
         .collect_vec();
-    if let Some(typical) = typical(&quoted) {
-        habit.text = typical.words.into();
+    if let Some(words) = wording(subject, &quoted) {
+        habit.text = words.into();
     }
 }
 

@@ -18,6 +18,8 @@ sections! {
 
 /// A longer clause describes a task.
 const MAX_REQUEST_BYTES: usize = 130;
+/// A request that follows another in its sentence is an addition to it, if it is this short.
+const MAX_ADDITION_BYTES: usize = 32;
 /// A slash command with up to this many words is one request. With more, its arguments are read.
 const MAX_COMMAND_WORDS: usize = 6;
 
@@ -28,7 +30,7 @@ const END_MARKS: [char; 10] = [' ', '.', '!', '?', ':', '\\', '。', '！', '？
 pub struct Request<'a> {
     /// As it was typed, without "ok" or "can you" before it.
     pub words: &'a str,
-    /// The user marked it as coming on top of the task, as with "also".
+    /// It comes on top of the task, as "also" or its place shows.
     pub is_addition: bool,
 }
 
@@ -50,7 +52,11 @@ fn requests_in(sentence: &str) -> Vec<Request<'_>> {
         return Vec::new();
     }
     let read = |span: Range<usize>| read_clause(sentence[span].trim());
-    clauses(&lowered).into_iter().filter_map(read).collect()
+    let mut requests: Vec<_> = clauses(&lowered).into_iter().filter_map(read).collect();
+    for request in requests.iter_mut().skip(1) {
+        request.is_addition |= request.words.len() <= MAX_ADDITION_BYTES;
+    }
+    requests
 }
 
 /// Where the clauses of a sentence in lower case are. None ends inside parentheses.

@@ -12,6 +12,7 @@ use crate::policy::capture::wording;
 
 sections! {
     CHORE = "request: chore",
+    REMINDER = "request: reminder",
     PARTICULAR = "request: particular",
 }
 
@@ -122,7 +123,7 @@ impl Subject {
         } else {
             &words[..cue.start()]
         };
-        let stance = if negates(negatable) {
+        let stance = if negates(&REMINDER.replace(negatable, "")) {
             Stance::Objects
         } else if practice.may_be_a_task && !request.is_addition && has_particulars() {
             Stance::AsksOnce
@@ -132,11 +133,42 @@ impl Subject {
         Some((practice.subject(), stance))
     }
 
+    /// `words` from where they name this practice, if they do.
+    pub fn named_in<'a>(&self, words: &'a str) -> Option<&'a str> {
+        let practice = PRACTICES.iter().find(|each| each.name == self.name())?;
+        let cue = practice.pattern.find(&words.to_ascii_lowercase())?.start();
+        Some(words[cue..].trim_start())
+    }
+
     /// A name that is the same in every project and release, and has none of the user's words.
     pub fn name(&self) -> &str {
         match self {
             Self::Manner(name) | Self::Step(name) => name,
             Self::Wording(hash) => hash,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::habit::request::requests;
+
+    #[test]
+    fn each_example_asks_for_its_own_practice() {
+        let mut wrong = Vec::new();
+        for section in cues::section_names().filter(|name| name.starts_with(SECTION_PREFIX)) {
+            for example in cues::examples(section) {
+                let asks_for_it = |request: &Request| {
+                    Subject::of_request(request).is_some_and(|(subject, stance)| {
+                        section.contains(subject.name()) && stance != Stance::Objects
+                    })
+                };
+                if !requests(example).iter().any(asks_for_it) {
+                    wrong.push(example);
+                }
+            }
+        }
+        assert_eq!(wrong, [""; 0]);
     }
 }

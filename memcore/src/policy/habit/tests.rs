@@ -74,6 +74,15 @@ fn two_sessions_make_a_habit_in_the_plainest_words() {
 }
 
 #[test]
+fn a_habit_leaves_out_the_task_that_it_came_with() {
+    let project = Project::after(&[
+        "build the export page in a new worktree",
+        "try the second parser design in a new worktree",
+    ]);
+    assert_eq!(project.habits(), [("in a new worktree", 2)]);
+}
+
+#[test]
 fn an_unknown_practice_must_be_repeated_word_for_word() {
     let mut project = Project::after(&[
         "Fix the cart. Keep prices in integer cents.",

@@ -102,7 +102,7 @@ impl Action {
         } else if rule.iter().any(|word| git::verb(word, &[]).is_some()) {
             action.program = "git".into();
         }
-        (!action.program.is_empty() || flag.text.starts_with("--")).then_some(action)
+        (!action.program.is_empty() || flags::is_long_flag(&flag.text)).then_some(action)
     }
 
     fn has_subcommand(&self) -> bool {
@@ -120,7 +120,7 @@ impl Action {
             let leads_flag = word.is_in(FLAG_LEADS) && rest.first().is_some_and(Word::is_flag);
             if word.is_flag() {
                 self.flags.push(word.text.clone());
-            } else if leads_flag {
+            } else if leads_flag || word.is_in(Class("anything everything")) {
                 // It is passed over.
             } else if self.is_verb || starts_qualifier(word) || !word.text.is_ascii() {
                 break;

@@ -5,7 +5,7 @@ use super::condition::Branches;
 use super::vocabulary::{
     Class, EXCEPTION_CUES, FILLERS, PREPOSITIONS, REMARK_CUES, SUBJECTS, TOOLS,
 };
-use super::words::{COMMA, END, Word, until};
+use super::words::{BREAK, COMMA, END, Word, until};
 
 /// Words that make "not" or "over" a choice between two things.
 const CHOOSING: Class = Class("use prefer run with via always");
@@ -48,14 +48,31 @@ pub fn prohibitions(rule: &[Word]) -> Vec<Prohibition> {
 
 /// Turns "X is forbidden" into "never X", and leaves out the fillers.
 fn in_active_voice(sentence: &[Word]) -> Vec<Word> {
+    let allows_another = sentence.iter().any(|word| word.is("fine"));
     let mut words = sentence.to_vec();
     words.retain(|word| !word.is_in(FILLERS));
-    let passive = words
-        .windows(2)
-        .position(|pair| pair[0].is_in(AUXILIARIES) && pair[1].is("forbidden"));
-    if let Some(index) = passive {
+    let is_verdict = |index: &usize| {
+        let first = &words[*index];
+        let second = &words[index + 1];
+        let ends_clause = words.get(index + 2).is_none_or(Word::is_punctuation);
+        // "A is fine, B is not", and the Chinese order "B never use".
+        let is_contrast = allows_another && first.is_in(AUXILIARIES) && second.is("not");
+        let follows_its_object = first.is("never") && Verb::of(second).is_some();
+        (first.is_in(AUXILIARIES) && second.is("forbidden"))
+            || (ends_clause && (is_contrast || follows_its_object))
+    };
+    if let Some(index) = (1..words.len().saturating_sub(1)).find(is_verdict) {
         words.drain(index..index + 2);
-        words.insert(0, Word::prose("never"));
+        let before_list = |word: &Word| word.is("fine") || word.is(BREAK);
+        let mut start = words[..index]
+            .iter()
+            .rposition(before_list)
+            .map_or(0, |at| at + 1);
+        start += until(&words[start..index], |word| {
+            !word.is(COMMA) && !word.is("but")
+        })
+        .len();
+        words.insert(start, Word::prose("never"));
     }
     words
 }
@@ -68,7 +85,8 @@ fn negation(before: &[Word], cue: &Word) -> Option<Verb> {
             || subject[0].is_in(PREPOSITIONS)
             || subject[0].is_in(EXCEPTION_CUES)
             || subject.iter().any(|word| word.is("use"))
-            || subject.last()?.is_in(Class("and but"));
+            || subject.iter().all(|word| !word.text.is_ascii())
+            || subject.last()?.is_in(Class("and but so"));
         return is_order.then_some(Verb::None);
     }
     let is_preference = cue.is("over") && before.iter().any(|word| word.is("prefer"));
@@ -143,7 +161,8 @@ fn read_list(scope: &[Word], mut verb: Verb, rule: &[Word]) -> Vec<Prohibition> 
             item = &item[1..];
         }
         let previous = found.last().map(|last| &last.action);
-        match Action::read(item, verb, previous, rule) {
+        let action = Action::read(item, verb, previous, rule).or_else(|| means_in(item, rule));
+        match action {
             Some((action, rest)) => found.push(Prohibition {
                 action,
                 qualifier: rest.to_vec(),
@@ -159,6 +178,15 @@ fn read_list(scope: &[Word], mut verb: Verb, rule: &[Word]) -> Vec<Prohibition> 
     }
     share_last_qualifier(&mut found);
     found
+}
+
+/// The action in "edit files with sed -i". Without a flag, the program alone may be innocent.
+fn means_in<'a>(item: &'a [Word], rule: &[Word]) -> Option<(Action, &'a [Word])> {
+    let lead = item
+        .iter()
+        .position(|word| word.is_in(Class("with use via")))?;
+    let (action, rest) = Action::read(&item[lead + 1..], Verb::Use, None, rule)?;
+    (!action.flags.is_empty()).then_some((action, rest))
 }
 
 /// Chinese puts a qualifier before the verb: "never in production run X".

@@ -10,18 +10,25 @@ pub const ANY_FORCE: &str = "--force*";
 const MAX_GROUPED_LETTERS: usize = 3;
 
 /// A program or subcommand, and the flags that mean the same to it.
-const SYNONYMS: [(Class, Class); 7] = [
+const SYNONYMS: [(Class, Class); 8] = [
     (Class("rm push clean checkout add"), Class("--force -f")),
     (Class("rm chmod chown"), Class("--recursive -r -R")),
     (Class("commit"), Class("--no-verify -n")),
     (Class("commit"), Class("--all -a")),
     (Class("add"), Class("--all -A")),
     (Class("npm pnpm"), Class("--global -g")),
+    (Class("clean push"), Class("--dry-run -n")),
     (Class("down"), Class("--volumes -v")),
 ];
 
 pub fn is_flag(word: &str) -> bool {
     word.starts_with('-') && word.contains(char::is_alphanumeric)
+}
+
+/// Whether a flag is long enough to mean one thing, whichever program has it.
+pub fn is_long_flag(word: &str) -> bool {
+    const MIN_BYTES: usize = 6;
+    word.starts_with("--") || (is_flag(word) && word.len() >= MIN_BYTES)
 }
 
 pub fn has_flag(invocation: &Invocation, flag: &str) -> bool {

@@ -1,7 +1,7 @@
 //! The programs that a shell command runs, looked at through wrappers and inner shells.
 
 use super::action::base_name;
-use super::flags::{has_flag, is_flag};
+use super::flags::{has_flag, is_flag, is_long_flag};
 use super::git;
 use super::vocabulary::Class;
 use crate::policy::capture::command::outer_calls;
@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 8;
 const KEYWORDS: Class = Class("if then elif else while until do ! {");
 const SHELLS: Class = Class("sh bash zsh dash");
 /// Programs that run the rest of their arguments, each with its flags that take a value.
-const WRAPPERS: [(&str, Class); 10] = [
+const WRAPPERS: [(&str, Class); 12] = [
     ("sudo", Class("-u -g -h -p -C -D")),
     ("env", Class("-u -C")),
     ("time", Class("-f -o")),
@@ -24,6 +24,14 @@ const WRAPPERS: [(&str, Class); 10] = [
     ("command", Class("")),
     ("xargs", Class("-I -n -P -L -d -a")),
     ("npx", Class("-p --package")),
+    ("bunx", Class("-p --package")),
+    ("uvx", Class("--from --with")),
+];
+/// Programs that run another in a project's environment, each with the subcommands that do so.
+const RUNNERS: [(Class, Class); 3] = [
+    (Class("uv poetry pipenv pdm"), Class("run")),
+    (Class("bundle pnpm yarn npm"), Class("exec dlx")),
+    (Class("bun"), Class("x")),
 ];
 const PYTHONS: Class = Class("python python3");
 /// With one of these, a program only says what it would do, or undoes it.
@@ -38,7 +46,7 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     /// The assignments before it, its path, and git's own options.
     pub setup: Vec<String>,
-    /// `npx` or `-m`, if that starts it.
+    /// What starts it, if that is a word such as `npx`, `uv` or `-m`.
     pub launcher: Option<String>,
     /// Whether its arguments are another invocation.
     pub is_wrapper: bool,
@@ -48,7 +56,7 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn is_launcher(word: &str) -> bool {
-        word == "npx" || word == "-m"
+        Class("npx bunx uvx -m").has(word) || RUNNERS.iter().any(|(names, _)| names.has(word))
     }
 
     /// Its arguments that are no flags.
@@ -65,10 +73,13 @@ impl Invocation {
 
     /// A quick test that spares reading most rules. `rule` is in lower case.
     pub fn may_be_forbidden_by(&self, rule: &str) -> bool {
-        let has_long_flag = || self.arguments.iter().any(|word| word.starts_with("--"));
+        let is_named_flag = |word: &String| {
+            let name = word.split('=').next().unwrap_or_default();
+            is_long_flag(name) && rule.contains(&name.to_lowercase())
+        };
         let may_be_named = rule.contains(&self.program.to_lowercase())
             || git::may_be_named_in(self, rule)
-            || (rule.contains("--") && has_long_flag());
+            || self.arguments.iter().any(is_named_flag);
         may_be_named && !self.is_harmless()
     }
 
@@ -121,6 +132,10 @@ fn add_call(words: &[String], launcher: Option<&str>, depth: usize, found: &mut 
 
 /// The call that `program` makes, if it is a wrapper.
 fn wrapped_call<'a>(program: &str, mut arguments: &'a [String]) -> Option<&'a [String]> {
+    if let Some((_, subcommands)) = RUNNERS.iter().find(|(names, _)| names.has(program)) {
+        let (first, rest) = arguments.split_first()?;
+        return subcommands.has(first).then_some(rest);
+    }
     let (_, flags_with_value) = WRAPPERS.iter().find(|(name, _)| *name == program)?;
     loop {
         let first = arguments.first()?;

@@ -61,7 +61,7 @@ pub const REMARK_CUES: Class = Class("because since as so but even it it's they 
 pub const ASKING: Class = Class(
     "ask asks asked asking permission approval approve approves approved confirm confirming \
      confirmation consent told tell telling say says said explicit explicitly instructed \
-     requested me",
+     requested me i've",
 );
 
 /// What is written and not run.
