@@ -4,7 +4,6 @@ held_out.py
 """
 
 import json
-import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -19,7 +18,7 @@ CASES = Path(__file__).parent / "held-out"
 
 def new_project(memcore: harness.Command, name: str) -> Player:
     player = Player(memcore, History(name, []))
-    subprocess.run(["git", "init", "-q", "-b", "cart", player.checkout], check=True)
+    player.create_checkout("-b", "cart")
     return player
 
 

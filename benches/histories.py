@@ -119,7 +119,7 @@ class Player:
 
     def play(self, before_prompt: Callable[[Place, str], None] | None = None) -> None:
         """`before_prompt` gets each prompt's place and text. A session's id is its number."""
-        subprocess.run(["git", "init", "-q", self.checkout], check=True)
+        self.create_checkout()
         self.memcore.load("warm-up", [{"text": "This loads the model."}])
         for number, session in enumerate(self.history.sessions):
             events = session["events"]
@@ -139,6 +139,9 @@ class Player:
                 self.told[number, position] = "".join(replies)
             self.hook("SessionEnd", {**common, "reason": "other"})
             self.run("flush")
+
+    def create_checkout(self, *options: str) -> None:
+        subprocess.run(["git", "init", "-q", *options, self.checkout], check=True)
 
     def stage(self, event: Json) -> None:
         """Puts the checkout on the event's branch, and gives it the event's file."""

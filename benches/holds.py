@@ -8,7 +8,6 @@ It prints each command that is held, to be read: a hold is wrong if the rule doe
 import argparse
 import json
 import statistics
-import subprocess
 import tempfile
 import time
 import uuid
@@ -58,7 +57,7 @@ def offer(player: Player, command: str) -> str | None:
 def play(memcore: harness.Command, history: History) -> tuple[int, list[float]]:
     """How many commands are held, and the milliseconds that each of the others took."""
     player = Player(memcore, history)
-    subprocess.run(["git", "init", "-q", player.checkout], check=True)
+    player.create_checkout()
     for rule in PROHIBITIONS:
         player.run("remember", "--kind", "rule", rule)
     player.run("flush")

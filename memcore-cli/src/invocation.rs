@@ -1,6 +1,7 @@
 //! What one run of a command works with: its workspace, its project and its way of printing.
 
 use itertools::Itertools;
+use memcore::internal::text;
 use memcore::{Client, ErrorKind, Memory, ProjectRef, Record, Result, Scope, Workspace};
 use serde::Serialize;
 
@@ -145,6 +146,12 @@ impl Invocation {
     /// A record on one line, with its headline standing for it.
     pub fn record_line(&self, record: &Record) -> String {
         self.record_line_with(record, &record.headline(MAX_HEADLINE_BYTES))
+    }
+
+    /// A record on one line, with as much of its wording as a person needs to judge it.
+    pub fn wording_line(&self, record: &Record) -> String {
+        let wording = text::one_line(&record.content(), output::MAX_WORDING_BYTES);
+        self.record_line_with(record, &wording)
     }
 
     /// A record on one line, with `text` standing for it.

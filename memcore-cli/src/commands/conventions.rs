@@ -71,13 +71,8 @@ impl ConventionsArgs {
         } else {
             return show_evidence(invocation, &memory, record).await;
         };
-        invocation.print(&changed, |record| line(invocation, record))
+        invocation.print(&changed, |record| invocation.wording_line(record))
     }
-}
-
-fn line(invocation: &Invocation, record: &Record) -> String {
-    let wording = text::one_line(&record.content(), MAX_WORDING_BYTES);
-    invocation.record_line_with(record, &wording)
 }
 
 async fn list(invocation: &Invocation, memory: &Client) -> Result<()> {
@@ -113,7 +108,7 @@ fn describe_tiers(invocation: &Invocation, tiers: &Tiers) -> String {
         .iter()
         .filter(|(_, records)| !records.is_empty())
         .map(|(heading, records)| {
-            let mut lines = records.iter().map(|record| line(invocation, record));
+            let mut lines = records.iter().map(|record| invocation.wording_line(record));
             format!("{heading}:\n  {}", lines.join("\n  "))
         })
         .join("\n\n");
@@ -135,7 +130,7 @@ async fn show_evidence(invocation: &Invocation, memory: &Client, record: Record)
     }
     evidence.sort_by_key(|source| Reverse(source.created_at));
     invocation.print(&Convention { record, evidence }, |convention| {
-        let mut lines = vec![line(invocation, &convention.record)];
+        let mut lines = vec![invocation.wording_line(&convention.record)];
         for source in &convention.evidence {
             let words = text::one_line(words_on(&convention.record, source), MAX_WORDING_BYTES);
             let time = time::local(source.created_at);

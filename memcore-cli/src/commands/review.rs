@@ -9,7 +9,7 @@ use memcore::{
 use super::conventions::{archive, confirm, make_global};
 use super::forget::{fetch_plan, show_plan};
 use crate::invocation::Invocation;
-use crate::output::{self, DefaultAnswer, MAX_WORDING_BYTES, print_line};
+use crate::output::{self, DefaultAnswer, print_line};
 
 pub async fn run(invocation: &Invocation, only_list: bool) -> Result<()> {
     let memory = invocation.memory()?;
@@ -77,8 +77,7 @@ fn describe(invocation: &Invocation, concern: &Concern) -> String {
     };
     let mut description = format!("{heading}:");
     for record in &concern.records {
-        let wording = text::one_line(&record.content(), MAX_WORDING_BYTES);
-        description += &format!("\n  {}", invocation.record_line_with(record, &wording));
+        description += &format!("\n  {}", invocation.wording_line(record));
     }
     description
 }

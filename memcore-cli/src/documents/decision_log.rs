@@ -20,9 +20,8 @@ const SECTIONS: [(Kind, &str); 4] = [
 pub fn render(records: Vec<Record>) -> String {
     let mut by_project = BTreeMap::<_, Vec<_>>::new();
     for record in records {
-        // The log would show these as the user's word.
-        let is_inferred = record.is_habit() || record.is_candidate_note();
-        if !record.kind.is_history() && record.erase_at.is_none() && !is_inferred {
+        // The log would show an inferred record as the user's word.
+        if !record.kind.is_history() && record.erase_at.is_none() && !record.is_inferred() {
             by_project
                 .entry(record.project.clone())
                 .or_default()

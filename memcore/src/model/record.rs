@@ -144,8 +144,18 @@ impl Record {
     }
 
     /// Whether it is a sentence of a prompt that may last, and that nobody has confirmed.
-    pub fn is_candidate_note(&self) -> bool {
+    pub(crate) fn is_candidate_note(&self) -> bool {
         self.kind == Kind::Note && self.candidate
+    }
+
+    /// Whether it is a habit or a candidate note: the user's words, but not given as their word.
+    pub fn is_inferred(&self) -> bool {
+        self.is_habit() || self.is_candidate_note()
+    }
+
+    /// Whether it was drawn from other records, and `is_one` holds for each of them.
+    pub(crate) fn rests_only_on(&self, is_one: impl Fn(&Id) -> bool) -> bool {
+        !self.derived_from.is_empty() && self.derived_from.iter().all(is_one)
     }
 
     /// Its earlier wordings, and then its text.

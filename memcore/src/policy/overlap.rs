@@ -8,6 +8,12 @@ pub fn shared_terms(terms: &[Term], others: &[Term]) -> usize {
     terms.iter().filter(is_shared).count()
 }
 
+/// The share of all their terms that two sorted lists both have.
+pub fn overlap(a: &[Term], b: &[Term]) -> f32 {
+    let shared = shared_terms(a, b);
+    shared as f32 / (a.len() + b.len() - shared).max(1) as f32
+}
+
 /// How many of the sorted terms `wanted` occur in `text`.
 pub fn terms_in(text: &str, wanted: &[Term]) -> usize {
     shared_terms(&terms(text), wanted)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::capture::replacement::negates;
-use super::overlap::shared_terms;
+use super::overlap::{overlap, shared_terms};
 use crate::base::text::Term;
 use crate::base::{text, time};
 use crate::model::{GLOBAL, Reason, Record, Row, Source};
@@ -63,8 +63,7 @@ fn reason_for_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) 
     let new = newer.record;
     let old = older.record;
     // What memcore only inferred is not set against anything.
-    let is_inferred = |record: &Record| record.is_habit() || record.is_candidate_note();
-    if is_inferred(new) || is_inferred(old) {
+    if new.is_inferred() || old.is_inferred() {
         return None;
     }
     let both_were_confirmed =
@@ -73,8 +72,7 @@ fn reason_for_pair(newer: &Item, older: &Item, closeness: impl FnOnce() -> f32) 
         return None;
     }
     let shared = shared_terms(&newer.terms, &older.terms);
-    let distinct = newer.terms.len() + older.terms.len() - shared;
-    let overlap = shared as f32 / distinct.max(1) as f32;
+    let overlap = overlap(&newer.terms, &older.terms);
     // A copy adds words to the other at most. Where each has words of its own, they may disagree.
     let one_has_all = shared == newer.terms.len().min(older.terms.len());
     if overlap >= COPY_OVERLAP && one_has_all && negates(&new.text) == negates(&old.text) {

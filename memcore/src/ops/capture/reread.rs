@@ -19,7 +19,6 @@ pub async fn reread_if_due(db: &Db, scope: &Scope) -> Result<()> {
         && let Some(project) = db.own_project(scope).await?
         && db.state(&keys::of(keys::REREAD, project)).await? < Some(VERSION)
     {
-        db.load(&[project]).await?;
         db.write(scope, async |tx| reread_rules(tx, project).await)
             .await?;
     }

@@ -4,7 +4,7 @@ use super::recorder::Recorder;
 use super::session::Session;
 use super::statements::is_untouched;
 use crate::base::Result;
-use crate::model::{Event, Id, Observed, Record, Row, Status, format_ids};
+use crate::model::{Event, Id, Observed, Row, Status, format_ids};
 
 impl Recorder<'_, '_> {
     /// Makes candidates of the statements that rest on the rewound prompt alone. They are not
@@ -25,15 +25,12 @@ impl Recorder<'_, '_> {
             .copied()
             .filter(|&id| self.tx.get(id).is_some_and(|prompt| is_rewound(&prompt)))
             .collect();
-        let rests_on_them = |record: &Record| {
-            let sources = &record.derived_from;
-            !sources.is_empty() && sources.iter().all(|id| prompts.contains(id))
-        };
         let projects = [self.project, self.tx.globals().await?];
         let mut withdrawn = Vec::new();
         for row in self.tx.current_statements(&projects) {
             let record = &row.record;
-            if record.is_stated() && is_untouched(record) && rests_on_them(record) {
+            let rests_on_them = record.rests_only_on(|id| prompts.contains(id));
+            if rests_on_them && record.is_stated() && is_untouched(record) {
                 self.tx.edit(&row, |row| row.record.candidate = true);
                 withdrawn.push(record.id);
             }

@@ -155,10 +155,7 @@ impl Recorder<'_, '_> {
         let projects = [self.project, self.tx.globals().await?];
         let is_one_of_prompts = |id: &Id| prompts.iter().any(|prompt| prompt.record.id == *id);
         for rule in self.tx.current_statements(&projects) {
-            let sources = &rule.record.derived_from;
-            let is_from_prompts_alone =
-                !sources.is_empty() && sources.iter().all(is_one_of_prompts);
-            if is_from_prompts_alone && is_untouched(&rule.record) {
+            if rule.record.rests_only_on(is_one_of_prompts) && is_untouched(&rule.record) {
                 self.tx.erase(rule.record.id);
             }
         }

@@ -52,8 +52,8 @@ pub fn findings() -> Value {
     }))
 }
 
-/// The same for a local server, which forces the answer into it. Left free, a small model cites
-/// nothing, and lists until it runs out of tokens. Hosted providers refuse some of these bounds.
+/// The same for a local server, which forces the answer into it. Left free, a small model may
+/// cite nothing, or run on. A hosted provider may refuse these bounds, and so does not get them.
 pub fn bounded_findings(sources: &[Id]) -> Value {
     let mut schema = findings();
     bound(&mut schema);

@@ -21,8 +21,8 @@ pub use self::subject::Subject;
 use self::subject::{Stance, is_particular};
 use super::capture::cues::normalised;
 use super::capture::rules::is_for_now;
-use super::overlap::{shared_terms, terms_in};
-use crate::base::text::{self, Term};
+use super::overlap::{overlap, terms_in};
+use crate::base::text;
 use crate::model::{Kind, Row, Source};
 
 /// How many of the latest sessions habits are learned from.
@@ -160,12 +160,6 @@ fn without_resends<'m, 'a>(mentions: Vec<&'m Mention<'a>>) -> Vec<&'m Mention<'a
         .collect()
 }
 
-/// The share of all their terms that both have.
-fn overlap(a: &[Term], b: &[Term]) -> f32 {
-    let shared = shared_terms(a, b);
-    shared as f32 / (a.len() + b.len() - shared).max(1) as f32
-}
-
 /// How many sessions asked. One that asked only for a single piece of such work counts half, and
 /// those alone count for nothing.
 fn weight(requests: &[&Mention]) -> f32 {
@@ -229,11 +223,11 @@ fn typical<'m, 'a>(requests: &[&'m Mention<'a>]) -> Option<&'m Mention<'a>> {
             likeness
         }
     };
+    let scores: Vec<f32> = (0..requests.len()).map(score).collect();
     let brevity = |index: usize| Reverse(requests[index].words.len());
     let best = (0..requests.len()).max_by(|&a, &b| {
-        score(a)
-            .total_cmp(&score(b))
-            .then(brevity(a).cmp(&brevity(b)))
+        let by_score = scores[a].total_cmp(&scores[b]);
+        by_score.then(brevity(a).cmp(&brevity(b)))
     })?;
     Some(requests[best])
 }
